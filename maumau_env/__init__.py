@@ -1,0 +1,72 @@
+"""The card game Mau Mau: one game, many games, and a PettingZoo environment."""
+
+from .batch import Batch
+from .cards import (
+    CATCH,
+    DRAW,
+    MAU,
+    MAU_MAU,
+    NUM_ACTIONS,
+    NUM_CARDS,
+    PASS,
+    WISH_C,
+    WISH_D,
+    WISH_H,
+    WISH_S,
+    action_name,
+    parse_action,
+    points_of,
+    rank_of,
+    suit_of,
+)
+from .checks import Reward, as_seed
+from .compiling import compiled, inlined
+from .fields import (
+    OBSERVATION_FIELDS,
+    OBSERVATION_SIZE,
+    OBSERVATION_VERSION,
+    STATE_FIELDS,
+    STATE_SIZE,
+)
+from .files import write_atomically
+from .game import Game, RoundResult
+from .illegal import IllegalAction
+from .rules import Rules, as_rules
+from .view import View, view
+
+__all__ = [
+    "CATCH",
+    "DRAW",
+    "MAU",
+    "MAU_MAU",
+    "NUM_ACTIONS",
+    "NUM_CARDS",
+    "OBSERVATION_FIELDS",
+    "OBSERVATION_SIZE",
+    "OBSERVATION_VERSION",
+    "PASS",
+    "STATE_FIELDS",
+    "STATE_SIZE",
+    "WISH_C",
+    "WISH_D",
+    "WISH_H",
+    "WISH_S",
+    "Batch",
+    "Game",
+    "IllegalAction",
+    "Reward",
+    "RoundResult",
+    "Rules",
+    "View",
+    "action_name",
+    "as_rules",
+    "as_seed",
+    "compiled",
+    "inlined",
+    "parse_action",
+    "points_of",
+    "rank_of",
+    "suit_of",
+    "view",
+    "write_atomically",
+]

@@ -1,0 +1,26 @@
+"""Players for Mau Mau, and the means to train and measure them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .players.protocol import Agent
+
+# Each public name loads its module on first use, so `maumau --help` waits for no compiler.
+_HOMES = {
+    "Agent": "players.protocol",
+}
+
+__all__ = [
+    "Agent",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

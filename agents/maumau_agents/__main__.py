@@ -1,0 +1,6 @@
+"""`python -m maumau_agents` is the `maumau` command."""
+
+from .cli import main
+
+if __name__ == "__main__":
+    raise SystemExit(main())

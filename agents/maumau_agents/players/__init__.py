@@ -1,0 +1,1 @@
+"""The players: built in, from a file, or the user's own."""

@@ -1,0 +1,279 @@
+"""Many matches, stepped together."""
+
+import os
+from collections.abc import Iterable, Sized
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .cards import NUM_ACTIONS
+from .checks import (
+    Reward,
+    as_flags,
+    as_index,
+    as_indices,
+    as_ints,
+    as_reward,
+    as_seed,
+    as_seeds,
+    in_range,
+)
+from .engine import kernels
+from .engine.state import NONE, OVER, RECORD, States, blank_states
+from .fields import OBSERVATION_SIZE, STATE_SIZE
+from .game import Game
+from .illegal import IllegalAction, explain
+from .imagine import imagine_states
+from .rules import Rules, as_rules
+from .threads import Crew
+
+MAX_GAMES = 2**24
+MAX_THREADS = 256
+_BYTES_PER_GAME = RECORD.itemsize + 4 * OBSERVATION_SIZE + NUM_ACTIONS + 100  # and a step's arrays
+_CACHE_LINE = 64
+
+
+class Batch:
+    """Matches under one set of rules.
+
+    With `num_games`, a finished match is replaced within the same step. With `seeds`, and from the
+    other constructors, it stays as it lies, and `finished` flags it.
+
+    A step rewrites the rows of `observations` and `action_masks` whose games moved. Every other
+    array is new.
+    """
+
+    def __init__(
+        self,
+        rules: Rules | None = None,
+        num_games: int | None = None,
+        seed: int | None = None,
+        threads: int = 1,
+        reward: Reward = "win",
+        *,
+        seeds: Iterable[int] | None = None,
+    ) -> None:
+        rules = as_rules(rules)
+        if seeds is None and num_games is not None:
+            match_seeds = _slot_seeds(as_seed(seed), _as_size(num_games))
+        elif seeds is not None and num_games is None and seed is None:
+            if not isinstance(seeds, Sized):
+                raise TypeError(f"seeds must be a sequence of seeds, not {seeds!r}.")
+            _as_size(len(seeds))
+            match_seeds = as_seeds(seeds)
+        else:
+            raise ValueError("A Batch needs either num_games, with an optional seed, or seeds.")
+        states = blank_states(rules, len(match_seeds))
+        kernels.start(states, np.arange(len(states)), match_seeds)
+        self._adopt(rules, states, threads, reward, renew=seeds is None)
+
+    def _adopt(
+        self, rules: Rules, states: States, threads: int, reward: Reward, renew: bool
+    ) -> None:
+        self._reward = as_reward(reward)
+        self._crew = Crew(in_range("threads", threads, 1, MAX_THREADS))
+        self._rules, self._states, self._renew = rules, states, renew
+        self._observations = _aligned_rows(len(states), OBSERVATION_SIZE)
+        self._masks = np.empty((len(states), NUM_ACTIONS), np.int8)
+        self._everyone = np.ones(len(states), np.bool_)
+        self._winners = np.full(len(states), NONE)
+        self._round_winners = np.full(len(states), NONE)
+        self._random_seed, self._random_draws = states["seed"][0], 0
+        kernels.show(states, np.arange(len(states)), self._observations, self._masks)
+
+    @classmethod
+    def _from_states(cls, rules: Rules, states: States, threads: int, reward: Reward) -> Self:
+        batch = cls.__new__(cls)
+        batch._adopt(rules, states, threads, reward, renew=False)
+        return batch
+
+    @classmethod
+    def from_games(cls, games: Iterable[Game], threads: int = 1, reward: Reward = "win") -> Self:
+        """Copies of exactly these positions."""
+        games = list(games)
+        _as_size(len(games))
+        for index, game in enumerate(games):
+            if not isinstance(game, Game):
+                raise TypeError(f"games[{index}] must be a Game, not {game!r}.")
+            if game.rules != games[0].rules:
+                raise ValueError(f"games[{index}] has other rules than games[0].")
+        states = blank_states(games[0].rules, len(games))
+        for index, game in enumerate(games):
+            states[index] = game._states[0]
+        return cls._from_states(games[0].rules, states, threads, reward)
+
+    @classmethod
+    def from_observations(
+        cls,
+        rules: Rules | None,
+        observations: ArrayLike,
+        seed: int | None = None,
+        threads: int = 1,
+        reward: Reward = "win",
+        *,
+        weights: ArrayLike | None = None,
+    ) -> Self:
+        """One sampled game per row, as `Game.from_observation` makes it.
+
+        `weights`, of shape (rows, num_players - 1, 32), leans the deals towards a belief: how many
+        times likelier each card is in each other hand than in the stock.
+        """
+        rules, observations = as_rules(rules), np.asarray(observations)
+        if observations.ndim != 2:
+            raise ValueError(
+                f"observations must have shape (rows, {OBSERVATION_SIZE}), "
+                f"not {observations.shape}."
+            )
+        seeds = _slot_seeds(as_seed(seed), _as_size(len(observations)))
+        states = imagine_states(rules, observations, seeds, weights)
+        return cls._from_states(rules, states, threads, reward)
+
+    def select(self, rows: ArrayLike) -> Self:
+        """A new batch with copies of those games. A row may be named many times."""
+        indices = self._rows(rows)
+        _as_size(len(indices))
+        return self._from_states(self._rules, self._states[indices], self.threads, self._reward)
+
+    # Playing
+
+    def step(
+        self, actions: ArrayLike, active: ArrayLike | None = None
+    ) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+        """One action in each game, or in each `active` one. Returns the rewards and the dones.
+
+        If any action is illegal, no game moves.
+        """
+        states, size = self._states, len(self._states)
+        moves = as_ints("actions", actions, size)
+        moving = self._everyone if active is None else as_flags("active", active, size)
+        row = kernels.first_illegal(states, moves, moving)
+        if row != NONE:
+            reason = explain(states[row], int(np.asarray(actions)[row]))
+            raise IllegalAction(f"Game {row}: {reason}")
+        rewards = np.zeros((size, self._rules.num_players), np.float32)
+        self._winners, self._round_winners = np.empty(size, np.int64), np.empty(size, np.int64)
+        self._crew.run(
+            kernels.step,
+            size,
+            *(states, moves, moving, self._renew, self._reward == "points"),
+            *(self._observations, self._masks, rewards, self._winners, self._round_winners),
+        )
+        return rewards, self._winners != NONE
+
+    def random_actions(self) -> NDArray[np.int64]:
+        """A uniformly random legal action for each game; `PASS` for a finished one."""
+        actions = np.empty(len(self), np.int64)
+        kernels.choose_randomly(self._states, self._random_seed, self._random_draws, actions)
+        self._random_draws += 1
+        return actions
+
+    def restart(self, rows: ArrayLike, seeds: Iterable[int]) -> None:
+        """Start the matches of these seeds in those rows."""
+        indices, match_seeds = self._rows(rows), as_seeds(seeds)
+        if len(match_seeds) != len(indices):
+            raise ValueError(f"{len(indices)} rows need as many seeds, not {len(match_seeds)}.")
+        kernels.start(self._states, indices, match_seeds)
+        kernels.show(self._states, indices, self._observations, self._masks)
+
+    # Looking
+
+    def observe(self, seats: ArrayLike, rows: ArrayLike | None = None) -> NDArray[np.float32]:
+        """Each game, or each of `rows`, as the seat given for it sees it."""
+        indices = self._rows(rows)
+        viewers = as_indices("seats", seats, self._rules.num_players, len(indices))
+        observations = np.empty((len(indices), OBSERVATION_SIZE), np.float32)
+        kernels.observe(self._states, indices, viewers, observations)
+        return observations
+
+    def states(self, rows: ArrayLike | None = None) -> NDArray[np.float32]:
+        """The full state of each game, or of each of `rows`, counted from its mover."""
+        indices = self._rows(rows)
+        movers = self._states["mover"][indices].astype(np.int64)
+        states = np.empty((len(indices), STATE_SIZE), np.float32)
+        kernels.observe(self._states, indices, movers, states)
+        return states
+
+    def game(self, index: int) -> Game:
+        """A copy of that match as it stands, with an empty history."""
+        row = as_index("game index", index, len(self))
+        return Game._from_states(self._rules, self._states[row : row + 1].copy())
+
+    def _rows(self, rows: ArrayLike | None) -> NDArray[np.int64]:
+        return np.arange(len(self)) if rows is None else as_indices("rows", rows, len(self))
+
+    def __len__(self) -> int:
+        return len(self._states)
+
+    @property
+    def num_games(self) -> int:
+        return len(self._states)
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def threads(self) -> int:
+        return self._crew.threads
+
+    @property
+    def observations(self) -> NDArray[np.float32]:
+        """Each game as its player to move sees it."""
+        return self._observations
+
+    @property
+    def action_masks(self) -> NDArray[np.int8]:
+        return self._masks
+
+    @property
+    def current_players(self) -> NDArray[np.int64]:
+        return self._states["mover"].astype(np.int64)
+
+    @property
+    def scores(self) -> NDArray[np.int64]:
+        return self._states["scores"][:, : self._rules.num_players].astype(np.int64)
+
+    @property
+    def seeds(self) -> NDArray[np.uint64]:
+        """The seed of the match in each slot."""
+        return self._states["seed"].copy()
+
+    @property
+    def finished(self) -> NDArray[np.bool_]:
+        return np.asarray(self._states["phase"] == OVER)
+
+    @property
+    def winners(self) -> NDArray[np.int64]:
+        """Who won a match in the last step, or -1."""
+        return self._winners.copy()
+
+    @property
+    def round_winners(self) -> NDArray[np.int64]:
+        """Who won a round in the last step, or -1."""
+        return self._round_winners.copy()
+
+
+def _as_size(num_games: int) -> int:
+    size = in_range("num_games", num_games, 1, MAX_GAMES)
+    if hasattr(os, "sysconf"):  # Elsewhere, an allocation that cannot be met fails by itself.
+        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        if size * _BYTES_PER_GAME > memory:
+            raise ValueError(
+                f"num_games={size:,} needs {size * _BYTES_PER_GAME / 1e9:.1f} GB, "
+                f"and this machine has {memory / 1e9:.1f} GB of memory."
+            )
+    return size
+
+
+def _slot_seeds(seed: int, size: int) -> NDArray[np.uint64]:
+    seeds = np.empty(size, np.uint64)
+    kernels.slot_seeds(np.uint64(seed), seeds)
+    return seeds
+
+
+def _aligned_rows(rows: int, width: int) -> NDArray[np.float32]:
+    """Wide stores are much faster when none straddles two cache lines."""
+    buffer = np.empty(rows * width + _CACHE_LINE // 4, np.float32)
+    start = -buffer.ctypes.data % _CACHE_LINE // 4
+    return buffer[start : start + rows * width].reshape(rows, width)

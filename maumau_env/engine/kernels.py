@@ -1,0 +1,188 @@
+"""The functions that Python calls. They trust every index, shape and type."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..cards import NUM_ACTIONS, NUM_CARDS, PASS
+from ..compiling import compiled, inlined
+from ..fields import OBSERVATION_SIZE
+from . import sampling
+from .chance import HIDDEN_CARDS, NEXT_MATCH, RANDOM_ACTION, SLOT, below, derive
+from .legal import legal_actions
+from .moves import apply, begin_match, prepare_match
+from .observation import Floats, Mask, write_hidden, write_mask, write_observation
+from .sets import count, has, nth
+from .state import NONE, OVER, State, States
+
+Ints: TypeAlias = NDArray[np.int64]
+Flags: TypeAlias = NDArray[np.bool_]
+Seeds: TypeAlias = NDArray[np.uint64]
+
+POINTS_SCALE = 150
+
+
+@inlined
+def is_legal(state: State, action: int) -> bool:
+    return 0 <= action < NUM_ACTIONS and has(state.legal, action)
+
+
+@inlined
+def pay(state: State, by_points: bool, rewards: Floats) -> None:
+    """The rewards for a round that has just ended."""
+    total = 0
+    for seat in range(state.num_players):
+        total += state.round_losses[seat]
+        if by_points:
+            rewards[seat] = -state.round_losses[seat] / POINTS_SCALE
+        elif state.phase == OVER:
+            rewards[seat] = -1 / (state.num_players - 1)
+    rewards[state.round_winner] = total / POINTS_SCALE if by_points else state.phase == OVER
+
+
+# One game: the only row of `states`
+
+
+@compiled
+def start_one(states: States, seeds: Seeds, dealer: int, deck: Ints) -> None:
+    """Start a match. `NONE` and an empty deck leave the dealer and the deck to the seed."""
+    state = states[0]
+    prepare_match(state, seeds[0])
+    if dealer != NONE:
+        state.dealer = dealer
+    for place, card in enumerate(deck):
+        state.stock[NUM_CARDS - 1 - place] = card
+    begin_match(state)
+
+
+@compiled
+def step_one(states: States, action: int) -> int:
+    """The seat that moves next, or `NONE` if the action is illegal."""
+    state: State = states[0]
+    if not is_legal(state, action):
+        return NONE
+    apply(state, action)
+    return state.mover
+
+
+@compiled
+def pay_one(states: States, by_points: bool, rewards: Floats) -> None:
+    pay(states[0], by_points, rewards)
+
+
+@compiled
+def observe_one(states: States, seat: int, out: Floats) -> None:
+    write_observation(states[0], seat, out)
+
+
+@compiled
+def mask_one(states: States, seat: int, out: Mask) -> None:
+    write_mask(states[0].legal if seat == states[0].mover else 0, out)
+
+
+# Many games
+
+
+@compiled
+def slot_seeds(seed: np.uint64, out: Seeds) -> None:
+    for row in range(len(out)):
+        out[row] = derive(seed, SLOT, row)
+
+
+@compiled
+def start(states: States, rows: Ints, seeds: Seeds) -> None:
+    for index, row in enumerate(rows):
+        prepare_match(states[row], seeds[index])
+        begin_match(states[row])
+
+
+@compiled
+def show(states: States, rows: Ints, observations: Floats, masks: Mask) -> None:
+    """Write those rows as their movers see them."""
+    for row in rows:
+        write_observation(states[row], states[row].mover, observations[row])
+        write_mask(states[row].legal, masks[row])
+
+
+@compiled
+def observe(states: States, rows: Ints, seats: Ints, out: Floats) -> None:
+    """Observations, or full states if `out` is wide enough for them."""
+    for index, row in enumerate(rows):
+        write_observation(states[row], seats[index], out[index])
+        if out.shape[1] > OBSERVATION_SIZE:
+            write_hidden(states[row], seats[index], out[index])
+
+
+@compiled
+def choose_randomly(states: States, seed: np.uint64, draws: int, actions: Ints) -> None:
+    stream = derive(seed, RANDOM_ACTION, draws)
+    for row in range(len(states)):
+        legal = states[row].legal
+        choice = below(derive(stream, RANDOM_ACTION, row), count(legal))
+        actions[row] = nth(legal, choice) if legal else PASS
+
+
+@compiled
+def first_illegal(states: States, actions: Ints, active: Flags) -> int:
+    for row in range(len(states)):
+        if active[row] and states[row].legal and not is_legal(states[row], actions[row]):
+            return row
+    return NONE
+
+
+@compiled
+def step(
+    first: int,
+    stop: int,
+    states: States,
+    actions: Ints,
+    active: Flags,
+    renew: bool,
+    by_points: bool,
+    observations: Floats,
+    masks: Mask,
+    rewards: Floats,
+    winners: Ints,
+    round_winners: Ints,
+) -> None:
+    """Move the games from `first` up to `stop`, whose actions `first_illegal` has checked."""
+    for row in range(first, stop):
+        state = states[row]
+        winners[row] = round_winners[row] = NONE
+        if not active[row] or not state.legal:
+            continue
+        if apply(state, actions[row]):
+            round_winners[row] = state.round_winner
+            pay(state, by_points, rewards[row])
+            if state.phase == OVER:
+                winners[row] = state.round_winner
+                if renew:
+                    prepare_match(state, derive(state.seed, NEXT_MATCH, 0))
+                    begin_match(state)
+        write_observation(state, state.mover, observations[row])
+        write_mask(state.legal, masks[row])
+
+
+@compiled
+def sample(
+    states: States, seeds: Seeds, seen: Floats, weights: Floats, scratch: Floats
+) -> tuple[int, int]:
+    """Make each state fit its observation. Returns the first row that none fits, and why."""
+    for row in range(len(states)):
+        state = states[row]
+        problem = sampling.read_observation(state, seen[row])
+        if problem != sampling.FITS:
+            return row, problem
+        state.seed, state.stream = seeds[row], derive(seeds[row], HIDDEN_CARDS, 0)
+        while not sampling.try_deal(state, seen[row]):
+            pass
+        if len(weights):
+            sampling.lean_towards(state, weights[row])
+        sampling.lay_out_rest(state)
+        state.legal = legal_actions(state)
+        write_observation(state, 0, scratch)
+        for index in range(OBSERVATION_SIZE):
+            if scratch[index] != seen[row, index]:
+                return row, sampling.BAD_POSITION
+    return NONE, sampling.FITS

@@ -1,0 +1,39 @@
+"""What the player to move may do."""
+
+from ..cards import CATCH, DRAW, JACK, MAU, MAU_MAU, PASS
+from ..compiling import inlined
+from .sets import JACKS, SEVENS, WISHES, ActionSet, CardSet, only, rank, rank_cards, suit_cards
+from .state import CALLING, CATCHING, DRAWN, TURN, WISHING, State
+
+
+@inlined
+def fitting_cards(state: State) -> CardSet:
+    """The cards that may go on the pile, whoever holds them."""
+    if state.debt:
+        return SEVENS if state.stack_sevens else 0
+    cards = suit_cards(state.suit) | rank_cards(rank(state.top)) | JACKS
+    if not state.jack_on_jack and rank(state.top) == JACK:
+        return cards & ~JACKS
+    return cards
+
+
+@inlined
+def can_take_card(state: State) -> bool:
+    return state.stock_size + state.discard_size > 1
+
+
+@inlined
+def legal_actions(state: State) -> ActionSet:
+    hand = state.hands[state.mover]
+    if state.phase == TURN:
+        cards = hand & fitting_cards(state)
+        if can_take_card(state) or state.debt:
+            return cards | only(DRAW)
+        return cards if cards else only(PASS)
+    if state.phase == DRAWN:
+        return (only(state.drawn) & fitting_cards(state)) | only(PASS)
+    if state.phase == CALLING:
+        return only(MAU) | only(PASS) | (only(MAU_MAU) if hand & JACKS else 0)
+    if state.phase == CATCHING:
+        return only(CATCH) | only(PASS)
+    return WISHES if state.phase == WISHING else 0

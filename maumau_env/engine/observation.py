@@ -1,0 +1,118 @@
+"""A state as one seat sees it, in the layout of `fields`."""
+
+from collections import namedtuple
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..cards import MAU, MAU_MAU, NUM_ACTIONS, NUM_CARDS
+from ..compiling import inlined
+from ..fields import (
+    CARD_SCALE,
+    DEBT_SCALE,
+    OBSERVATION_SIZE,
+    OVERSHOOT_SCALE,
+    STATE_FIELDS,
+    STATE_SIZE,
+)
+from .sets import ActionSet, CardSet, count, rank, suit
+from .state import DRAWN, NONE, OVER, State
+
+Floats: TypeAlias = NDArray[np.float32]
+Mask: TypeAlias = NDArray[np.int8]
+
+# Where each field starts. Numba reads a named tuple as constants.
+Offsets = namedtuple("Offsets", list(STATE_FIELDS))  # type: ignore[misc]
+AT: Any = Offsets(*(field.start for field in STATE_FIELDS.values()))
+
+
+@inlined
+def counted_from(state: State, observer: int, seat: int) -> int:
+    """How many places to the observer's left a seat is."""
+    return seat - observer + (state.num_players if seat < observer else 0)
+
+
+@inlined
+def write_cards(cards: CardSet, out: Floats, start: int) -> None:
+    for card in range(NUM_CARDS):
+        out[start + card] = 1 if np.uint32(cards) & np.uint32(1 << card) else 0
+
+
+@inlined
+def write_table(state: State, observer: int, out: Floats) -> None:
+    write_cards(state.discarded, out, AT.discard)
+    write_cards(state.held, out, AT.held)
+    out[AT.top_card + state.top] = 1
+    out[AT.suit + state.suit] = 1
+    out[AT.dealer + counted_from(state, observer, state.dealer)] = 1
+    out[AT.reversed] = state.direction < 0
+    out[AT.owing] = state.debt > 0
+    out[AT.debt] = state.debt / DEBT_SCALE
+    out[AT.stock_size] = state.stock_size / CARD_SCALE
+    out[AT.turn] = state.turn / state.max_round_turns
+    if state.phase == OVER:
+        out[AT.overshoot] = (
+            state.scores[state.round_winner] - state.target_score
+        ) / OVERSHOOT_SCALE
+    else:
+        out[AT.phase + state.phase] = 1
+        out[AT.mover + counted_from(state, observer, state.mover)] = 1
+        out[AT.turn_owner + counted_from(state, observer, state.owner)] = 1
+
+
+@inlined
+def write_seat(state: State, seat: int, place: int, out: Floats) -> None:
+    """What everybody knows of a seat, which is `place` seats to the observer's left."""
+    size = count(state.hands[seat])
+    out[AT.seats + place] = 1
+    out[AT.hand_sizes + place] = size / CARD_SCALE
+    out[AT.mau + place] = state.calls[seat] == MAU
+    out[AT.mau_mau + place] = state.calls[seat] == MAU_MAU
+    out[AT.scores + place] = min(state.scores[seat], state.target_score) / state.target_score
+    for which in range(4):
+        out[AT.short_hands + 4 * place + which] = size == which + 1
+        out[AT.last_wish + 4 * place + which] = state.last_wish[seat] == which
+        out[AT.last_suit + 4 * place + which] = suit(state.last_card[seat]) == which
+    if state.last_card[seat] != NONE:
+        out[AT.last_rank + 8 * place + rank(state.last_card[seat])] = 1
+    cards = np.float32(max(size, 1))
+    for which in range(4):
+        out[AT.declined_suits + 4 * place + which] = state.declined_suits[seat, which] / cards
+    for which in range(8):
+        out[AT.declined_ranks + 8 * place + which] = state.declined_ranks[seat, which] / cards
+
+
+@inlined
+def write_observation(state: State, observer: int, out: Floats) -> None:
+    for index in range(OBSERVATION_SIZE):
+        out[index] = 0
+    write_table(state, observer, out)
+    for seat in range(state.num_players):
+        write_seat(state, seat, counted_from(state, observer, seat), out)
+    # The only secrets in an observation:
+    write_cards(state.hands[observer], out, AT.hand)
+    if state.phase == DRAWN and state.mover == observer:
+        out[AT.drawn_suit + suit(state.drawn)] = 1
+        out[AT.drawn_rank + rank(state.drawn)] = 1
+
+
+@inlined
+def write_hidden(state: State, observer: int, out: Floats) -> None:
+    """The part of the full state that follows the observation."""
+    for index in range(OBSERVATION_SIZE, STATE_SIZE):
+        out[index] = 0
+    for seat in range(state.num_players):
+        place = counted_from(state, observer, seat)
+        if place:
+            write_cards(state.hands[seat], out, AT.other_hands + NUM_CARDS * (place - 1))
+    for depth in range(state.stock_size):
+        out[AT.stock + state.stock[state.stock_size - 1 - depth]] = 1 - depth / CARD_SCALE
+    if state.phase == DRAWN:
+        out[AT.drawn_card + state.drawn] = 1
+
+
+@inlined
+def write_mask(actions: ActionSet, out: Mask) -> None:
+    for action in range(NUM_ACTIONS):
+        out[action] = (actions >> action) & 1

@@ -1,0 +1,253 @@
+"""From an observation back to a full state, with the observer in seat 0."""
+
+import numpy as np
+
+from ..cards import JACK, MAU, MAU_MAU, NUM_CARDS, SEVEN
+from ..compiling import inlined
+from ..fields import CARD_SCALE, DEBT_SCALE
+from .chance import below, next_bits, shuffle_stock
+from .observation import AT, Floats
+from .sets import ALL_CARDS, JACKS, CardSet, count, has, nth, only, rank, suit
+from .state import CALLING, CATCHING, DRAWN, NONE, TURN, WISHING, State
+
+# Why an observation fits no game, by the number that `read_observation` and its callers return.
+PROBLEMS = (
+    "",
+    "the match is over",
+    "its cards do not add up to one deck",
+    "it shows no position that these rules can reach",
+    "no deal honours its standing calls and the cards known to be held",
+)
+FITS, FINISHED, BAD_CARDS, BAD_POSITION, NO_DEAL = range(len(PROBLEMS))
+
+SWAPS = 160  # Proposals for a weighted deal: about six for each hidden card.
+
+
+@inlined
+def read_flags(seen: Floats, start: int, size: int) -> int:
+    members = 0
+    for member in range(size):
+        members |= only(member) if seen[start + member] else 0
+    return members
+
+
+@inlined
+def read_choice(seen: Floats, start: int, size: int) -> int:
+    flags = read_flags(seen, start, size)
+    return nth(flags, 0) if flags else NONE
+
+
+@inlined
+def read_card(seen: Floats, suit_start: int, rank_start: int) -> int:
+    its_suit, its_rank = read_choice(seen, suit_start, 4), read_choice(seen, rank_start, 8)
+    return NONE if NONE in (its_suit, its_rank) else 8 * its_suit + its_rank
+
+
+@inlined
+def read_count(seen: Floats, index: int, scale: int) -> int:
+    return int(seen[index] * scale + 0.5)
+
+
+@inlined
+def hand_size(seen: Floats, seat: int) -> int:
+    return read_count(seen, AT.hand_sizes + seat, CARD_SCALE)
+
+
+@inlined
+def read_table(state: State, seen: Floats) -> None:
+    state.hands[0] = read_flags(seen, AT.hand, NUM_CARDS)
+    state.discarded = read_flags(seen, AT.discard, NUM_CARDS)
+    state.held = read_flags(seen, AT.held, NUM_CARDS)
+    state.top = read_choice(seen, AT.top_card, NUM_CARDS)
+    state.suit = read_choice(seen, AT.suit, 4)
+    state.drawn = read_card(seen, AT.drawn_suit, AT.drawn_rank)
+    state.phase = read_choice(seen, AT.phase, 5)
+    state.mover = read_choice(seen, AT.mover, state.num_players)
+    state.owner = read_choice(seen, AT.turn_owner, state.num_players)
+    state.dealer = read_choice(seen, AT.dealer, state.num_players)
+    state.direction = -1 if seen[AT.reversed] else 1
+    state.debt = read_count(seen, AT.debt, DEBT_SCALE)
+    state.stock_size = read_count(seen, AT.stock_size, CARD_SCALE)
+    state.discard_size = count(state.discarded)
+    state.turn = read_count(seen, AT.turn, state.max_round_turns)
+
+
+@inlined
+def read_seat(state: State, seat: int, seen: Floats) -> None:
+    size = hand_size(seen, seat)
+    state.calls[seat] = MAU if seen[AT.mau + seat] else MAU_MAU if seen[AT.mau_mau + seat] else NONE
+    state.scores[seat] = read_count(seen, AT.scores + seat, state.target_score)
+    state.last_wish[seat] = read_choice(seen, AT.last_wish + 4 * seat, 4)
+    state.last_card[seat] = read_card(seen, AT.last_suit + 4 * seat, AT.last_rank + 8 * seat)
+    for which in range(4):
+        index = AT.declined_suits + 4 * seat + which
+        state.declined_suits[seat, which] = read_count(seen, index, size)
+    for which in range(8):
+        index = AT.declined_ranks + 8 * seat + which
+        state.declined_ranks[seat, which] = read_count(seen, index, size)
+
+
+@inlined
+def cards_add_up(state: State, seen: Floats) -> bool:
+    total = state.stock_size + state.discard_size
+    for seat in range(state.num_players):
+        total += hand_size(seen, seat)
+    return (
+        total == NUM_CARDS
+        and count(state.hands[0]) == hand_size(seen, 0)
+        and state.top != NONE
+        and has(state.discarded, state.top)
+        and not state.discarded & (state.hands[0] | state.held)
+    )
+
+
+@inlined
+def table_is_possible(state: State, seen: Floats) -> bool:
+    if NONE in (state.suit, state.mover, state.owner, state.dealer):
+        return False
+    if (state.mover != state.owner) != (state.phase == CATCHING):
+        return False
+    on_jack = rank(state.top) == JACK
+    if state.suit != suit(state.top) and not on_jack:
+        return False
+    if state.debt % 2 or (state.debt and (rank(state.top) != SEVEN or state.phase == DRAWN)):
+        return False
+    size = hand_size(seen, state.owner)
+    if state.phase == CALLING or state.phase == CATCHING:
+        return not state.auto_calls and (size == 1 or (size == 0 and on_jack))
+    if state.phase == DRAWN and state.mover == 0:
+        return state.drawn != NONE and has(state.hands[0], state.drawn)
+    return state.phase == TURN or state.phase == DRAWN or (state.phase == WISHING and on_jack)
+
+
+@inlined
+def seat_is_possible(state: State, seat: int, size: int) -> bool:
+    if state.scores[seat] >= state.target_score:
+        return False
+    if size == 0:  # Only while the others may catch a last Jack.
+        return state.phase == CATCHING and seat == state.owner and state.calls[seat] != MAU_MAU
+    return size == 1 or state.calls[seat] == NONE
+
+
+@inlined
+def allowed_cards(state: State, seat: int) -> CardSet:
+    """The cards that a seat's standing call lets it hold."""
+    if state.calls[seat] == MAU_MAU:
+        return JACKS
+    return ALL_CARDS & ~JACKS if state.calls[seat] == MAU and state.auto_calls else ALL_CARDS
+
+
+@inlined
+def hidden_cards(state: State) -> CardSet:
+    return ALL_CARDS & ~state.discarded & ~state.hands[0]
+
+
+@inlined
+def a_deal_exists(state: State) -> bool:
+    """Seats whose call binds them take held cards where they can; the rest must fit elsewhere."""
+    hidden = hidden_cards(state)
+    held, room = hidden & state.held, count(hidden) - state.stock_size
+    for seat in range(1, state.num_players):
+        allowed = allowed_cards(state, seat)
+        if allowed != ALL_CARDS:
+            if not hidden & allowed:
+                return False
+            card = only(nth(held & allowed if held & allowed else hidden & allowed, 0))
+            hidden, held, room = hidden & ~card, held & ~card, room - 1
+    return count(held) <= room and not state.hands[0] & ~allowed_cards(state, 0)
+
+
+@inlined
+def read_observation(state: State, seen: Floats) -> int:
+    """Fill in all but the hidden cards, and say whether any deal of them would make a game."""
+    read_table(state, seen)
+    if state.phase == NONE:
+        return FINISHED if seen[AT.seats] else BAD_POSITION
+    if not cards_add_up(state, seen):
+        return BAD_CARDS
+    if not table_is_possible(state, seen):
+        return BAD_POSITION
+    for seat in range(state.num_players):
+        read_seat(state, seat, seen)
+        if not seat_is_possible(state, seat, hand_size(seen, seat)):
+            return BAD_POSITION
+    for place in range(state.discard_size - 1):  # The order under the top card decides nothing.
+        state.discard[place] = nth(state.discarded ^ only(state.top), place)
+    state.discard[state.discard_size - 1] = state.top
+    return FITS if a_deal_exists(state) else NO_DEAL
+
+
+@inlined
+def pick(state: State, cards: CardSet) -> int:
+    return nth(cards, below(next_bits(state), count(cards)))
+
+
+@inlined
+def try_deal(state: State, seen: Floats) -> bool:
+    """Deal uniformly with no held card in the stock, and tell whether all calls are honoured."""
+    left = hidden_cards(state)
+    for _ in range(state.stock_size):
+        left ^= only(pick(state, left & ~state.held))
+    for seat in range(1, state.num_players):
+        state.hands[seat] = 0
+        for _ in range(hand_size(seen, seat)):
+            state.hands[seat] |= only(pick(state, left & ~state.hands[seat]))
+        if state.hands[seat] & ~allowed_cards(state, seat):
+            return False
+        left ^= state.hands[seat]
+    return True
+
+
+@inlined
+def holder(state: State, card: int) -> int:
+    """The seat that holds a hidden card, or 0 for the stock."""
+    seat = 0
+    for other in range(1, state.num_players):
+        seat += other * has(state.hands[other], card)
+    return seat
+
+
+@inlined
+def weight_at(state: State, weights: Floats, seat: int, card: int) -> float:
+    if seat == 0:
+        return 0.0 if has(state.held, card) else 1.0
+    return float(weights[seat - 1, card]) if has(allowed_cards(state, seat), card) else 0.0
+
+
+@inlined
+def lean_towards(state: State, weights: Floats) -> None:
+    """Swap cards by the Metropolis rule, so a deal's chance nears the product of its weights."""
+    hidden = hidden_cards(state)
+    size = count(hidden)
+    for place in range(size):  # The stock is laid afterwards; until then it lists the hidden cards.
+        state.stock[place] = nth(hidden, place)
+    in_hands = 0
+    for seat in range(1, state.num_players):
+        in_hands |= state.hands[seat]
+    for _ in range(SWAPS if in_hands else 0):
+        card, other = pick(state, in_hands), state.stock[below(next_bits(state), size)]
+        here, there = holder(state, card), holder(state, other)
+        before = weight_at(state, weights, here, card) * weight_at(state, weights, there, other)
+        after = weight_at(state, weights, here, other) * weight_at(state, weights, there, card)
+        if here != there and np.float64(next_bits(state)) / 2.0**64 * before < after:
+            both = only(card) | only(other)
+            state.hands[here] ^= both
+            if there:
+                state.hands[there] ^= both
+            else:
+                in_hands ^= both
+
+
+@inlined
+def lay_out_rest(state: State) -> None:
+    """What no hand holds is the stock, and a card just drawn came from the stock."""
+    left = hidden_cards(state)
+    for seat in range(1, state.num_players):
+        left ^= state.hands[seat]
+    for place in range(state.stock_size):
+        state.stock[place] = nth(left, 0)
+        left &= left - 1
+    shuffle_stock(state)
+    if state.phase == DRAWN and state.mover != 0:
+        hand = state.hands[state.mover]
+        state.drawn = pick(state, hand & ~state.held if hand & ~state.held else hand)

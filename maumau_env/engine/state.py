@@ -1,0 +1,97 @@
+"""One game as one flat record of integers. It holds its own rules, so a function needs no more."""
+
+from dataclasses import asdict
+from functools import cache
+from typing import Annotated, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..cards import NUM_CARDS
+from ..rules import MAX_PLAYERS, Rules
+
+PHASES = ("turn", "drawn", "call", "catch", "wish", "over")
+TURN, DRAWN, CALLING, CATCHING, WISHING, OVER = range(len(PHASES))
+NONE = -1  # No seat, card, suit or call.
+
+# Each annotation gives a slot's NumPy type and shape. Signed types keep Numba from using floats.
+Small: TypeAlias = Annotated[int, "i1"]
+Medium: TypeAlias = Annotated[int, "i2"]
+BitSet: TypeAlias = Annotated[int, "i8"]
+Chance: TypeAlias = Annotated[np.uint64, "u8"]
+SmallPerSeat: TypeAlias = Annotated[list[int], "i1", (MAX_PLAYERS,)]
+Hands: TypeAlias = Annotated[list[int], "i8", (MAX_PLAYERS,)]
+Pile: TypeAlias = Annotated[list[int], "i1", (NUM_CARDS,)]
+
+
+class State:
+    """The slots of the record. Compiled code reads and writes them as attributes."""
+
+    legal: BitSet  # The mover's actions, kept current so that a check is one bit test.
+    hands: Hands
+    discarded: BitSet  # The cards of `discard`, as a set.
+    held: BitSet  # The cards that a reshuffle showed to be in some hand.
+    seed: Chance
+    stream: Chance  # Where this round's shuffles stand.
+
+    scores: Annotated[list[int], "i2", (MAX_PLAYERS,)]
+    turn: Medium  # Counted from 1; 0 while the turned-up card acts.
+    phase: Small
+    mover: Small
+    owner: Small  # Whose turn it is. Others move in it only to catch.
+    dealer: Small
+    direction: Small  # 1 to the left, -1 to the right.
+    top: Small
+    suit: Small  # The suit in force.
+    debt: Small
+    drawn: Small
+    stock_size: Small
+    discard_size: Small
+    calls: SmallPerSeat
+
+    num_players: Small
+    target_score: Medium
+    max_round_turns: Medium
+    hand_size: Small
+    auto_calls: Small
+    stack_sevens: Small
+    play_after_debt: Small
+    jack_on_jack: Small
+    nine_reverses: Small
+    jack_finish_doubles: Small
+    start_card_acts: Small
+
+    last_wish: SmallPerSeat
+    last_card: SmallPerSeat
+    declined_suits: Annotated[NDArray[np.int8], "i1", (MAX_PLAYERS, 4)]
+    declined_ranks: Annotated[NDArray[np.int8], "i1", (MAX_PLAYERS, 8)]
+
+    stock: Pile  # Both piles lie bottom first.
+    discard: Pile
+
+    rounds: Annotated[int, "i4"]  # How many have ended. The slots below tell of the last one.
+    round_winner: Small
+    round_card: Small
+    round_blocked: Small
+    round_losses: Annotated[list[int], "i2", (MAX_PLAYERS,)]
+    round_hands: Hands
+
+
+RECORD = np.dtype(
+    [(name, *slot.__metadata__) for name, slot in State.__annotations__.items()], align=True
+)
+
+States: TypeAlias = NDArray[Any]  # A vector of `RECORD`.
+
+
+@cache
+def _blank_state(rules: Rules) -> States:
+    state = np.zeros(1, RECORD)
+    for name, value in asdict(rules).items():
+        state[name] = value
+    return state
+
+
+def blank_states(rules: Rules, count: int) -> States:
+    """Records that hold these rules and no cards yet."""
+    return _blank_state(rules).repeat(count)

@@ -1,0 +1,240 @@
+"""One match, a step at a time."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .cards import NUM_ACTIONS, NUM_CARDS
+from .checks import Reward, as_index, as_int, as_reward, as_seed, in_range
+from .engine import kernels
+from .engine.sets import members_of
+from .engine.state import NONE, OVER, States, blank_states
+from .fields import OBSERVATION_SIZE, STATE_SIZE
+from .illegal import IllegalAction, explain
+from .imagine import imagine_states
+from .rules import Rules, as_rules
+
+_Given = tuple[int | None, tuple[int, ...] | None]  # The dealer and the deck.
+
+
+@dataclass(frozen=True)
+class RoundResult:
+    """How a round ended. `last_card` is the top of the discard pile at that moment."""
+
+    winner: int
+    points: int
+    hands: tuple[tuple[int, ...], ...]
+    last_card: int
+    blocked: bool
+
+
+class Game:
+    """A match of Mau Mau.
+
+    `dealer` and `deck` override the seed for the first round. `deck` lists all 32 card ids, the
+    first dealt first.
+    """
+
+    def __init__(
+        self,
+        rules: Rules | None = None,
+        seed: int | None = None,
+        dealer: int | None = None,
+        deck: Iterable[int] | None = None,
+    ) -> None:
+        rules, seed = as_rules(rules), as_seed(seed)
+        if dealer is not None:
+            dealer = in_range("dealer", dealer, 0, rules.num_players - 1)
+        cards = None if deck is None else _as_deck(deck)
+        states = blank_states(rules, 1)
+        kernels.start_one(
+            states,
+            np.array([seed], np.uint64),
+            NONE if dealer is None else dealer,
+            np.array(cards or (), np.int64),
+        )
+        self._adopt(rules, states, (dealer, cards))
+
+    def _adopt(self, rules: Rules, states: States, given: _Given = (None, None)) -> None:
+        self._rules, self._states = rules, states
+        self._mover: int = states["mover"].item()
+        self._history: list[int] = []
+        self._given = given
+
+    @classmethod
+    def _from_states(cls, rules: Rules, states: States) -> Self:
+        game = cls.__new__(cls)
+        game._adopt(rules, states)
+        return game
+
+    @classmethod
+    def from_observation(
+        cls, rules: Rules | None, observation: ArrayLike, seed: int | None = None
+    ) -> Self:
+        """A random full game that fits the observation, with the observer in seat 0."""
+        rules, seeds = as_rules(rules), np.array([as_seed(seed)], np.uint64)
+        states = imagine_states(rules, np.asarray(observation)[np.newaxis], seeds, None)
+        return cls._from_states(rules, states)
+
+    # Playing
+
+    def step(self, action: int) -> None:
+        """Take an action for `current_player`. An illegal one raises and changes nothing."""
+        if type(action) is not int:
+            action = as_int("action", action)
+        mover = kernels.step_one(self._states, action) if 0 <= action < NUM_ACTIONS else NONE
+        if mover == NONE:
+            raise IllegalAction(explain(self._states[0], action))
+        self._mover = mover
+        self._history.append(action)
+
+    def legal_actions(self) -> list[int]:
+        """The mover's actions in ascending order; empty once the match is over."""
+        return members_of(self._states["legal"].item())
+
+    def observe(self, seat: int) -> NDArray[np.float32]:
+        """What that seat may know, laid out as `OBSERVATION_FIELDS` says."""
+        observation = np.empty(OBSERVATION_SIZE, np.float32)
+        kernels.observe_one(self._states, self._seat(seat), observation)
+        return observation
+
+    def action_mask(self, seat: int) -> NDArray[np.int8]:
+        """One flag per action; all zero unless that seat is to move."""
+        mask = np.empty(NUM_ACTIONS, np.int8)
+        kernels.mask_one(self._states, self._seat(seat), mask)
+        return mask
+
+    def state(self, seat: int) -> NDArray[np.float32]:
+        """That seat's observation followed by the hidden cards, for critics."""
+        state = np.empty(STATE_SIZE, np.float32)
+        rows, seats = np.zeros(1, np.int64), np.array([self._seat(seat)], np.int64)
+        kernels.observe(self._states, rows, seats, state[np.newaxis])
+        return state
+
+    def round_rewards(self, reward: Reward = "win") -> NDArray[np.float32]:
+        """What the round that ended last paid each seat; zeros before that."""
+        by_points, rewards = as_reward(reward) == "points", np.zeros(self._players, np.float32)
+        if self.rounds_played:
+            kernels.pay_one(self._states, by_points, rewards)
+        return rewards
+
+    def copy(self) -> Self:
+        """An independent game that goes on identically."""
+        twin = self._from_states(self._rules, self._states.copy())
+        twin._history, twin._given = self._history.copy(), self._given
+        return twin
+
+    __copy__ = copy
+
+    def _seat(self, seat: int) -> int:
+        if type(seat) is int and 0 <= seat < self._rules.num_players:
+            return seat
+        return as_index("seat", seat, self._players)
+
+    def _slot(self, name: str) -> Any:
+        return self._states[name][0].tolist()
+
+    @property
+    def _players(self) -> int:
+        return self._rules.num_players
+
+    # How it began
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def seed(self) -> int:
+        return int(self._slot("seed"))
+
+    @property
+    def given_dealer(self) -> int | None:
+        """The `dealer` argument."""
+        return self._given[0]
+
+    @property
+    def given_deck(self) -> tuple[int, ...] | None:
+        """The `deck` argument."""
+        return self._given[1]
+
+    @property
+    def history(self) -> list[int]:
+        """The actions taken so far."""
+        return self._history.copy()
+
+    # How it stands
+
+    @property
+    def current_player(self) -> int:
+        return self._mover
+
+    @property
+    def dealer(self) -> int:
+        return int(self._slot("dealer"))
+
+    @property
+    def scores(self) -> list[int]:
+        return list(self._slot("scores")[: self._players])
+
+    @property
+    def is_over(self) -> bool:
+        return bool(self._states["phase"].item() == OVER)
+
+    @property
+    def winner(self) -> int | None:
+        return self._slot("round_winner") if self.is_over else None
+
+    @property
+    def rounds_played(self) -> int:
+        """How many rounds have ended."""
+        return int(self._states["rounds"].item())
+
+    @property
+    def last_round(self) -> RoundResult | None:
+        """The round that ended last, or `None` before that."""
+        if not self.rounds_played:
+            return None
+        hands = self._slot("round_hands")[: self._players]
+        return RoundResult(
+            winner=self._slot("round_winner"),
+            points=sum(self._slot("round_losses")),
+            hands=tuple(tuple(members_of(hand)) for hand in hands),
+            last_card=self._slot("round_card"),
+            blocked=bool(self._slot("round_blocked")),
+        )
+
+    # For referees and displays, never for players
+
+    @property
+    def hands(self) -> list[list[int]]:
+        return [members_of(hand) for hand in self._slot("hands")[: self._players]]
+
+    @property
+    def stock(self) -> list[int]:
+        """`stock[0]` is drawn next."""
+        return list(reversed(self._slot("stock")[: self._slot("stock_size")]))
+
+    @property
+    def discard(self) -> list[int]:
+        """`discard[-1]` is the top."""
+        return list(self._slot("discard")[: self._slot("discard_size")])
+
+    def __repr__(self) -> str:
+        stand = f"won by {self.winner}" if self.is_over else f"{self._mover} to move"
+        return f"<Game seed={self.seed}, scores {self.scores}, {stand}>"
+
+
+def _as_deck(deck: Iterable[int]) -> tuple[int, ...]:
+    if not isinstance(deck, Iterable):
+        raise TypeError(f"deck must list card ids, not be {deck!r}.")
+    cards = tuple(as_int("Each card of deck", card) for card in islice(deck, NUM_CARDS + 1))
+    if sorted(cards) != list(range(NUM_CARDS)):
+        missing = sorted(set(range(NUM_CARDS)) - set(cards))
+        fault = f"it lacks {missing}" if missing else "it has more than 32"
+        raise ValueError(f"deck must list each card id from 0 to 31 once, but {fault}.")
+    return cards

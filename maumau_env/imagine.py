@@ -1,0 +1,43 @@
+"""Full games that fit what a seat has seen, for `Game` and `Batch`."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .cards import NUM_CARDS
+from .engine import kernels
+from .engine.sampling import FITS, PROBLEMS
+from .engine.state import States, blank_states
+from .fields import OBSERVATION_SIZE
+from .rules import Rules
+
+
+def imagine_states(
+    rules: Rules, observations: ArrayLike, seeds: NDArray[np.uint64], weights: ArrayLike | None
+) -> States:
+    """One sampled state for each observation and seed."""
+    seen = np.array(observations, np.float32, order="C")
+    if seen.shape != (len(seeds), OBSERVATION_SIZE):
+        raise ValueError(
+            f"An observation must have shape ({OBSERVATION_SIZE},), not {seen.shape[1:]}."
+        )
+    if not (seen.min() >= 0 and seen.max() <= 1):
+        raise ValueError("An observation's values must all lie from 0 to 1.")
+    states = blank_states(rules, len(seen))
+    scratch = np.empty(OBSERVATION_SIZE, np.float32)
+    row, problem = kernels.sample(states, seeds, seen, _as_weights(weights, states), scratch)
+    if problem != FITS:
+        which = "this observation" if len(seen) == 1 else f"observation {row}"
+        raise ValueError(f"No game fits {which}: {PROBLEMS[problem]}.")
+    return states
+
+
+def _as_weights(weights: ArrayLike | None, states: States) -> NDArray[np.float32]:
+    if weights is None:
+        return np.empty((0, 0, 0), np.float32)
+    array = np.array(weights, np.float32, order="C")
+    shape = (len(states), int(states["num_players"][0]) - 1, NUM_CARDS)
+    if array.shape != shape:
+        raise ValueError(f"weights must have shape {shape}, not {array.shape}.")
+    if not (array.min() > 0 and array.max() < np.inf):
+        raise ValueError("weights must all be finite and above 0.")
+    return array
