@@ -29,6 +29,7 @@ from .fields import (
     STATE_SIZE,
 )
 from .files import write_atomically
+from .forfeit import forfeit_rewards
 from .game import Game, RoundResult
 from .illegal import IllegalAction
 from .rules import Rules, as_rules
@@ -62,6 +63,7 @@ __all__ = [
     "as_rules",
     "as_seed",
     "compiled",
+    "forfeit_rewards",
     "inlined",
     "parse_action",
     "points_of",
