@@ -5,14 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .players.protocol import Agent
+    from .single_seat import make_vec_env
 
 # Each public name loads its module on first use, so `maumau --help` waits for no compiler.
 _HOMES = {
     "Agent": "players.protocol",
+    "make_vec_env": "single_seat",
 }
 
 __all__ = [
     "Agent",
+    "make_vec_env",
 ]
 
 

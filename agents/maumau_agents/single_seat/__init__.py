@@ -1,0 +1,18 @@
+"""One seat for a learner, with opponents in the others: `tables`, and three shells around it."""
+
+from typing import TYPE_CHECKING, Any
+
+from ..extras import require_extra
+
+if TYPE_CHECKING:
+    from .sb3 import MauMauVecEnv
+
+
+def make_vec_env(
+    num_envs: int, opponent: Any = "greedy", seed: int | None = None, **options: Any
+) -> "MauMauVecEnv":
+    """A Stable-Baselines3 `VecEnv` on one `Batch`. The options are those of `MauMau-v0`."""
+    require_extra("train", "make_vec_env", "stable_baselines3")
+    from .sb3 import MauMauVecEnv
+
+    return MauMauVecEnv(num_envs, opponent=opponent, seed=seed, **options)
