@@ -32,6 +32,8 @@ from .files import write_atomically
 from .forfeit import forfeit_rewards
 from .game import Game, RoundResult
 from .illegal import IllegalAction
+from .record import Record, load_records, records_to_arrays, save_records
+from .render import Renderer
 from .rules import Rules, as_rules
 from .view import View, view
 
@@ -55,6 +57,8 @@ __all__ = [
     "Batch",
     "Game",
     "IllegalAction",
+    "Record",
+    "Renderer",
     "Reward",
     "RoundResult",
     "Rules",
@@ -65,9 +69,12 @@ __all__ = [
     "compiled",
     "forfeit_rewards",
     "inlined",
+    "load_records",
     "parse_action",
     "points_of",
     "rank_of",
+    "records_to_arrays",
+    "save_records",
     "suit_of",
     "view",
     "write_atomically",

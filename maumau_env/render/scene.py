@@ -1,0 +1,95 @@
+"""What a picture of a game shows, in words and numbers. Hidden cards go no further than here."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ..cards import JACK, MAU, MAU_MAU, rank_of, suit_of
+from ..checks import as_index
+from ..game import Game
+from ..names import as_names, default_name
+from ..view import View, view
+
+_CALLS = {None: "", MAU: "Mau!", MAU_MAU: "Mau Mau!"}
+_TASKS = {
+    "turn": "to play",
+    "drawn": "to play the drawn card or pass",
+    "call": "to call",
+    "catch": "to catch or let it go",
+    "wish": "to wish a suit",
+}
+
+
+@dataclass(frozen=True)
+class Seat:
+    name: str
+    cards: tuple[int | None, ...]  # `None` lies face down.
+    score: int
+    call: str
+    deals: bool
+    moves: bool
+    won: bool
+
+
+@dataclass(frozen=True)
+class Scene:
+    seats: tuple[Seat, ...]
+    viewer: int  # The seat nearest to whoever looks.
+    discard: tuple[int, ...]  # The top comes last.
+    stock_size: int
+    wish: int | None
+    debt: int
+    direction: int  # 1 to the left, -1 to the right
+    heading: str
+    status: str  # Who is to do what, or who has won.
+    caption: str
+
+
+def scene_of(game: Game, seat: int | None, players: Iterable[str] | None, caption: str) -> Scene:
+    """The table with every hand open, or with that of `seat` only."""
+    if not isinstance(game, Game):
+        raise TypeError(f"game must be a Game, not {game!r}.")
+    rules, count = game.rules, game.rules.num_players
+    viewer = 0 if seat is None else as_index("seat", seat, count)
+    names = as_names(map(default_name, range(count)) if players is None else players, count)
+    table = view(rules, game.observe(0), game.action_mask(0))  # From seat 0, seats are absolute.
+    seats = tuple(
+        Seat(
+            name=_printable(names[index]),
+            cards=tuple(card if seat is None or index == viewer else None for card in hand),
+            score=table.scores[index],
+            call=_CALLS[table.calls[index]],
+            deals=index == table.dealer,
+            moves=index == table.mover,
+            won=index == game.winner,
+        )
+        for index, hand in enumerate(game.hands)
+    )
+    if game.winner is None:
+        status = f"{seats[game.current_player].name} {_TASKS[table.phase]}"
+    else:
+        status = f"Match won by {seats[game.winner].name}"
+    round_number = game.rounds_played + (not game.is_over)
+    return Scene(
+        seats=seats,
+        viewer=viewer,
+        discard=tuple(game.discard),
+        stock_size=table.stock_size,
+        wish=table.suit if _shows_wish(table) else None,
+        debt=table.debt,
+        direction=table.direction,
+        heading=f"Round {round_number}, match to {rules.target_score}",
+        status=status,
+        caption=_printable(caption),
+    )
+
+
+def _shows_wish(table: View) -> bool:
+    """A Jack that lies alone with its own suit in force needs no sign: it was turned up."""
+    if rank_of(table.top_card) != JACK or table.phase not in ("turn", "drawn"):
+        return False
+    return len(table.discard) > 1 or table.suit != suit_of(table.top_card)
+
+
+def _printable(text: str) -> str:
+    """A name from a file must not steer the terminal."""
+    return "".join(char if char.isprintable() else "?" for char in text)
