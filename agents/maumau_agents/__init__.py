@@ -3,20 +3,34 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+import gymnasium
+
 if TYPE_CHECKING:
+    from .players.bots import DEFER
+    from .players.loading import make_agent
     from .players.protocol import Agent
     from .single_seat import make_vec_env
 
 # Each public name loads its module on first use, so `maumau --help` waits for no compiler.
 _HOMES = {
+    "DEFER": "players.bots",
     "Agent": "players.protocol",
+    "make_agent": "players.loading",
     "make_vec_env": "single_seat",
 }
 
 __all__ = [
+    "DEFER",
     "Agent",
+    "make_agent",
     "make_vec_env",
 ]
+
+gymnasium.register(
+    "MauMau-v0",
+    entry_point=f"{__name__}.single_seat.env:MauMauEnv",
+    vector_entry_point=f"{__name__}.single_seat.vector:MauMauVectorEnv",
+)
 
 
 def __getattr__(name: str) -> Any:

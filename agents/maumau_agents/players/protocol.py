@@ -10,6 +10,7 @@ from maumau_env import NUM_ACTIONS, OBSERVATION_SIZE
 Floats: TypeAlias = NDArray[np.float32]
 Masks: TypeAlias = NDArray[np.int8]
 Ints: TypeAlias = NDArray[np.int64]
+Coins: TypeAlias = NDArray[np.float64]  # One uniform number in [0, 1) per row.
 
 
 class Agent(Protocol):

@@ -15,7 +15,7 @@ from maumau_env import (
     inlined,
 )
 
-from .protocol import Floats, Ints, Masks, checked_rows
+from .protocol import Coins, Floats, Ints, Masks, checked_rows
 from .routine import CHOICE, routine_action
 
 JACK = 4
@@ -94,9 +94,13 @@ class RandomPlayer(Seeded):
     """Uniform over the legal actions."""
 
     def act(self, observations: ArrayLike, action_masks: ArrayLike) -> Ints:
-        _, masks = checked_rows(observations, action_masks)
+        seen, masks = checked_rows(observations, action_masks)
+        return self.act_with_coins(seen, masks, self._generator.random(len(masks)))
+
+    def act_with_coins(self, seen: Floats, masks: Masks, coins: Coins) -> Ints:
+        """`act` on checked rows, with chance that evaluation can repeat for each match."""
         actions = np.empty(len(masks), np.int64)
-        _play_randomly(masks, self._generator.random(len(masks)), actions)
+        _play_randomly(masks, coins, actions)
         return actions
 
 
@@ -105,6 +109,9 @@ class GreedyPlayer(Seeded):
 
     def act(self, observations: ArrayLike, action_masks: ArrayLike) -> Ints:
         seen, masks = checked_rows(observations, action_masks)
-        actions, coins = np.empty(len(masks), np.int64), self._generator.random(len(masks))
+        return self.act_with_coins(seen, masks, self._generator.random(len(masks)))
+
+    def act_with_coins(self, seen: Floats, masks: Masks, coins: Coins) -> Ints:
+        actions = np.empty(len(masks), np.int64)
         _play_greedily(seen, masks, OBSERVATION_FIELDS["hand"].start, coins, actions)
         return actions
