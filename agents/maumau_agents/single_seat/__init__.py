@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any
 from ..extras import require_extra
 
 if TYPE_CHECKING:
+    from ..players.loading import AgentLike
     from .sb3 import MauMauVecEnv
 
 
 def make_vec_env(
-    num_envs: int, opponent: Any = "greedy", seed: int | None = None, **options: Any
+    num_envs: int, opponent: "AgentLike" = "greedy", seed: int | None = None, **options: Any
 ) -> "MauMauVecEnv":
     """A Stable-Baselines3 `VecEnv` on one `Batch`. The options are those of `MauMau-v0`."""
     require_extra("train", "make_vec_env", "stable_baselines3")

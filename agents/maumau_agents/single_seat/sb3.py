@@ -17,13 +17,12 @@ from .tables import Tables, spaces
 class MauMauVecEnv(VecEnv):
     """Many matches as one `VecEnv`. A finished one is replaced within the same step."""
 
-    def __init__(
-        self, num_envs: int, seed: int | None = None, render_mode: str | None = None, **options: Any
-    ) -> None:
+    def __init__(self, num_envs: int, seed: int | None = None, **options: Any) -> None:
         self._tables = Tables(num_envs, seed, **options)
-        self.rules, self.render_mode = self._tables.rules, render_mode
+        self.rules, self.render_mode = self._tables.rules, options.get("render_mode")
         self.num_envs = len(self._tables.batch)
         super().__init__(self.num_envs, *spaces())
+        self.metadata["render_fps"] = self._tables.renderer.FPS
         self._next_seed: int | None = None
         self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
         self._started = time.time()
@@ -40,6 +39,7 @@ class MauMauVecEnv(VecEnv):
         self._tables.reset()
         self._returns[:] = self._lengths[:] = 0
         self.reset_infos = self._infos()
+        self._tables.refresh_window()
         return self._tables.observe()
 
     def step_async(self, actions: np.ndarray) -> None:
@@ -56,6 +56,7 @@ class MauMauVecEnv(VecEnv):
         infos = self._infos()
         for row, ending in zip(rows, endings, strict=True):
             infos[row].update(ending)
+        self._tables.refresh_window()
         return self._tables.observe(), rewards, dones, infos
 
     def action_masks(self) -> Masks:
@@ -76,8 +77,18 @@ class MauMauVecEnv(VecEnv):
             },
         }
 
+    def get_images(self) -> list[Any]:
+        return self._tables.render()
+
+    def render(self, mode: str | None = None) -> Any:
+        """The pictures tiled into one, as SB3 does, or the texts one below the other."""
+        if self.render_mode == "rgb_array":
+            return super().render(mode)
+        texts = self._tables.render()
+        return "\n\n".join(texts) if self.render_mode == "ansi" else None
+
     def close(self) -> None:
-        pass
+        self._tables.renderer.close()
 
     # SB3 expects an environment object behind each row. Here, this object answers for all.
 

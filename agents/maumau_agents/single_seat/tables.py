@@ -1,7 +1,7 @@
 """Matches that play themselves up to the learner's next decision."""
 
 import warnings
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -14,6 +14,8 @@ from maumau_env import (
     OBSERVATION_SIZE,
     PASS,
     Batch,
+    IllegalAction,
+    Renderer,
     Reward,
     Rules,
     as_rules,
@@ -22,7 +24,8 @@ from maumau_env import (
     forfeit_rewards,
 )
 
-from ..players.builtin import full_name, make_builtin
+from ..players.driver import Driver
+from ..players.loading import AgentLike, make_agent
 from ..players.protocol import Floats, Ints, Masks
 from ..seeds import derive_seed
 
@@ -43,19 +46,21 @@ class Tables:
         size: int,
         seed: int | None = None,
         *,
-        opponent: Any = "greedy",
+        opponent: AgentLike = "greedy",
         seat: int | None = None,
         reward: Reward = "points",
         skip_forced: bool = True,
         on_illegal: Literal["forfeit", "raise"] = "forfeit",
+        render_mode: str | None = None,
         rules: Rules | None = None,
         **rule_fields: Any,
     ) -> None:
-        self.rules = _combine(rules, rule_fields)
+        self.rules = replace(as_rules(rules), **rule_fields)
         if on_illegal not in ("forfeit", "raise"):
             raise ValueError(f"on_illegal must be 'forfeit' or 'raise', not {on_illegal!r}.")
         if not isinstance(skip_forced, bool | np.bool_):
             raise TypeError(f"skip_forced must be True or False, not {skip_forced!r}.")
+        self.renderer = Renderer(render_mode)
         self._fixed_seat = _as_seat(seat, self.rules)
         self._skip_forced, self._forfeits = bool(skip_forced), on_illegal == "forfeit"
         # Unlike a batch made by `num_games`, a selection lets a finished match lie.
@@ -68,17 +73,15 @@ class Tables:
         self._unpaid = np.zeros(size, np.float32)
         self._at_rest = self._warned = False
         seed = as_seed(seed)
-        self._opponent = make_builtin(
-            full_name(opponent) or "", self.rules, derive_seed(seed, "opponent")
-        )
+        agent = make_agent(opponent, self.rules, derive_seed(seed, "opponent"))
+        self._opponent = Driver(agent, size, self.rules.num_players)
         self.seed(seed)
 
     def seed(self, seed: int) -> None:
         """Fix the deals, the seats and the opponent's choices from here on."""
         self._deals = np.random.PCG64(derive_seed(seed, "train deals"))
         self._seating = np.random.default_rng(derive_seed(seed, "train seats"))
-        if hasattr(self._opponent, "seed"):
-            self._opponent.seed(derive_seed(seed, "opponent"))
+        self._opponent.seed(derive_seed(seed, "opponent"))
 
     def reset(self) -> None:
         """Start a new match in every row."""
@@ -93,6 +96,9 @@ class Tables:
         self.batch.restart(rows, self._deals.random_raw(len(rows)))
         drawn = self._seating.integers(self.rules.num_players, size=len(rows))
         self.seats[rows] = drawn if self._fixed_seat is None else self._fixed_seat
+        self._opponent.reset(
+            rows, np.arange(self.rules.num_players) != self.seats[rows, np.newaxis]
+        )
         self.won[rows] = self.forfeited[rows] = False
         self._playing[rows], self._unpaid[rows] = True, 0
         self._play_on()
@@ -105,7 +111,7 @@ class Tables:
         self._require_rest()
         moves = _as_actions(actions, len(self.batch))
         offenders = self._offenders(moves)
-        self._move(moves, self._playing & ~offenders)
+        self._move(moves, self._playing & ~offenders, self.seats)
         if offenders.any():
             self.forfeited |= offenders
             self._playing &= ~offenders
@@ -128,11 +134,20 @@ class Tables:
         forfeit = {"illegal_action": True} if self.forfeited[row] else {}
         return {"won": bool(self.won[row]), **forfeit}
 
+    def render(self) -> list[Any]:
+        """A picture of each match. A window has room for the first only."""
+        rows = len(self.batch) if self.renderer.render_mode in ("ansi", "rgb_array") else 1
+        return [self.renderer.render(self.batch.game(row)) for row in range(rows)]
+
+    def refresh_window(self) -> None:
+        if self.renderer.render_mode == "human":
+            self.render()
+
     def _offenders(self, moves: Ints) -> Flags:
-        """The rows that forfeit. `Batch` refuses any other illegal action, and says why."""
+        """The rows that forfeit. Under "raise" there are none: `Batch` refuses and says why."""
         known = (moves >= 0) & (moves < NUM_ACTIONS)
-        legal = self.batch.action_masks[np.arange(len(moves)), moves * known] != 0
-        offenders: Flags = self._playing & known & ~legal & self._forfeits
+        legal = known & (self.batch.action_masks[np.arange(len(moves)), moves * known] != 0)
+        offenders: Flags = self._playing & ~legal & self._forfeits
         if not self._warned and offenders.any():
             warnings.warn(
                 "An illegal action forfeited a match: the action mask was ignored. "
@@ -145,22 +160,26 @@ class Tables:
     def _play_on(self) -> None:
         """Make every move that is not the learner's to choose."""
         self._at_rest = False  # If the opponent raises, the learner must not take over its turn.
-        batch = self.batch
+        batch, masks = self.batch, self.batch.action_masks
         moves, moving = np.zeros(len(batch), np.int64), self._playing.copy()
-        while _find_moves(
-            batch.action_masks, batch.current_players, self.seats, self._skip_forced, moves, moving
-        ):
-            asked = np.flatnonzero(moves == _ASK)
+        movers = batch.current_players
+        while _find_moves(masks, movers, self.seats, self._skip_forced, moves, moving):
+            asked = (moves == _ASK).nonzero()[0]
             if len(asked):
-                moves[asked] = self._opponent.act(
-                    batch.observations[asked], batch.action_masks[asked]
-                )
-            self._move(moves, moving)
+                seen = batch.observations[asked]
+                moves[asked] = self._opponent.act(asked, movers[asked], seen, masks[asked])
+            try:
+                self._move(moves, moving, movers)
+            except IllegalAction as error:
+                raise IllegalAction(f"The opponent chose an illegal action. {error}") from None
+            movers = batch.current_players
         self._at_rest = True
 
-    def _move(self, moves: Ints, moving: Flags) -> None:
+    def _move(self, moves: Ints, moving: Flags, movers: Ints) -> None:
         rewards, _ = self.batch.step(moves, moving)
         _collect(rewards, self.batch.winners, self.seats, self._unpaid, self._playing, self.won)
+        if self._opponent.watches:
+            self._opponent.watch(np.flatnonzero(moving), movers[moving], moves[moving])
 
     def _require_rest(self) -> None:
         if not self._at_rest:
@@ -201,14 +220,6 @@ def _collect(
 def spaces() -> tuple[Box, "Discrete[np.int64]"]:
     """The observation space and the action space of one match."""
     return Box(0.0, 1.0, (OBSERVATION_SIZE,), np.float32), Discrete(NUM_ACTIONS)
-
-
-def _combine(rules: Rules | None, rule_fields: dict[str, Any]) -> Rules:
-    known = [field.name for field in fields(Rules)]
-    for name in rule_fields:
-        if name not in known:
-            raise TypeError(f"{name!r} is no option and no rule. The rules are {', '.join(known)}.")
-    return replace(as_rules(rules), **rule_fields)
 
 
 def _as_seat(seat: Any, rules: Rules) -> int | None:
