@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 if TYPE_CHECKING:
+    from .evaluation.arena import BotError
+    from .evaluation.pairings import evaluate
     from .players.bots import DEFER
     from .players.loading import make_agent
     from .players.protocol import Agent
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "DEFER": "players.bots",
     "Agent": "players.protocol",
+    "BotError": "evaluation.arena",
+    "evaluate": "evaluation.pairings",
     "make_agent": "players.loading",
     "make_vec_env": "single_seat",
 }
@@ -22,6 +26,8 @@ _HOMES = {
 __all__ = [
     "DEFER",
     "Agent",
+    "BotError",
+    "evaluate",
     "make_agent",
     "make_vec_env",
 ]

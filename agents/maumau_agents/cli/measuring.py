@@ -1,0 +1,102 @@
+"""What `evaluate` and `tournament` share: their flags, their workers and their output."""
+
+import argparse
+import os
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .options import add_rules, add_seed, rules_from
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from ..evaluation.results import Evaluation, Tournament
+
+AGENT_FORMS = (
+    "random, greedy, expert, champion, search, an agent file, a training folder, "
+    "a MaskablePPO zip, module:name or file.py:name"
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("agents", nargs="+", metavar="AGENT", help=AGENT_FORMS)
+    add("--matches", type=int, default=10_000, metavar="N", help="for each pair (default: 10000)")
+    add_rules(parser)
+    add_seed(parser)
+    add(
+        "--on-error",
+        type=str.lower,
+        choices=("raise", "forfeit"),
+        default="raise",
+        help="when a bot fails: stop, or let it lose that match (default: raise)",
+    )
+    where = parser.add_mutually_exclusive_group().add_argument
+    where("--workers", type=int, default=1, metavar="N", help="local processes (default: 1)")
+    where("--scheduler", metavar="ADDRESS", help="play on the Dask cluster at this address")
+    add("--json", type=Path, metavar="FILE", help="write the results, and all that repeats them")
+    add("--report", type=Path, metavar="FILE", help="write one HTML page with tables and plots")
+    add("--save-matches", type=Path, metavar="DIR", help="write every match as a record")
+
+
+def measure(
+    arguments: argparse.Namespace, function: Callable[..., "Evaluation | Tournament"], **more: Any
+) -> None:
+    rules = rules_from(arguments)
+    _check_outputs(arguments)
+    try:
+        with _executor(arguments) as executor:
+            results = function(
+                arguments.agents,
+                rules=rules,
+                matches=arguments.matches,
+                seed=arguments.seed,
+                executor=executor,
+                on_error=arguments.on_error,
+                progress=True,
+                save_matches=arguments.save_matches,
+                **more,
+            )
+    except BaseException as error:
+        finished: Any = getattr(error, "results", None)
+        if getattr(finished, "results", finished):
+            _publish(finished, arguments)
+        raise
+    _publish(results, arguments)
+
+
+def _check_outputs(arguments: argparse.Namespace) -> None:
+    """Better now than after the run."""
+    files = [path.absolute() for path in (arguments.json, arguments.report) if path]
+    if len(set(files)) < len(files):
+        raise ValueError("--json and --report name the same file.")
+    for file in files:
+        folder = next(parent for parent in file.parents if parent.exists())
+        if file.is_dir():
+            raise ValueError(f"{file} is a folder; name a file.")
+        if not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise ValueError(f"{file} cannot be written: {folder} is no writable folder.")
+
+
+def _executor(arguments: argparse.Namespace) -> AbstractContextManager["Executor | None"]:
+    from ..evaluation.executors import LocalWorkers, cluster
+
+    if arguments.scheduler is not None:
+        return cluster(arguments.scheduler)
+    return nullcontext() if arguments.workers == 1 else LocalWorkers(arguments.workers)
+
+
+def _publish(results: "Evaluation | Tournament", arguments: argparse.Namespace) -> None:
+    from maumau_env import write_atomically
+
+    from ..evaluation.terminal import show
+
+    try:
+        show(results)
+    finally:  # A closed pipe must not cost the files.
+        if arguments.json:
+            write_atomically(arguments.json, results.to_json())
+        if arguments.report:
+            write_atomically(arguments.report, results.to_html())

@@ -1,0 +1,177 @@
+"""Cuts a run into jobs, has them played here or by an executor, and adds up their outcomes."""
+
+import operator
+import os
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from maumau_env import Rules, as_rules, as_seed, save_records
+
+from ..players.loading import AgentLike, Recipe, recipe_for
+from ..seeds import derive_seed
+from . import bookkeeping as books
+from .arena import Failure, Job, Outcome, play
+from .executors import play_on
+from .progress import Progress, progress_meter
+
+Agents: TypeAlias = AgentLike | Iterable[AgentLike] | Mapping[str, AgentLike]
+OnError: TypeAlias = Literal["raise", "forfeit"]
+
+MAX_MATCHES = 10**9
+LARGEST_BLOCK = (
+    1024  # Deals. Fewer pay more for Python, and more fall out of the processor's cache.
+)
+SMALLEST_BLOCK = 32
+BLOCKS_IF_SLOW = 16  # So that agents which may be slow spread over workers.
+
+
+@dataclass(frozen=True)
+class Table:
+    """Some agents, who play each of these deals once in each seating."""
+
+    agents: tuple[Recipe, ...]
+    seatings: tuple[tuple[int, ...], ...]  # For each seat, an index into `agents`.
+    deals: range
+
+    @property
+    def matches(self) -> int:
+        return len(self.deals) * len(self.seatings)
+
+    def blocks(self) -> Iterator[range]:
+        """These depend on the table alone, never on the workers."""
+        size = LARGEST_BLOCK
+        if not all(agent.quick for agent in self.agents):
+            size = min(size, max(SMALLEST_BLOCK, -(-len(self.deals) // BLOCKS_IF_SLOW)))
+        return (self.deals[start : start + size] for start in range(0, len(self.deals), size))
+
+
+class Score:
+    """What each agent of a table has achieved there."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.wins = np.zeros((len(table.agents), len(table.deals)), np.uint8)  # For each deal.
+        self.tallies = np.zeros((len(table.agents), len(table.seatings[0]), books.TALLY_SIZE))
+
+    def add(self, job: Job, outcome: Outcome) -> None:
+        seating = np.array(self.table.seatings[job.seating])
+        deals = np.arange(len(job.deals)) + (job.deals.start - self.table.deals.start)
+        self.wins[seating[outcome.winners], deals] += 1
+        self.tallies[seating, np.arange(len(seating))] += outcome.tallies
+
+
+class Run:
+    """The checked settings of `evaluate` or `tournament`, and what has been played so far."""
+
+    def __init__(
+        self,
+        rules: Rules | None,
+        matches: int,
+        seed: int | None,
+        executor: Executor | None,
+        on_error: OnError,
+        progress: Progress,
+        save_matches: str | os.PathLike[str] | None,
+    ) -> None:
+        self.rules, self.seed, self.matches = as_rules(rules), as_seed(seed), _as_matches(matches)
+        if on_error not in ("raise", "forfeit"):
+            raise ValueError(f"on_error must be 'raise' or 'forfeit', not {on_error!r}.")
+        if executor is not None and not hasattr(executor, "submit"):
+            raise TypeError(f"executor must be a concurrent.futures.Executor, not {executor!r}.")
+        self.on_error, self._executor, self._progress = on_error, executor, progress
+        self._folder = None if save_matches is None else _as_new_folder(save_matches)
+        self.agents: dict[str, Recipe] = {}
+        self.scores: list[Score] = []  # Of the finished tables.
+        self.failures: dict[str, Failure] = {}  # Each agent's first.
+
+    def enter(self, agents: Agents, role: str) -> list[Recipe]:
+        """Their recipes. No two share a name, unless they play both roles of an evaluation."""
+        if isinstance(agents, Mapping):
+            recipes = [replace(recipe_for(agents[name]), name=str(name)) for name in agents]
+        elif isinstance(agents, Iterable) and not isinstance(agents, str) and not callable(agents):
+            recipes = [recipe_for(agent) for agent in agents]
+        else:
+            recipes = [recipe_for(agents)]
+        if not recipes:
+            raise ValueError(f"{role} must name at least one agent.")
+        taken = {recipe.name for recipe in recipes}
+        seen: Counter[str] = Counter()
+        for index, recipe in enumerate(recipes):
+            name = recipe.name
+            seen[name] += 1
+            while seen[recipe.name] > 1 and name in taken:
+                name = f"{recipe.name} #{seen[recipe.name]}"
+                seen[recipe.name] += name in taken
+            taken.add(name)
+            recipes[index] = self.agents[name] = replace(recipe, name=name)
+            if self.on_error == "raise" or recipe.quick:  # Say now, not hours later, if it fails.
+                recipe.make(self.rules, derive_seed(self.seed, "agent"))
+        return recipes
+
+    def play(self, tables: Sequence[Table]) -> None:
+        """Each table joins `scores` once it is finished, in order."""
+        with (
+            progress_meter(self._progress, sum(table.matches for table in tables)) as show,
+            closing(self._outcomes(tables, show)) as outcomes,
+        ):
+            for number, table in enumerate(tables):
+                score = Score(table)
+                for job in self._jobs(table):
+                    outcome = next(outcomes)
+                    score.add(job, outcome)
+                    self._keep(f"{number:04}-{job.deals.start:09}-{job.seating:02}", outcome)
+                self.scores.append(score)
+
+    def _jobs(self, table: Table) -> Iterator[Job]:
+        forfeit, record = self.on_error == "forfeit", self._folder is not None
+        for deals in table.blocks():
+            for number, seating in enumerate(table.seatings):
+                lineup = tuple(table.agents[agent] for agent in seating)
+                yield Job(self.rules, self.seed, deals, number, lineup, forfeit, record)
+
+    def _outcomes(
+        self, tables: Sequence[Table], show: Callable[[int], None]
+    ) -> Generator[Outcome, None, None]:
+        jobs = (job for table in tables for job in self._jobs(table))
+        done = 0
+
+        def play_here(job: Job) -> Outcome:
+            return play(job, lambda finished: show(done + finished))
+
+        if self._executor is None:
+            outcomes = (play_here(job) for job in jobs)
+        else:
+            outcomes = play_on(self._executor, jobs)
+        with closing(outcomes):
+            for outcome in outcomes:
+                done += len(outcome.winners)
+                show(done)
+                yield outcome
+
+    def _keep(self, name: str, outcome: Outcome) -> None:
+        for failure in outcome.failures.values():
+            self.failures.setdefault(failure.agent, failure)
+        if self._folder is not None:
+            save_records(outcome.records, self._folder / f"{name}.maumau")
+
+
+def _as_matches(matches: int) -> int:
+    if isinstance(matches, bool) or not hasattr(matches, "__index__"):
+        raise TypeError(f"matches must be an integer, not {matches!r}.")
+    if not 1 <= matches <= MAX_MATCHES:
+        raise ValueError(f"matches must be from 1 to {MAX_MATCHES:,}, not {matches:,}.")
+    return operator.index(matches)
+
+
+def _as_new_folder(path: str | os.PathLike[str]) -> Path:
+    folder = Path(path)
+    if folder.exists() and (not folder.is_dir() or any(folder.glob("*.maumau"))):
+        raise ValueError(f"Matches are saved in a folder that holds none yet, and {path} is not.")
+    return folder
