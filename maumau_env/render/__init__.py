@@ -1,4 +1,8 @@
-"""A game for the eye. `scene` says what there is to see; `text` and `table` draw it."""
+"""A game for the eye.
+
+`scene` says what there is to see. `text` writes it out, and `table` draws it with the `cards` and
+a `pen`. Only `table`, `cards`, `pen` and `window` need pygame.
+"""
 
 from .renderer import Renderer
 
