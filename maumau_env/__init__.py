@@ -1,5 +1,8 @@
 """The card game Mau Mau: one game, many games, and a PettingZoo environment."""
 
+import pettingzoo
+
+from . import maumau_v0
 from .batch import Batch
 from .cards import (
     CATCH,
@@ -70,6 +73,7 @@ __all__ = [
     "forfeit_rewards",
     "inlined",
     "load_records",
+    "maumau_v0",
     "parse_action",
     "points_of",
     "rank_of",
@@ -79,3 +83,5 @@ __all__ = [
     "view",
     "write_atomically",
 ]
+
+pettingzoo.register("aec", "maumau_v0", entry_point="maumau_env.maumau_v0:env")

@@ -1,0 +1,246 @@
+"""Mau Mau as a PettingZoo AEC environment."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, replace
+from hashlib import blake2b
+from typing import Any, ClassVar, Literal, NoReturn
+
+import numpy as np
+from gymnasium.spaces import Box, Dict, Discrete
+from numpy.typing import NDArray
+from pettingzoo import AECEnv
+
+from .cards import NUM_ACTIONS
+from .checks import Reward, as_reward
+from .fields import OBSERVATION_SIZE, STATE_SIZE
+from .forfeit import forfeit_rewards
+from .game import Game
+from .illegal import IllegalAction
+from .render import Renderer
+from .rules import Rules, as_rules
+
+__all__ = ["MauMauEnv", "env", "raw_env"]
+
+OnIllegal = Literal["forfeit", "raise"]
+Observation = dict[str, NDArray[Any]]
+
+_SET_BY_RESET = {"agents", "agent_selection", "rewards", "terminations", "truncations", "infos"}
+
+
+class MauMauEnv(AECEnv):  # type: ignore[misc]
+    """An episode is a match, and the agents are `player_0` and up, by seat.
+
+    Any field of `Rules` may be given by name. The order of calls is checked here, since
+    PettingZoo's wrappers for that would take longer than the game.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {
+        "name": "maumau_v0",
+        "is_parallelizable": False,
+        "render_modes": list(Renderer.MODES),
+        "render_fps": Renderer.FPS,
+    }
+
+    def __init__(
+        self,
+        rules: Rules | None = None,
+        *,
+        reward: Reward = "win",
+        on_illegal: OnIllegal = "raise",
+        render_mode: str | None = None,
+        **rule_fields: Any,
+    ) -> None:
+        if on_illegal not in ("forfeit", "raise"):
+            raise ValueError(f"on_illegal must be 'forfeit' or 'raise', not {on_illegal!r}.")
+        self.rules, self.reward = _with_fields(as_rules(rules), rule_fields), as_reward(reward)
+        self.on_illegal, self.render_mode = on_illegal, render_mode
+        self._renderer = Renderer(render_mode)
+
+        self.possible_agents = [f"player_{seat}" for seat in range(self.rules.num_players)]
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.observation_spaces = {agent: _observation_space() for agent in self._seats}
+        self.action_spaces = {agent: Discrete(NUM_ACTIONS) for agent in self._seats}
+        self.state_space = Box(0, 1, (STATE_SIZE,), np.float32)
+
+        self._game: Game | None = None
+        self._playing = self._warned = False
+        self._moves = 0  # Resets and steps, by which `agent_iter` sees a loop that stands still.
+
+    def observation_space(self, agent: str) -> Dict:
+        return self.observation_spaces[self._known(agent)]
+
+    def action_space(self, agent: str) -> Discrete[np.int64]:
+        return self.action_spaces[self._known(agent)]
+
+    # Playing
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        """Start `Game(rules, seed)`. `options` may give its `dealer` and `deck`."""
+        if options is not None and not isinstance(options, Mapping):
+            raise TypeError(f"options must be a dict or None, not {options!r}.")
+        if seed is None and self._game is not None:
+            seed = _seed_after(self._game.seed)
+        options = options or {}
+        self._game = Game(self.rules, seed, options.get("dealer"), options.get("deck"))
+        self._playing, self._paid, self._rounds = True, False, 0
+        self._moves += 1
+
+        self.agents = self.possible_agents.copy()
+        self.agent_selection = self.agents[self._game.current_player]
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+        if self.render_mode == "human":
+            self.render()
+
+    def step(self, action: int | None) -> None:
+        """Act for `agent_selection`. Once the match has ended, each agent takes `None`."""
+        game = self._game
+        if game is None or action is None or not self._playing:
+            self._retire(action)
+            return
+        try:
+            game.step(action)
+        except IllegalAction as error:
+            if self.on_illegal == "raise":
+                raise
+            self._forfeit(error)
+            return
+        self._moves += 1
+        self._cumulative_rewards[self.agent_selection] = 0.0
+        self.agent_selection = self.possible_agents[game.current_player]
+        if game.rounds_played != self._rounds:
+            self._rounds += 1
+            self._pay(game.round_rewards(self.reward), game.is_over)
+        elif self._paid:
+            self.rewards, self._paid = dict.fromkeys(self.agents, 0.0), False
+        if self.render_mode == "human":
+            self.render()
+
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
+        if self._game is None:
+            _needs_reset("agent_iter()")
+        return self._selections(max_iter)
+
+    def _selections(self, left: int) -> Iterator[str]:
+        while self.agents and left > 0:
+            moves, left = self._moves, left - 1
+            yield self.agent_selection
+            if self._moves == moves and left > 0:
+                raise RuntimeError("Call step() or reset() in each pass of an agent_iter() loop.")
+
+    def _pay(self, rewards: NDArray[np.float32], ended: bool) -> None:
+        self.rewards, self._paid = dict(zip(self.agents, rewards.tolist(), strict=True)), True
+        self._accumulate_rewards()
+        if ended:
+            self.terminations, self._playing = dict.fromkeys(self.agents, True), False
+
+    def _forfeit(self, error: IllegalAction) -> None:
+        offender = self.agent_selection
+        if not self._warned:
+            message = f"{offender} ignored its action mask and forfeits the match: {error}"
+            warnings.warn(message, stacklevel=3)
+            self._warned = True
+        self._moves += 1
+        self._cumulative_rewards[offender] = 0.0
+        self._pay(forfeit_rewards(self.rules, self.reward, self._seats[offender]), ended=True)
+        self.infos = {
+            agent: {"illegal_action": True, "offender": offender} for agent in self.agents
+        }
+
+    def _retire(self, action: int | None) -> None:
+        """The step that an agent takes after the match. Any other that comes here is a mistake."""
+        if self._game is None or not self.agents:
+            _needs_reset("step()")
+        if self._playing:
+            raise TypeError(f"{self.agent_selection} is to move, and None is no action.")
+        if action is not None:
+            raise ValueError(f"The match has ended, so step() takes only None, not {action!r}.")
+        self._moves += 1
+        self._was_dead_step(None)
+
+    # Looking
+
+    def observe(self, agent: str) -> Observation:
+        """What that agent may know. Its mask is all zero unless it is to move."""
+        game = self._game or _needs_reset("observe()")
+        seat = self._seats[agent if agent in self._seats else self._known(agent)]
+        mask = game.action_mask(seat) if self._playing else np.zeros(NUM_ACTIONS, np.int8)
+        return {"observation": game.observe(seat), "action_mask": mask}
+
+    def last(
+        self, observe: bool = True
+    ) -> tuple[Observation | None, float, bool, bool, dict[str, Any]]:
+        if not self._playing and (self._game is None or not self.agents):
+            _needs_reset("last()")
+        agent = self.agent_selection
+        return (
+            self.observe(agent) if observe else None,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            self.truncations[agent],
+            self.infos[agent],
+        )
+
+    def state(self) -> NDArray[np.float32]:
+        """The full state with the hidden cards, counted from seat 0."""
+        return (self._game or _needs_reset("state()")).state(0)
+
+    def render(self) -> str | NDArray[np.uint8] | None:
+        return self._renderer.render(self._game or _needs_reset("render()"))
+
+    def close(self) -> None:
+        self._renderer.close()
+
+    @property
+    def game(self) -> Game:
+        """The match, for referees and displays. Step the environment, never this."""
+        if self._game is None:
+            raise AttributeError("game")  # Python then asks `__getattr__`, which explains.
+        return self._game
+
+    def _known(self, agent: str) -> str:
+        if agent not in self._seats:
+            raise ValueError(f"{agent!r} is no agent. The agents are {self.possible_agents}.")
+        return agent
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name in _SET_BY_RESET or name in ("game", "num_agents"):
+            raise AttributeError(f"Call reset() to start a match before reading {name}.")
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+
+raw_env = MauMauEnv
+
+
+def env(
+    rules: Rules | None = None, *, on_illegal: OnIllegal = "forfeit", **settings: Any
+) -> MauMauEnv:
+    """`raw_env`, except that an illegal action loses the match instead of raising."""
+    return MauMauEnv(rules, on_illegal=on_illegal, **settings)
+
+
+def _needs_reset(call: str) -> NoReturn:
+    raise RuntimeError(f"Call reset() to start a match before {call}.")
+
+
+def _with_fields(rules: Rules, changes: dict[str, Any]) -> Rules:
+    known = [field.name for field in fields(Rules)]
+    for name in changes:
+        if name not in known:
+            raise TypeError(f"{name!r} is no setting and no rule. The rules: {', '.join(known)}.")
+    return replace(rules, **changes)
+
+
+def _observation_space() -> Dict:
+    return Dict(
+        observation=Box(0, 1, (OBSERVATION_SIZE,), np.float32),
+        action_mask=Box(0, 1, (NUM_ACTIONS,), np.int8),
+    )
+
+
+def _seed_after(seed: int) -> int:
+    return int.from_bytes(blake2b(seed.to_bytes(8), digest_size=8).digest())

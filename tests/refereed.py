@@ -1,0 +1,171 @@
+"""Games for the engine's tests: laid out by card names, and checked against the reference."""
+
+import random
+from dataclasses import asdict
+
+import pytest
+
+from maumau_env import CATCH, DRAW, PASS, Game, Rules, action_name, parse_action, view
+from reference import Reference
+
+
+def ids(text):
+    return [parse_action(name) for name in text.split()]
+
+
+def names(actions):
+    return " ".join(map(action_name, actions))
+
+
+class Refereed(Game):
+    """A `Game` that must agree with the reference model after every step."""
+
+    def __init__(self, rules, seed, dealer=None, deck=None):
+        super().__init__(rules, seed, dealer, deck)
+        self.model = Reference(rules, self.dealer if dealer is None else dealer, chance=self)
+        self.compare()
+
+    def step(self, action):
+        super().step(action)
+        self.model.step(action)
+        self.compare()
+
+    def play(self, moves):
+        for action in ids(moves):
+            self.step(action)
+        return self
+
+    def sees(self, seat):
+        return view(self.rules, self.observe(seat), self.action_mask(seat))
+
+    @property
+    def choices(self):
+        """Who is to move, and the names of the legal actions."""
+        return self.current_player, names(self.legal_actions())
+
+    # The model takes its shuffles from the game, which is one step ahead of it.
+
+    def deck(self, round_number):
+        if round_number == 0 and self.given_deck:
+            return self.given_deck
+        left = self.dealer + 1
+        dealt = zip(*self.hands[left:], *self.hands[:left], strict=True)
+        return [card for lap in dealt for card in lap] + self.discard + self.stock
+
+    def shuffle(self, cards):
+        stock = self.stock
+        if self.rounds_played > self.model.rounds_played:
+            stock = [card for card in cards if all(card not in h for h in self.last_round.hands)]
+            stock = self.stock if self.is_over else stock
+        return [card for card in cards if card not in stock] + stock
+
+    def compare(self):
+        model = self.model
+        assert self.legal_actions() == model.legal
+        assert self.hands == [sorted(hand) for hand in model.hands]
+        assert (self.stock, self.discard) == (model.stock, model.discard)
+        assert (self.dealer, self.scores, self.winner) == (model.dealer, model.scores, model.winner)
+        assert self.is_over == (model.winner is not None)
+        assert self.is_over or self.current_player == model.mover
+        assert self.rounds_played == model.rounds_played
+        if model.turn <= 1 or self.is_over:
+            assert (self.last_round and asdict(self.last_round)) == model.last_round
+            for reward, paid in model.rewards.items():
+                assert self.round_rewards(reward).tolist() == pytest.approx(paid)
+        for seat in model.seats:
+            seen, expected = self.sees(seat), known_to(model, seat)
+            assert {name: getattr(seen, name) for name in expected} == expected
+
+
+def known_to(model, seat):
+    """What `view` must show that seat."""
+    chairs = [(seat + place) % len(model.seats) for place in model.seats]
+    to_move = seat == model.mover
+    return {
+        "phase": model.phase,
+        "legal_actions": tuple(model.legal) if to_move else (),
+        "hand": tuple(sorted(model.hands[seat])),
+        "drawn_card": model.drawn if to_move else None,
+        "top_card": model.discard[-1],
+        "suit": model.suit,
+        "debt": model.debt,
+        "discard": tuple(sorted(model.discard)),
+        "stock_size": len(model.stock),
+        "hand_sizes": tuple(len(model.hands[chair]) for chair in chairs),
+        "scores": tuple(model.scores[chair] for chair in chairs),
+        "calls": tuple(model.calls[chair] for chair in chairs),
+        "mover": None if model.mover is None else chairs.index(model.mover),
+        "turn_owner": None if model.owner is None else chairs.index(model.owner),
+        "dealer": chairs.index(model.dealer),
+        "direction": model.direction,
+        "turn": model.turn,
+    }
+
+
+def deck_of(*hands, top, stock=""):
+    """A deck for the last seat to deal. The cards not named follow `stock`, lowest id first."""
+    named = [card for lap in zip(*map(ids, hands), strict=True) for card in lap]
+    named += ids(f"{top} {stock}")
+    return named + [card for card in range(32) if card not in named]
+
+
+def deal(*hands, top, stock="", seed=0, **options):
+    """A game with these hands, in which seat 0 sits on the dealer's left."""
+    rules = Rules(num_players=len(hands), hand_size=len(ids(hands[0])), **options)
+    return Refereed(rules, seed, len(hands) - 1, deck_of(*hands, top=top, stock=stock))
+
+
+# Uniform play seldom empties the stock or ends a round, so each seat gets a temper.
+
+
+def wild(legal, coin):
+    return coin.choice(legal)
+
+
+def hoarding(legal, coin):
+    idle = [action for action in legal if action in (DRAW, PASS)]
+    return coin.choice(idle if idle and coin.random() < 0.9 else legal)
+
+
+def hasty(legal, coin):
+    """Plays what it can, sevens first; forgets half of its calls and catches."""
+    cards = [action for action in legal if action < 32]
+    return coin.choice([card for card in cards if card % 8 == 0] or cards or legal)
+
+
+def careful(legal, coin):
+    """Plays what it can, and makes the right call and every catch."""
+    return legal[-1] if PASS < legal[-1] <= CATCH else hasty(legal, coin)
+
+
+def play_out(game, seed, tempers=(wild, hoarding, hasty, careful)):
+    """Play the match, yielding before each step the action about to be taken."""
+    coin = random.Random(seed)
+    players = [coin.choice(tempers) for _ in range(game.rules.num_players)]
+    while not game.is_over:
+        action = players[game.current_player](game.legal_actions(), coin)
+        yield action
+        game.step(action)
+
+
+def finish(game, seed=0, **how):
+    for _ in play_out(game, seed, **how):
+        pass
+    return game
+
+
+def table(game):
+    """All that lies on the table, for comparing two games."""
+    return game.hands, game.stock, game.discard, game.scores, game.dealer, game.legal_actions()
+
+
+# Between them, these use every option and every number of players.
+HOUSE_RULES = [
+    Rules(),
+    Rules(num_players=3, auto_calls=True, jack_on_jack=False, start_card_acts=True, hand_size=3),
+    Rules(num_players=4, play_after_debt=True, jack_finish_doubles=True, hand_size=7),
+    Rules(num_players=3, stack_sevens=False, nine_reverses=False, max_round_turns=23, hand_size=2),
+]
+each_house = pytest.mark.parametrize(
+    "rules", HOUSE_RULES, ids=["standard", "auto-calls", "crowded", "short"]
+)
