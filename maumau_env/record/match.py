@@ -83,12 +83,18 @@ class Record:
         )
 
     @staticmethod
-    def load(path: str | os.PathLike[str]) -> "Record":
-        """The one match in that file. `load_records` reads many."""
-        first, *others = islice(_read(Path(path)), 2)
-        if others:
-            raise ValueError(f"{path} holds several matches. Read them with load_records.")
-        return first
+    def load(path: str | os.PathLike[str], match: int | None = None) -> "Record":
+        """The only match in that file, or the one that `load_records` gives at index `match`."""
+        if match is None:
+            first, *others = islice(_entries(Path(path)), 2)
+            if others:
+                raise ValueError(f"{path} holds several matches; load_records reads them all.")
+            return _checked(*first)
+        wanted = as_int("match", match)
+        for index, found in enumerate(_entries(Path(path))):
+            if index == wanted:
+                return _checked(*found)
+        raise IndexError(f"The matches in {path} go from 0 to {index:,}, not to {wanted:,}.")
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         return save_records([self], path)
@@ -127,10 +133,10 @@ def save_records(records: Iterable[Record], path: str | os.PathLike[str]) -> Pat
 
 def load_records(path: str | os.PathLike[str]) -> list[Record]:
     """Every match in a file, or in the `.maumau` files of a folder and its subfolders."""
-    return list(_read(Path(path)))
+    return [_checked(file, entry) for file, entry in _entries(Path(path))]
 
 
-def _read(path: Path) -> Iterator[Record]:
+def _entries(path: Path) -> Iterator[tuple[Path, text.Entry]]:
     files = [path]
     if path.is_dir():
         found = (file for file in path.rglob("*") if file.suffix.lower() == SUFFIX)
@@ -143,16 +149,16 @@ def _read(path: Path) -> Iterator[Record]:
             content = stream.read(MAX_BYTES + 1)  # A pipe tells no size beforehand.
         _check_size(len(content), file)
         try:
-            yield from map(_from_entry, text.read(content))
+            yield from ((file, entry) for entry in text.read(content))
         except text.BadLine as error:
             raise ValueError(f"{file}, {error}") from None
 
 
-def _from_entry(entry: text.Entry) -> Record:
+def _checked(file: Path, entry: text.Entry) -> Record:
     try:
         return Record(moves=entry.moves, **entry.start)
     except _WrongMove as error:
-        raise text.BadLine(entry.move_lines[error.index], error) from None
+        raise IllegalAction(f"{file}, line {entry.move_lines[error.index]}: {error}") from None
 
 
 def _check_size(size: int, path: str | os.PathLike[str]) -> None:

@@ -18,8 +18,8 @@ _MIDDLE: Point = (WIDTH / 2, HEIGHT / 2)
 _PIP = 14.5
 
 # Pips as offsets from the middle: those that repeat upside down, and those that do not.
-_SIDES = [(-14, -37), (14, -37)]
-_FOUR_ROWS = [*_SIDES, (-14, -12.5), (14, -12.5)]
+_SIDES: list[Point] = [(-14, -37), (14, -37)]
+_FOUR_ROWS: list[Point] = [*_SIDES, (-14, -12.5), (14, -12.5)]
 _PIPS: dict[int, tuple[list[Point], list[Point]]] = {
     SEVEN: (_SIDES, [(-14, 0), (14, 0), (0, -18.5)]),
     EIGHT: ([*_SIDES, (0, -18.5)], [(-14, 0), (14, 0)]),

@@ -62,7 +62,10 @@ class Pen:
 
     def text(self, colour: str, text: str, centre: Point, size: int, widest: float = 1e6) -> None:
         """Words around a centre, squeezed if they are wider than `widest`."""
-        large = _font(size * self._zoom).render(text, True, colour)
+        font = _font(size * self._zoom)
+        if not font.size(text)[0]:  # pygame refuses to draw a lone accent.
+            return
+        large = font.render(text, True, colour)
         if large.width > widest * self._zoom:
             large = pygame.transform.smoothscale(large, (widest * self._zoom, large.height))
         self._sheet.blit(large, large.get_rect(center=self._zoomed(centre)))

@@ -1,0 +1,85 @@
+"""What each move did, in words. In the past tense, "you" and any name share one grammar."""
+
+from collections.abc import Sequence
+
+from maumau_env import (
+    CATCH,
+    DRAW,
+    MAU,
+    MAU_MAU,
+    NUM_CARDS,
+    PASS,
+    WISH_C,
+    Game,
+    RoundResult,
+    action_name,
+    view,
+)
+
+SUITS = ("clubs", "diamonds", "hearts", "spades")
+
+_CALLS = {MAU: "Mau!", MAU_MAU: "Mau Mau!"}
+_PASSES = {"call": "said nothing", "catch": "let it go"}
+
+
+class Narrator:
+    """Tells only what `seat` may know, or everything for `None`."""
+
+    def __init__(self, players: Sequence[str], seat: int | None) -> None:
+        # A name from a file must not steer the terminal.
+        names = ["".join(char if char.isprintable() else "?" for char in name) for name in players]
+        self.names = [
+            name if names.count(name) == 1 else f"{name} {index}"
+            for index, name in enumerate(names)
+        ]
+        self.seat = seat
+
+    def step(self, game: Game, action: int) -> list[str]:
+        """Take the action, and tell of it and of any round that it ended."""
+        mover, rounds, hands_before = game.current_player, game.rounds_played, game.hands
+        before = view(game.rules, game.observe(0), game.action_mask(0))  # Its seats are absolute.
+        game.step(action)
+        result = game.last_round if game.rounds_played > rounds else None
+        owner = before.turn_owner or 0
+        taken = set((result.hands if result else game.hands)[owner]) - set(hands_before[owner])
+        if action < NUM_CARDS:
+            deed = f"played {action_name(action)}"
+        elif action == DRAW:
+            deed = f"drew {self._cards_taken(owner, taken)}"
+        elif action == CATCH:
+            deed = f"caught {self.names[owner]}, who took {self._cards_taken(owner, taken)}"
+        elif action == PASS:
+            deed = _PASSES.get(before.phase, "passed")
+        elif action in _CALLS:
+            deed = f"called {_CALLS[action]}"
+        else:
+            deed = f"wished {SUITS[action - WISH_C]}"
+        lines = [f"{self.names[mover]} {deed}"]
+        return lines + self._round_end(game, result) if result else lines
+
+    def _cards_taken(self, taker: int, cards: set[int]) -> str:
+        if cards and self.seat in (None, taker):
+            return spell(sorted(cards))
+        return count_cards(len(cards))
+
+    def _round_end(self, game: Game, result: RoundResult) -> list[str]:
+        """The hands are laid open to be counted."""
+        blocked = "blocked " if result.blocked else ""
+        winner, number = self.names[result.winner], game.rounds_played
+        seats = list(zip(self.names, result.hands, game.scores, strict=True))
+        lines = [f"{winner} won {blocked}round {number} and scored {result.points}"]
+        lines += [f"{name} still held {spell(hand)}" for name, hand, _ in seats if hand]
+        lines.append("Scores: " + ", ".join(f"{name} {score}" for name, _, score in seats))
+        return [*lines, f"{winner} won the match!"] if game.is_over else lines
+
+
+def spell(actions: Sequence[int]) -> str:
+    return " ".join(map(action_name, actions))
+
+
+def count_cards(number: int) -> str:
+    return "1 card" if number == 1 else f"{number} cards"
+
+
+def call_words(call: int | None) -> str:
+    return "" if call is None else _CALLS[call]
