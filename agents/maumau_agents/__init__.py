@@ -8,6 +8,7 @@ import gymnasium
 if TYPE_CHECKING:
     from .evaluation.arena import BotError
     from .evaluation.pairings import evaluate
+    from .evaluation.round_robin import tournament
     from .players.bots import DEFER
     from .players.loading import make_agent
     from .players.protocol import Agent
@@ -21,6 +22,7 @@ _HOMES = {
     "evaluate": "evaluation.pairings",
     "make_agent": "players.loading",
     "make_vec_env": "single_seat",
+    "tournament": "evaluation.round_robin",
 }
 
 __all__ = [
@@ -30,6 +32,7 @@ __all__ = [
     "evaluate",
     "make_agent",
     "make_vec_env",
+    "tournament",
 ]
 
 gymnasium.register(

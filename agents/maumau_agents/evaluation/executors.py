@@ -2,25 +2,35 @@
 
 import multiprocessing
 import os
+import re
 import signal
+import sys
 import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
+from concurrent.futures import (
+    BrokenExecutor,
+    CancelledError,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    wait,
+)
 from contextlib import contextmanager
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from ..extras import require_extra
 from .arena import Job, Outcome, play
 from .seat import Interrupted
 
 T = TypeVar("T")
+Pending: TypeAlias = deque[tuple[Job, Future[Outcome]]]
 
 JOBS_AHEAD = 256  # How many are with the executor at once. This keeps memory flat.
 MAX_WORKERS = 256
-ATTEMPTS = 4
+RETRIES = 3
 LAST_WORDS_SECONDS = 2
 CONNECT_SECONDS = 10
 
@@ -29,7 +39,7 @@ _LIBRARY_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
 
 def play_on(executor: Executor, jobs: Iterator[Job]) -> Generator[Outcome, None, None]:
     """The outcomes in the order of the jobs, so that even the first error is a plain run's."""
-    pending: deque[tuple[Job, Future[Outcome]]] = deque()
+    pending: Pending = deque()
     try:
         while True:
             for job in islice(jobs, JOBS_AHEAD - len(pending)):
@@ -54,12 +64,12 @@ def _submit(executor: Executor, job: Job) -> Future[Outcome]:
         return lost
 
 
-def _first_outcome(executor: Executor, pending: deque[tuple[Job, Future[Outcome]]]) -> Outcome:
+def _first_outcome(executor: Executor, pending: Pending) -> Outcome:
     job, future = pending[0]
-    for _ in range(ATTEMPTS):
-        if not _is_lost(future):
-            return future.result()
-        # Alone, so that a job which kills its worker is not blamed on another.
+    if not _is_lost(future):
+        return future.result()
+    # It goes again before the other lost jobs, so that it is blamed only if it kills its worker.
+    for _ in range(RETRIES):
         try:
             future = executor.submit(play, job)
         except BrokenExecutor:  # A plain `ProcessPoolExecutor` never recovers.
@@ -70,15 +80,19 @@ def _first_outcome(executor: Executor, pending: deque[tuple[Job, Future[Outcome]
             for index, (other, promise) in enumerate(list(pending)):
                 if promise.done() and _is_lost(promise):
                     pending[index] = other, _submit(executor, other)
+            return future.result()
     raise ChildProcessError(f"Each worker that played {_names(job)} died.")
 
 
 def _is_lost(future: Future[Outcome]) -> bool:
-    error = future.exception()
+    try:
+        error = future.exception()
+    except CancelledError:
+        raise ConnectionError("The executor dropped a job. Has its scheduler stopped?") from None
     return isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker"  # Dask's.
 
 
-def _who_was_thinking(pending: deque[tuple[Job, Future[Outcome]]]) -> str:
+def _who_was_thinking(pending: Pending) -> str:
     """Ctrl-C reaches local workers too, and they know best."""
     running = [future for _, future in pending if future.running() or future.done()]
     errors = [f.exception() for f in wait(running, LAST_WORDS_SECONDS).done if not f.cancelled()]
@@ -154,7 +168,12 @@ def _interruptibly(function: Callable[..., T], /, *args: Any, **kwargs: Any) -> 
 def cluster(address: str) -> Iterator[Executor]:
     """The workers of the Dask scheduler at that address."""
     require_extra("cluster", "--scheduler")
+    if not re.fullmatch(r"((tcp|tls)://)?[^/\s]+:\d+/?", address):
+        raise ValueError(f"A scheduler's address looks like tcp://127.0.0.1:8786, not {address!r}.")
     from distributed import Client
 
-    with Client(address, timeout=CONNECT_SECONDS, set_as_default=False) as client:
+    connect: Any = Client  # Dask has no type annotations here.
+    with connect(address.rstrip("/"), timeout=CONNECT_SECONDS, set_as_default=False) as client:
+        if not client.nthreads():
+            print(f"The scheduler at {address} has no worker yet; waiting.", file=sys.stderr)
         yield client.get_executor(pure=False)

@@ -106,6 +106,9 @@ class Evaluation(list[Result]):
     def to_json(self) -> str:
         return _to_json("evaluation", self, results=self, differences=self.differences)
 
+    def to_html(self) -> str:
+        return _to_html(self)
+
 
 @dataclass(frozen=True)
 class Tournament:
@@ -117,6 +120,9 @@ class Tournament:
 
     def to_json(self) -> str:
         return _to_json("tournament", self, ratings=self.ratings, results=self.results)
+
+    def to_html(self) -> str:
+        return _to_html(self)
 
 
 def versions() -> dict[str, str | int]:
@@ -130,6 +136,12 @@ def _to_json(kind: str, run: Evaluation | Tournament, **lists: Sequence[Any]) ->
     failures = list(map(asdict, run.failures))
     whole = {**head, **asdict(run.setup), "versions": versions(), **entries, "failures": failures}
     return json.dumps(whole, indent=2) + "\n"
+
+
+def _to_html(run: Evaluation | Tournament) -> str:
+    from .report import page  # It loads Matplotlib.
+
+    return page(run)
 
 
 @contextmanager

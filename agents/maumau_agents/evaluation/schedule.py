@@ -2,11 +2,11 @@
 
 import operator
 import os
-from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -88,32 +88,25 @@ class Run:
         self.on_error, self._executor, self._progress = on_error, executor, progress
         self._folder = None if save_matches is None else _as_new_folder(save_matches)
         self.agents: dict[str, Recipe] = {}
+        self._given: dict[str, AgentLike] = {}
         self.scores: list[Score] = []  # Of the finished tables.
         self.failures: dict[str, Failure] = {}  # Each agent's first.
 
     def enter(self, agents: Agents, role: str) -> list[Recipe]:
-        """Their recipes. No two share a name, unless they play both roles of an evaluation."""
-        if isinstance(agents, Mapping):
-            recipes = [replace(recipe_for(agents[name]), name=str(name)) for name in agents]
-        elif isinstance(agents, Iterable) and not isinstance(agents, str) and not callable(agents):
-            recipes = [recipe_for(agent) for agent in agents]
-        else:
-            recipes = [recipe_for(agents)]
-        if not recipes:
-            raise ValueError(f"{role} must name at least one agent.")
-        taken = {recipe.name for recipe in recipes}
-        seen: Counter[str] = Counter()
-        for index, recipe in enumerate(recipes):
-            name = recipe.name
-            seen[name] += 1
-            while seen[recipe.name] > 1 and name in taken:
-                name = f"{recipe.name} #{seen[recipe.name]}"
-                seen[recipe.name] += name in taken
-            taken.add(name)
-            recipes[index] = self.agents[name] = replace(recipe, name=name)
+        """Their recipes. Equal names get a number, unless one agent merely has a second role."""
+        entered: dict[str, Recipe] = {}
+        for label, agent in _labelled(agents):
+            recipe = recipe_for(agent)
+            name = wanted = recipe.name if label is None else label
+            numbers = count(2)
+            while name in entered or not _same(self._given.setdefault(name, agent), agent):
+                name = f"{wanted} #{next(numbers)}"
+            entered[name] = self.agents[name] = replace(recipe, name=name)
             if self.on_error == "raise" or recipe.quick:  # Say now, not hours later, if it fails.
                 recipe.make(self.rules, derive_seed(self.seed, "agent"))
-        return recipes
+        if not entered:
+            raise ValueError(f"{role} must name at least one agent.")
+        return list(entered.values())
 
     def play(self, tables: Sequence[Table]) -> None:
         """Each table joins `scores` once it is finished, in order."""
@@ -160,6 +153,18 @@ class Run:
             self.failures.setdefault(failure.agent, failure)
         if self._folder is not None:
             save_records(outcome.records, self._folder / f"{name}.maumau")
+
+
+def _labelled(agents: Agents) -> list[tuple[str | None, AgentLike]]:
+    if isinstance(agents, Mapping):
+        return [(str(name), agent) for name, agent in agents.items()]
+    if isinstance(agents, Iterable) and not isinstance(agents, str) and not callable(agents):
+        return [(None, agent) for agent in agents]
+    return [(None, agents)]
+
+
+def _same(one: AgentLike, other: AgentLike) -> bool:
+    return one is other or (isinstance(one, str | Path) and one == other)
 
 
 def _as_matches(matches: int) -> int:

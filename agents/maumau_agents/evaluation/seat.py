@@ -37,6 +37,7 @@ class Seat:
         self.watches = False
         self._batch, self._go_on = batch, go_on
         self._warm = False
+        self._function: FunctionPlayer | None = None
 
     def sit_down(self, seed: int) -> list[Fault]:
         rules, rows = self._batch.rules, np.arange(len(self._batch))
@@ -49,6 +50,8 @@ class Seat:
             reason = f"could not be made. {describe(error.__cause__ or error)}."
             return [Fault(row, reason, error) for row in rows.tolist()]
         self.watches = self._driver.watches
+        if isinstance(self._driver.agent, FunctionPlayer):
+            self._function = self._driver.agent
         return []
 
     def choose(self, rows: Ints, coins: Coins, actions: Ints) -> list[Fault]:
@@ -77,9 +80,9 @@ class Seat:
         return self._guarded(tell, rows)
 
     def stand_up(self) -> None:
-        agent = getattr(self, "_driver", None) and self._driver.agent
-        if isinstance(agent, FunctionPlayer):
-            self.tally[[books.ANSWERS, books.DEFERRALS]] = agent.answers, agent.deferrals
+        if self._function:
+            self.tally[books.ANSWERS] = self._function.answers
+            self.tally[books.DEFERRALS] = self._function.deferrals
 
     def _note_time(self, seconds: float, choices: int) -> None:
         if self._warm:  # The first call may load or compile code.
@@ -102,9 +105,9 @@ class Seat:
     ) -> list[Fault]:
         """A call with many matches has failed. Ask again one by one, to see which are to blame."""
         faults, others = [], list(range(len(rows)))
-        agent = self._driver.agent
-        if isinstance(agent, FunctionPlayer) or len(rows) == 1:
-            faults.append(_raised(rows[others.pop(agent.row if len(rows) > 1 else 0)], error))
+        if self._function or len(rows) == 1:  # Then the first culprit is known.
+            culprit = others.pop(self._function.row if self._function else 0)
+            faults.append(_raised(rows[culprit], error))
         for index in others:
             if faults and not self._go_on:
                 break

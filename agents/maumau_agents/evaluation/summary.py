@@ -1,12 +1,15 @@
 """A run's results as tables of plain text, which the terminal and the report both show."""
 
+import math
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 
 from maumau_env import Rules
 
 from .results import Evaluation, Interval, Result, Tournament
+
+WIN_RATES, DIFFERENCES, RATINGS = "Win rates", "Differences", "Ratings"
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,7 @@ class Sheet:
     rows: Sequence[Sequence[str]]
     names: int  # How many columns, from the left, hold names rather than figures.
     note: str = ""
+    leads: Mapping[tuple[int, int], float] = field(default_factory=dict)  # Shades, by row, column.
 
 
 def printable(text: str) -> str:
@@ -49,27 +53,27 @@ def cautions(run: Evaluation | Tournament) -> list[str]:
     results = results_of(run)
     silent = [result.agent for result in results if result.missed_calls]
     silent += [result.opponent for result in results if result.opponent_missed_calls]
-    lines = [
-        f"{name} missed calls. A player who does not say MAU or MAU_MAU when one card is left "
-        "is caught and draws two; one who never does wins no match."
-        for name in dict.fromkeys(silent)
-        if name != "random"
-    ]
-    return lines + [f"Forfeit: {failure}" for failure in run.failures]
+    coin_flippers = {agent.name for agent in run.setup.agents if agent.full_name == "random"}
+    names = [name for name in dict.fromkeys(silent) if name not in coin_flippers]
+    missed = (
+        f"{', '.join(names)} missed calls. With one card left, say MAU, or MAU_MAU for a Jack. "
+        "A player who does not is caught, and one who never does loses every match."
+    )
+    return [missed] * bool(names) + [f"Forfeit: {failure}" for failure in run.failures]
 
 
 def _win_rates(results: Evaluation) -> Sheet:
     players = results.setup.rules.num_players
     rows = [
         (
-            *(result.agent, result.opponent, f"{result.matches:,}", f"{result.win_rate:.1%}"),
-            _span(result.ci95, "{:.1%}".format),
-            " ".join(f"{rate:.1%}" for rate in result.win_rate_by_seat),
+            *(result.agent, result.opponent, _percent(result.win_rate)),
+            *(_span(result.ci95, _percent), f"{result.matches:,}"),
+            " / ".join(map(_percent, result.win_rate_by_seat)),
         )
         for result in results
     ]
-    header = "agent", "against", "matches", "win rate", "95% interval", "by seat"
-    return Sheet("Win rates", header, rows, 2, f"An equal player wins {1 / players:.1%}.")
+    header = "agent", "against", "win rate", "95% interval", "matches", "by seat"
+    return Sheet(WIN_RATES, header, rows, 2, f"An equal player wins {1 / players:.1%}.")
 
 
 def _differences(results: Evaluation) -> Sheet:
@@ -83,22 +87,22 @@ def _differences(results: Evaluation) -> Sheet:
     ]
     header = "agent", "minus", "against", "difference", "95% interval", "clear"
     note = "In percentage points, paired by deal. Clear: the interval excludes zero."
-    return Sheet("Differences", header, rows, 3, note)
+    return Sheet(DIFFERENCES, header, rows, 3, note)
 
 
 def _ratings(tournament: Tournament) -> Sheet:
     rows = [(each.agent, _elo(each.rating), _span(each.ci95, _elo)) for each in tournament.ratings]
     note = "Elo points above greedy. 100 points more win 64% of the matches between two."
-    return Sheet("Ratings", ("agent", "rating", "95% interval"), rows, 1, note)
+    return Sheet(RATINGS, ("agent", "rating", "95% interval"), rows, 1, note)
 
 
-def ranking(tournament: Tournament) -> list[str]:
+def _ranking(tournament: Tournament) -> list[str]:
     rated = [rating.agent for rating in tournament.ratings]
     return rated or list(dict.fromkeys(result.agent for result in tournament.results))
 
 
 def _cross_table(tournament: Tournament) -> Sheet:
-    names = ranking(tournament)
+    names = _ranking(tournament)
     cells = {
         (result.agent, result.opponent): f"{100 * result.win_rate:.1f} ±{100 * _margin(result):.1f}"
         for result in tournament.results
@@ -112,7 +116,12 @@ def _cross_table(tournament: Tournament) -> Sheet:
         "The row's win rate in percent where it met the column, with its 95% margin, "
         f"over at least {fewest:,} matches."
     )
-    return Sheet("Cross table", ("", "agent", *(row[0] for row in rows)), rows, 2, note)
+    even = 1 / min(len(tournament.setup.agents), tournament.setup.rules.num_players)
+    leads = {
+        (names.index(result.agent), 2 + names.index(result.opponent)): result.win_rate / even - 1
+        for result in tournament.results
+    }
+    return Sheet("Cross table", ("", "agent", *(row[0] for row in rows)), rows, 2, note, leads)
 
 
 def _margin(result: Result) -> float:
@@ -149,9 +158,13 @@ def _conduct(results: Sequence[Result]) -> Sheet:
 
 
 def _share(part: float, whole: float) -> str:
-    if not part:
-        return "0"
-    return f"{part / whole:.1%}" if part / whole >= 0.001 else "<0.1%"
+    return _percent(part / whole) if part else "0"
+
+
+def _percent(share: float) -> str:
+    """With enough digits that only none reads as 0% and only all as 100%."""
+    rest = min(share, 1 - share)
+    return f"{share:.{max(1, -math.floor(math.log10(200 * rest))) if rest > 0 else 1}%}"
 
 
 def _duration(seconds: float) -> str:

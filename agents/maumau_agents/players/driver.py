@@ -138,7 +138,11 @@ def _put(state: Any, slots: Ints, new: Any) -> None:
     elif isinstance(state, list):
         for slot, entry in zip(slots, new, strict=True):
             state[slot] = entry
-    elif isinstance(state, np.ndarray) and state.dtype.kind != "f" == np.asarray(new).dtype.kind:
+    elif isinstance(state, np.ndarray) and state.dtype.kind in "biu" and _has_fractions(new):
         raise TypeError(f"The agent's state began as {state.dtype}, which cannot hold fractions.")
     else:
         state[slots] = new
+
+
+def _has_fractions(values: Any) -> bool:
+    return bool(np.any(np.asarray(values) % 1))

@@ -79,7 +79,7 @@ def recipe_for(agent: AgentLike) -> Recipe:
     if all(word.isidentifier() for word in f"{place}.{name}".split(".")):
         if not bot_code.module_exists(place):
             raise ValueError(f"Unknown agent '{text}': there is no module named {place}.")
-        find = partial(bot_code.from_module, place, name)
+        find = partial(_copy_from_module, place, name)
         return Recipe(text, text, partial(_from_code, text, find))
     close = difflib.get_close_matches(text.lower(), BUILTIN_NAMES, 1)
     raise ValueError(
@@ -108,17 +108,23 @@ def _recipe_for_object(bot: Any) -> Recipe:
     name = next(name for name in names if isinstance(name, str))
     home = type(bot).__module__
     quick = home.startswith("maumau_agents.") and not home.endswith((".search", ".bots"))
-    return Recipe(name, name, partial(_from_code, name, partial(_same, bot)), quick=quick)
+    return Recipe(name, name, partial(_from_code, name, partial(_copy_of, bot)), quick=quick)
 
 
-def _same(bot: Any) -> Any:
-    return bot
+def _copy_of(bot: Any) -> Any:
+    try:
+        return copy.deepcopy(bot)  # A class or a function is its own copy.
+    except Exception as error:
+        raise TypeError(f"It cannot be copied ({error}), so give a class instead") from error
+
+
+def _copy_from_module(module: str, name: str) -> Any:
+    return _copy_of(bot_code.from_module(module, name))
 
 
 def _from_code(name: str, find: Callable[[], Any], rules: Rules, seed: int) -> Agent:
     try:
-        bot = find()
-        return as_agent(copy.deepcopy(bot) if is_agent(bot) else bot, rules, seed)
+        return as_agent(find(), rules, seed)
     except (Exception, SystemExit) as error:
         raise ValueError(f"{name} could not be made. {bot_code.describe(error)}.") from error
 

@@ -1,0 +1,93 @@
+"""`tournament`: all against all, with ratings."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from itertools import combinations, permutations
+
+import numpy as np
+
+from maumau_env import Rules
+
+from ..players.loading import Recipe
+from ..seeds import derive_seed
+from .progress import Progress
+from .ratings import rate
+from .results import Rating, Result, Setup, Tournament, keeping, result_of
+from .schedule import Agents, OnError, Run, Score, Table
+from .seating import groups
+
+ANCHOR = "greedy"
+MAX_AGENTS = 100
+
+
+def tournament(
+    agents: Agents,
+    rules: Rules | None = None,
+    matches: int = 10_000,
+    seed: int | None = 0,
+    executor: Executor | None = None,
+    *,
+    on_error: OnError = "raise",
+    progress: Progress = False,
+    save_matches: str | os.PathLike[str] | None = None,
+) -> Tournament:
+    """Play all against all, and rate them. `greedy`, the anchor, joins unless it is among them.
+
+    Every two agents share a table in at least `matches` matches. The rest is as in `evaluate`.
+    """
+    run = Run(rules, matches, seed, executor, on_error, progress, save_matches)
+    field = run.enter(agents, "agents")
+    if not any(agent.full_name == ANCHOR for agent in field):
+        field += run.enter(ANCHOR, "anchor")
+    if not 2 <= len(field) <= MAX_AGENTS:
+        raise ValueError(
+            f"A tournament needs 2 to {MAX_AGENTS} agents, {ANCHOR} included, not {len(field):,}."
+        )
+    meetings = groups(len(field), run.rules.num_players)
+    tables = _tables(field, meetings, run.matches)
+
+    def finished(ratings: Sequence[Rating] = ()) -> Tournament:
+        results, failures = _results(field, run.scores), list(run.failures.values())
+        return Tournament(Setup.of(run), list(ratings), results, failures, bool(ratings))
+
+    with keeping(finished):
+        run.play(tables)
+        return finished(_ratings(field, meetings, run))
+
+
+def _tables(field: list[Recipe], meetings: list[tuple[int, ...]], matches: int) -> list[Table]:
+    """Each table has deals of its own, and replays each in every order of its agents."""
+    shared = Counter(pair for group in meetings for pair in combinations(sorted(set(group)), 2))
+    tables = []
+    for number, group in enumerate(meetings):
+        present = sorted(set(group))
+        seatings = tuple(sorted(set(permutations(map(present.index, group)))))
+        deals = -(-matches // (min(shared.values()) * len(seatings)))
+        own = range(number * deals, (number + 1) * deals)
+        tables.append(Table(tuple(field[agent] for agent in present), seatings, own))
+    return tables
+
+
+def _results(field: list[Recipe], scores: list[Score]) -> list[Result]:
+    met = defaultdict(list)
+    for score in scores:
+        for (own, agent), (other, opponent) in permutations(enumerate(score.table.agents), 2):
+            met[agent.name, opponent.name].append((score, own, other))
+    pairs = permutations([agent.name for agent in field], 2)
+    return [result_of(met[pair]) for pair in pairs if pair in met]
+
+
+def _ratings(field: list[Recipe], meetings: list[tuple[int, ...]], run: Run) -> list[Rating]:
+    seats = np.array([np.bincount(group, minlength=len(field)) for group in meetings], np.float64)
+    anchor = [agent.full_name for agent in field].index(ANCHOR)
+    deals = [score.wins for score in run.scores]
+    values, intervals = rate(seats, deals, anchor, derive_seed(run.seed, "bootstrap"))
+    ratings = [
+        Rating(agent.name, value, (low, high))
+        for agent, value, (low, high) in zip(
+            field, values.tolist(), intervals.tolist(), strict=True
+        )
+    ]
+    return sorted(ratings, key=lambda rating: -rating.rating)
