@@ -1,0 +1,118 @@
+"""What a network sees: the mask and chosen fields, with the suits in one canonical order.
+
+All four suits are alike, so relabelling them spares a network 23 of every 24 positions.
+"""
+
+from collections.abc import Sequence
+from itertools import permutations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maumau_env import NUM_CARDS, PASS, STATE_FIELDS, STATE_SIZE, WISH_C, compiled, inlined
+
+from .protocol import Floats, Ints, Masks
+
+NUM_CHOICES = PASS + 1  # Calls and catches are made by rule, so a network has no output for them.
+
+# The fields that a network may read, each as (seats, suits, values). A 1 means "not by that".
+SHAPES = {
+    **dict.fromkeys(("hand", "top_card", "discard", "held"), (1, 4, 8)),
+    **dict.fromkeys(("suit", "drawn_suit"), (1, 4, 1)),
+    **dict.fromkeys(("declined_suits", "last_wish", "last_suit"), (4, 4, 1)),
+    **dict.fromkeys(("declined_ranks", "last_rank"), (4, 1, 8)),
+    **dict.fromkeys(("dealer", "mau", "mau_mau", "hand_sizes", "scores"), (4, 1, 1)),
+    **dict.fromkeys(("reversed", "owing", "debt", "stock_size", "turn"), (1, 1, 1)),
+    "short_hands": (4, 1, 4),
+    "drawn_rank": (1, 1, 8),
+    "phase": (1, 1, 5),
+}
+_HIDDEN_SHAPE = (3, 4, 8)
+_GAINS = {"hand_sizes": 6, "debt": 16, "turn": 4}  # These rarely come near 1 by themselves.
+
+# Every order of the suits; the real card and the real action behind each relabelled one.
+_ORDERS = np.array(list(permutations(range(4))))
+REAL_CARDS = np.arange(NUM_CARDS).reshape(4, 8)[_ORDERS].reshape(len(_ORDERS), NUM_CARDS)
+REAL_ACTIONS = np.hstack([REAL_CARDS, WISH_C + _ORDERS, np.tile([PASS - 1, PASS], (24, 1))])
+
+
+@inlined
+def _suit_key(seen: Floats, suit: int, starts: tuple[int, int, int]) -> float:
+    """The suit in force comes first, then the longer in hand; the cards themselves break ties."""
+    in_force, hand, discard = starts
+    key = seen[in_force + suit] * 1e7
+    for rank in range(8):
+        key += seen[hand + 8 * suit + rank] * (1e6 + (256 << rank))
+        key += seen[discard + 8 * suit + rank] * (1 << rank)
+    return float(4 * key - suit)
+
+
+@inlined
+def _order(seen: Floats, starts: tuple[int, int, int]) -> int:
+    """The row of `_ORDERS` that sorts the suits, by its Lehmer code."""
+    keys = (
+        _suit_key(seen, 0, starts),
+        _suit_key(seen, 1, starts),
+        _suit_key(seen, 2, starts),
+        _suit_key(seen, 3, starts),
+    )
+    order = 0
+    for suit in range(1, 4):
+        place = overtaken = 0
+        for other in range(4):
+            place += keys[other] > keys[suit]
+            overtaken += (other < suit) & (keys[other] < keys[suit])
+        order += overtaken * (6, 2, 1, 0)[place]
+    return order
+
+
+@compiled
+def _encode(
+    seen: Floats,
+    masks: Masks,
+    starts: tuple[int, int, int],
+    sources: NDArray[np.uint16],
+    gains: Floats,
+    features: Floats,
+    orders: Ints,
+) -> None:
+    for row in range(len(seen)):
+        orders[row] = order = _order(seen[row], starts)
+        for choice in range(NUM_CHOICES):
+            features[row, choice] = masks[row, sources[order, choice]] != 0
+        for index in range(NUM_CHOICES, features.shape[1]):
+            features[row, index] = seen[row, sources[order, index]] * gains[index]
+
+
+class Encoding:
+    """Features are the mask, then `fields`, and for a full state also the other hands."""
+
+    def __init__(self, num_players: int, fields: Sequence[str]) -> None:
+        for name in fields:
+            if name not in SHAPES:
+                raise ValueError(f"{name!r} is none of the fields {', '.join(SHAPES)}.")
+        self.fields = tuple(fields)
+        parts = [REAL_ACTIONS, *(_sources(name, SHAPES[name], num_players) for name in fields)]
+        parts.append(_sources("other_hands", _HIDDEN_SHAPE, num_players - 1))
+        gains = [_GAINS.get(name, 1) for name in ("mask", *fields, "other_hands")]
+        self._sources = np.ascontiguousarray(np.hstack(parts), np.uint16)
+        self._gains = np.repeat(np.array(gains, np.float32), [part.shape[1] for part in parts])
+        a, b, c = (STATE_FIELDS[name].start for name in ("suit", "hand", "discard"))
+        self._starts = a, b, c
+        self.full_size = len(self._gains)
+        self.size = self.full_size - parts[-1].shape[1]
+
+    def __call__(self, seen: Floats, masks: Masks) -> tuple[Floats, Ints]:
+        """The features of checked observations or states, and each row's order of the suits."""
+        width = self.full_size if seen.shape[1] == STATE_SIZE else self.size
+        features, orders = np.empty((len(seen), width), np.float32), np.empty(len(seen), np.int64)
+        _encode(seen, masks, self._starts, self._sources, self._gains, features, orders)
+        return features, orders
+
+
+def _sources(name: str, shape: tuple[int, int, int], seats: int) -> Ints:
+    """For each order of the suits, the positions in a state that this field is read from."""
+    positions = np.arange(STATE_SIZE)[STATE_FIELDS[name]].reshape(shape)[:seats]
+    return np.array(
+        [(positions[:, order] if shape[1] > 1 else positions).ravel() for order in _ORDERS]
+    )
