@@ -5,8 +5,8 @@ from dataclasses import asdict
 
 import pytest
 
-from maumau_env import CATCH, DRAW, PASS, Game, Rules, action_name, parse_action, view
-from reference import Reference
+from maumau_env import DRAW, PASS, Game, Rules, action_name, parse_action, view
+from reference import JACK, SEVEN, Reference, rank
 
 
 def ids(text):
@@ -128,14 +128,15 @@ def hoarding(legal, coin):
 
 
 def hasty(legal, coin):
-    """Plays what it can, sevens first; forgets half of its calls and catches."""
+    """Plays what it can, sevens first and Jacks last; forgets half of its calls and catches."""
     cards = [action for action in legal if action < 32]
-    return coin.choice([card for card in cards if card % 8 == 0] or cards or legal)
+    sevens = [card for card in cards if rank(card) == SEVEN]
+    return coin.choice(sevens or [card for card in cards if rank(card) != JACK] or cards or legal)
 
 
 def careful(legal, coin):
     """Plays what it can, and makes the right call and every catch."""
-    return legal[-1] if PASS < legal[-1] <= CATCH else hasty(legal, coin)
+    return legal[-1] if legal[-1] > PASS else hasty(legal, coin)
 
 
 def play_out(game, seed, tempers=(wild, hoarding, hasty, careful)):

@@ -1,0 +1,97 @@
+"""A seat learns nothing of the cards that it has not seen."""
+
+import random
+from itertools import islice
+
+import pytest
+
+from maumau_env import DRAW, MAU_MAU, OBSERVATION_FIELDS, PASS, Game, maumau_v0, rank_of
+from refereed import HOUSE_RULES, each_house, play_out
+from reference import JACK
+
+SPARE = OBSERVATION_FIELDS["spare"].start
+
+
+def twin_decks(rules, seat, seed):
+    """Two decks that differ only in cards that the seat does not see, and the actions taken."""
+    coin = random.Random(seed)
+    deck = coin.sample(range(32), 32)
+    game, seen, actions = Game(rules, seed, deck=deck), set(), []
+    for action in islice(play_out(game, seed), coin.choice([10, 30, 150])):
+        if game.rounds_played:
+            break
+        seen.update(game.hands[seat], game.discard)
+        actions.append(action)
+    unseen = [card for card in deck if card not in seen]
+    swap = dict(zip(unseen, coin.sample(unseen, len(unseen)), strict=True))
+    return (deck, [swap.get(card, card) for card in deck]), actions
+
+
+def shown(env, agent):
+    observation = {key: array.tobytes() for key, array in env.observe(agent).items()}
+    return observation, env.agent_selection, env.infos[agent], env.rewards
+
+
+def lone_jacks(game):
+    return [len(hand) == 1 and rank_of(hand[0]) == JACK for hand in game.hands]
+
+
+def compare_twins(make_env, rules, seeds):
+    """Returns the number of steps at which the twins differed and looked the same."""
+    envs, compared = (make_env(rules), make_env(rules)), 0
+    for seed in seeds:
+        seat = seed % rules.num_players
+        decks, actions = twin_decks(rules, seat, seed)
+        for env, deck in zip(envs, decks, strict=True):
+            env.reset(seed=seed, options={"deck": deck})
+        one, other = (env.game for env in envs)
+        for action in actions:
+            if rules.auto_calls and lone_jacks(one) != lone_jacks(other):
+                break
+            assert shown(envs[0], f"player_{seat}") == shown(envs[1], f"player_{seat}"), "a leak"
+            compared += decks[0] != decks[1]
+            if len(one.history) + 1 == len(actions):  # The last action may show a new card.
+                break
+            if action not in other.legal_actions():
+                # Only a call, or a pass with no move, vouches for a card that stays hidden.
+                assert one.current_player != seat
+                assert action == MAU_MAU or (action == PASS and DRAW not in one.legal_actions())
+                break
+            for env in envs:
+                env.step(action)
+    return compared
+
+
+@each_house
+def test_unseen_cards_change_nothing_that_a_seat_is_shown(rules):
+    assert compare_twins(maumau_v0.raw_env, rules, range(250)) > 2500
+
+
+def next_card(env, observation):
+    observation["observation"][SPARE] = sum(env.game.stock[:1]) / 32
+
+
+def whether_the_mover_can_play(env, observation):
+    observation["observation"][SPARE] = env.game.legal_actions()[0] < 32
+
+
+def movers_mask(env, observation):
+    observation["action_mask"] = env.game.action_mask(env.game.current_player)
+
+
+def hands_in_the_info(env, observation):
+    env.infos = {agent: {"hands": env.game.hands} for agent in env.agents}
+
+
+@pytest.mark.parametrize(
+    "leak", [next_card, whether_the_mover_can_play, movers_mask, hands_in_the_info]
+)
+def test_a_planted_leak_is_found(leak):
+    class Leaky(maumau_v0.raw_env):
+        def observe(self, agent):
+            observation = super().observe(agent)
+            leak(self, observation)
+            return observation
+
+    with pytest.raises(AssertionError, match="a leak"):
+        compare_twins(Leaky, HOUSE_RULES[0], range(250))

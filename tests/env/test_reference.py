@@ -1,0 +1,68 @@
+"""The engine agrees with the reference model, step by step."""
+
+import random
+from collections import Counter
+from dataclasses import fields
+from itertools import product
+
+import pytest
+
+from maumau_env import Rules
+from refereed import Refereed, careful, finish, hasty, hoarding, wild
+
+SWITCHES = [field.name for field in fields(Rules) if isinstance(field.default, bool)]
+RARE_RULES = {
+    "reshuffle",
+    "forgiven debt",
+    "forced card",
+    "forced pass",
+    "caught silent",
+    "caught on a Jack",
+    "slip let go",
+    "doubled round",
+    "blocked round",
+    "tie in a blocked round",
+}
+
+
+@pytest.mark.parametrize("players", [2, 3, 4])
+def test_every_combination_of_options(players):
+    coin, seen = random.Random(players), Counter()
+    for switches in product([False, True], repeat=len(SWITCHES)):
+        rules = Rules(
+            num_players=players,
+            target_score=coin.choice([1, 80, 150]),
+            hand_size=coin.randint(2, 7),
+            max_round_turns=coin.choice([1, 2, 15, 60, 60, 90]),
+            **dict(zip(SWITCHES, switches, strict=True)),
+        )
+        seed = coin.getrandbits(64)
+        for tempers in ([hoarding, hoarding, wild, hasty], [hasty]):
+            seen += finish(Refereed(rules, seed), seed, tempers=tempers).model.seen
+    assert not RARE_RULES - set(seen)
+
+
+@pytest.mark.parametrize("players", [2, 3, 4])
+def test_whole_matches_of_the_standard_game(players):
+    for seed in range(4):
+        game = finish(Refereed(Rules(num_players=players), seed), seed, tempers=[hasty, careful])
+        assert game.scores[game.winner] >= 150
+
+
+def test_a_penalty_that_the_cards_cannot_cover():
+    rules = Rules(num_players=4, target_score=1, hand_size=7, max_round_turns=60)
+    games = (Refereed(rules, seed) for seed in range(1000))
+    tempers = [hoarding, hoarding, hasty]
+    assert any(finish(g, g.seed, tempers=tempers).model.seen["forgiven penalty"] for g in games)
+
+
+def test_the_highest_target():
+    rules = Rules(num_players=4, target_score=10_000, hand_size=7, max_round_turns=1)
+    assert max(finish(Refereed(rules, seed=2**64 - 1)).scores) >= 10_000
+
+
+def test_a_disagreement_is_noticed():
+    game = Refereed(Rules(), seed=0)
+    game.model.rules = Rules(jack_on_jack=False, stack_sevens=False)
+    with pytest.raises(AssertionError):
+        finish(game, tempers=[hasty])
