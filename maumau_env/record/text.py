@@ -51,7 +51,7 @@ def write(record: "Record", round_ends: Iterable[RoundEnd]) -> str:
     if record.deck is not None:
         lines.append(f"deck: {_spell(record.deck)}")
     for seat, name in enumerate(record.players or ()):
-        lines.append(f"{_SEATS[seat]}: {name if _PLAIN_NAME.fullmatch(name) else json.dumps(name)}")
+        lines.append(f"{_SEATS[seat]}: {_quoted(name)}")
     lines.append("moves:")
     start = 0
     for number, (stop, scores) in enumerate(round_ends, 1):
@@ -59,6 +59,12 @@ def write(record: "Record", round_ends: Iterable[RoundEnd]) -> str:
         lines.append(f"# Scores after round {number}: {', '.join(map(str, scores))}")
         start = stop
     return "\n".join([*lines, *_move_lines(record.moves[start:]), ""])
+
+
+def _quoted(name: str) -> str:
+    if _PLAIN_NAME.fullmatch(name):
+        return name
+    return json.dumps(name, ensure_ascii=not name.isprintable())
 
 
 def _move_lines(moves: tuple[int, ...]) -> list[str]:

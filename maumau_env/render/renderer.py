@@ -56,7 +56,7 @@ class Renderer:
         picture = draw_table(scene)
         if self.render_mode == "rgb_array":
             return pixels_of(picture)
-        self._window = self._window or Window(picture.size)
+        self._window = self._window or Window()
         self._window.show(picture, self.FPS)
         return None
 

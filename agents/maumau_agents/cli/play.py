@@ -4,6 +4,7 @@ import argparse
 import itertools
 import shlex
 import signal
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -47,11 +48,11 @@ def run(arguments: argparse.Namespace) -> None:
     with suppress(ImportError):
         import readline  # noqa: F401, for it gives `input` the arrow keys.
     screen.say("Type a move such as 7h or draw; or help, hint or quit.")
-    try:
-        with suppress(Quit), _hang_up_as_interrupt():
+    with _outliving_the_terminal(), suppress(Quit):
+        try:
             sitting.play()
-    finally:
-        _save(sitting.record(), path if arguments.overwrite else _free_name(path), screen)
+        finally:
+            _save(sitting.record(), path if arguments.overwrite else _free_name(path), screen)
 
 
 def _new_match(arguments: argparse.Namespace) -> Record:
@@ -82,14 +83,16 @@ def _opponents(named: list[str], start: Record) -> list[str]:
 
 
 @contextmanager
-def _hang_up_as_interrupt() -> Iterator[None]:
-    """Closing the terminal then saves the match, as Ctrl-C does."""
-    hang_up = getattr(signal, "SIGHUP", signal.SIGTERM)
-    former = signal.signal(hang_up, signal.default_int_handler)
+def _outliving_the_terminal() -> Iterator[None]:
+    """A closed terminal then only ends the input, and the match is saved."""
+    if sys.platform == "win32":
+        yield
+        return
+    former = signal.signal(signal.SIGHUP, signal.SIG_IGN)
     try:
         yield
     finally:
-        signal.signal(hang_up, former)
+        signal.signal(signal.SIGHUP, former)
 
 
 def _free_name(path: Path) -> Path:
@@ -105,4 +108,4 @@ def _save(record: Record, path: Path, screen: Screen) -> None:
         print(f"# This match could not be saved. Copy it into a file.\n{record}")
         raise
     command = "replay" if record.game().is_over else "play --resume"
-    screen.say(f"Saved. To come back to it: maumau {command} {shlex.quote(path.as_posix())}")
+    screen.say(f"Saved. To come back to it:\n  maumau {command} {shlex.quote(path.as_posix())}")

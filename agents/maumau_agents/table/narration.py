@@ -12,6 +12,7 @@ from maumau_env import (
     WISH_C,
     Game,
     RoundResult,
+    View,
     action_name,
     view,
 )
@@ -35,9 +36,9 @@ class Narrator:
         self.seat = seat
 
     def step(self, game: Game, action: int) -> list[str]:
-        """Take the action, and tell of it and of any round that it ended."""
+        """Take the action. The first line tells of it, and any others of the round it ended."""
         mover, rounds, hands_before = game.current_player, game.rounds_played, game.hands
-        before = view(game.rules, game.observe(0), game.action_mask(0))  # Its seats are absolute.
+        before = first_seats_view(game)
         game.step(action)
         result = game.last_round if game.rounds_played > rounds else None
         owner = before.turn_owner or 0
@@ -54,12 +55,21 @@ class Narrator:
             deed = f"called {_CALLS[action]}"
         else:
             deed = f"wished {SUITS[action - WISH_C]}"
-        lines = [f"{self.names[mover]} {deed}"]
-        return lines + self._round_end(game, result) if result else lines
+        line = f"{self.names[mover]} {deed}"
+        if result:
+            return [line, *self._round_end(game, result)]
+        return [line + self._change_of_order(before, first_seats_view(game))]
+
+    def _change_of_order(self, before: View, after: View) -> str:
+        if after.direction != before.direction:
+            return "; play changed direction"
+        due = ((before.turn_owner or 0) + after.direction) % len(self.names)
+        skipped = after.turn > before.turn and after.turn_owner != due
+        return f"; {self.names[due]} missed a turn" if skipped else ""
 
     def _cards_taken(self, taker: int, cards: set[int]) -> str:
         if cards and self.seat in (None, taker):
-            return spell(sorted(cards))
+            return _spell(sorted(cards))
         return count_cards(len(cards))
 
     def _round_end(self, game: Game, result: RoundResult) -> list[str]:
@@ -68,12 +78,17 @@ class Narrator:
         winner, number = self.names[result.winner], game.rounds_played
         seats = list(zip(self.names, result.hands, game.scores, strict=True))
         lines = [f"{winner} won {blocked}round {number} and scored {result.points}"]
-        lines += [f"{name} still held {spell(hand)}" for name, hand, _ in seats if hand]
+        lines += [f"{name} still held {_spell(hand)}" for name, hand, _ in seats if hand]
         lines.append("Scores: " + ", ".join(f"{name} {score}" for name, _, score in seats))
         return [*lines, f"{winner} won the match!"] if game.is_over else lines
 
 
-def spell(actions: Sequence[int]) -> str:
+def first_seats_view(game: Game) -> View:
+    """What seat 0 knows. Counted from there, seats have their own numbers."""
+    return view(game.rules, game.observe(0), game.action_mask(0))
+
+
+def _spell(actions: Sequence[int]) -> str:
     return " ".join(map(action_name, actions))
 
 

@@ -9,13 +9,14 @@ from .narration import SUITS
 from .screen import SYMBOLS, Screen
 
 HELP = """\
-Match the suit or the rank of the pile's top card, and be the first with no cards.
-A 7 makes the next player draw two, an 8 skips, a 9 reverses, and a Jack wishes a suit.
-  7h, 10s, qd, jc  play that card: the rank, then c(lubs), d(iamonds), h(earts) or s(pades)
+Follow the suit or the rank of the pile, and be the first with no cards.
+A 7 makes the next player draw two, an 8 skips, a 9 reverses, a Jack wishes.
+  7c, 10d, qh, js  play that card of clubs, diamonds, hearts or spades
   draw, pass       or d, p; Enter alone takes a move that is the only one
-  mau, mau mau     or m, mm: call your last card, with "mau mau" if it is a Jack
+  mau, mau mau     or m, mm: call your last card; "mau mau" is for a Jack
   catch            or c: point out a missed call
-  hint, table      ask the champion; show the table again
+  hint             ask the champion
+  table            show the table again
   quit             save the match and leave"""
 
 _QUESTIONS = {

@@ -5,13 +5,13 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from maumau_env import IllegalAction, Record, view
+from maumau_env import IllegalAction, Record
 
 from ..players.bot_code import describe
 from ..players.driver import Driver
 from ..players.loading import make_agent
 from ..seeds import derive_seed
-from .narration import Narrator
+from .narration import Narrator, first_seats_view
 from .person import Person
 from .screen import Screen
 
@@ -56,9 +56,8 @@ class Sitting:
         return Record(game.rules, game.seed, game.history, *start, self._players)
 
     def _ask_person(self) -> int:
-        game = self._game
-        seen = view(game.rules, game.observe(0), game.action_mask(0))
-        return self._person.choose(seen, game.rounds_played + 1, hint=self._ask_agent)
+        seen, round_number = first_seats_view(self._game), self._game.rounds_played + 1
+        return self._person.choose(seen, round_number, hint=self._ask_agent)
 
     def _ask_agent(self) -> int:
         seat = self._game.current_player

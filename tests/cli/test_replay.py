@@ -1,0 +1,109 @@
+import re
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from maumau_agents.cli import main
+from maumau_agents.table import gif
+from maumau_agents.table.narration import Narrator
+from maumau_env import DRAW, PASS, Game, Record, Renderer, Rules, parse_action, save_records
+from staged import STORED_RECORD, stored_record
+
+
+@pytest.fixture
+def replay(capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def replay(*words, record=STORED_RECORD, status=0):
+        assert main(["replay", str(record), *words]) == status
+        printed = capsys.readouterr()
+        return printed.err if status else printed.out
+
+    return replay
+
+
+def moves_shown(printed):
+    return [int(number) for number in re.findall(r"^(?:> )*Move (\d+) of", printed, re.MULTILINE)]
+
+
+def test_every_move_is_printed_with_its_table(replay):
+    printed = replay()
+    assert moves_shown(printed) == list(range(120))
+    assert printed.count("Top card") == 120
+    for line in (
+        "Move 1 of 119: Zoë #1 drew 8C",
+        "Move 3 of 119: greedy played 9S; play changed direction",
+        "bots/v2.py:play called Mau Mau!",
+        "greedy won round 1 and scored 60",
+        "Scores: greedy 60, bots/v2.py:play 172, Zoë #1 60",
+        "bots/v2.py:play won the match!",
+    ):
+        assert line in printed
+
+
+def test_a_seat_sees_only_its_own_cards(replay):
+    printed = replay("--seat", "0", "--round", "1")
+    assert "Zoë #1 drew 1 card" in printed
+    assert not re.search(r"^. (Zoë #1|bots/v2.py:play) +\d+ points  \w", printed, re.MULTILINE)
+    assert re.search(r"^. greedy +\d+ points  \w", printed, re.MULTILINE)
+
+
+def test_a_match_and_a_round_are_chosen(replay):
+    path = save_records([Record(None, 0), stored_record()], "two.maumau")
+    assert moves_shown(replay(record=path)) == [0]
+    assert moves_shown(replay("--match", "1", "--round", "2", record=path)) == list(range(47, 80))
+
+
+def test_keys_move_through_the_match(replay, monkeypatch):
+    keys = iter(["", "", "B", "b", "b", "what?", "r", "r", "30", "999", "5", "e", ""])
+    monkeypatch.setattr("builtins.input", lambda prompt: next(keys))
+    for stream in (sys.stdin, sys.stdout):
+        monkeypatch.setattr(stream, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "dumb")
+    assert moves_shown(replay()) == [0, 1, 2, 1, 0, 0, 47, 79, 30, 119, 5, 119]
+
+
+def test_the_gif_has_a_frame_for_each_move(replay):
+    record = stored_record()
+    path = Record(record.rules, record.seed, record.moves[:5], 1, record.deck).save("five.maumau")
+    assert "6 frames" in replay("--gif", "new/five.gif", "--seconds", "0.5", record=path)
+    with Image.open("new/five.gif") as animation:
+        assert (animation.n_frames, animation.info["duration"]) == (6, 500)
+        animation.seek(5)
+        shown = np.asarray(animation.convert("RGB"), int)
+    errors = [np.abs(shown - Renderer("rgb_array").render(record.game(n))).mean() for n in range(7)]
+    assert np.argmin(errors) == 5
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--match 1", "go from 0 to 0, not to 1"),
+        ("--round 4", "--round must be from 1 to 3"),
+        ("--seat 3", "go from 0 to 2, not to 3"),
+        ("--gif match.maumau", "ends in .gif"),
+        ("--gif a.gif --seconds nan", "--seconds must be from"),
+        ("--gif a.gif", "a GIF has at most 100"),
+    ],
+)
+def test_a_mistake_is_one_line(replay, monkeypatch, tmp_path, words, message):
+    monkeypatch.setattr(gif, "MAX_FRAMES", 100)
+    (line,) = replay(*words.split(), status=2).splitlines()
+    assert message in line
+    assert not list(tmp_path.iterdir())
+
+
+def test_names_stay_text(replay):
+    path = Record(None, 0, [DRAW], dealer=1, players=2 * ["[red]\x1b[2J:cat:"]).save("odd.maumau")
+    assert "[red]?[2J:cat: 0 drew" in replay(record=path)
+
+
+def test_a_skip_and_a_blocked_round_are_told():
+    deck = [17, *range(14), 16, 14, 15, *range(18, 32)]  # Seat 0 holds 8H, and 7H is turned up.
+    game = Game(Rules(num_players=3, max_round_turns=2), 0, dealer=2, deck=deck)
+    narrator = Narrator(["a", "b", "c"], seat=0)
+    assert narrator.step(game, parse_action("8H")) == ["a played 8H; b missed a turn"]
+    assert narrator.step(game, DRAW) == ["c drew 1 card"]
+    assert "a won blocked round 1" in narrator.step(game, PASS)[1]

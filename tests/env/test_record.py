@@ -1,0 +1,234 @@
+import copy
+import dataclasses
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from maumau_env import (
+    DRAW,
+    Batch,
+    Game,
+    IllegalAction,
+    Record,
+    Rules,
+    load_records,
+    records_to_arrays,
+    save_records,
+)
+from maumau_env.record import arrays, match, text
+from staged import STORED_RECORD, STORED_SCORES, played, stored_record
+
+TEXT = STORED_RECORD.read_text("utf-8")
+HEAD, MOVES = TEXT.split("moves:\n")
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(content):
+        path = tmp_path / "match.maumau"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return Record.load(path)
+
+    return load
+
+
+def test_the_stored_record_replays_and_is_written_as_it_was():
+    record = stored_record()
+    assert record.game().scores == STORED_SCORES
+    assert record.players == ("greedy", "bots/v2.py:play", "Zoë #1")
+    assert str(record) == TEXT
+
+
+@pytest.mark.parametrize("players", [2, 3, 4])
+@pytest.mark.parametrize("start", [{}, {"dealer": 1, "deck": range(31, -1, -1)}])
+def test_a_saved_match_replays_to_the_same_scores(tmp_path, players, start):
+    game = played(Rules(num_players=players, jack_on_jack=False, hand_size=4), players, **start)
+    record = Record.from_game(game)
+    loaded = Record.load(record.save(tmp_path / "new" / "match.maumau"))
+    assert loaded == record
+    assert (loaded.game().scores, loaded.game().hands) == (game.scores, game.hands)
+
+
+SPELLINGS = {
+    "crlf": TEXT.replace("\n", "\r\n"),
+    "cr": TEXT.replace("\n", "\r"),
+    "bom": "\ufeff" + TEXT,
+    "utf-16": TEXT.encode("utf-16"),
+    "windows-1252": TEXT.encode("cp1252"),
+    "blank lines": "\n \n" + TEXT.replace("\n", "\n\n"),
+    "indented": TEXT.replace("\n", " \n\t"),
+    "no last newline": TEXT.rstrip(),
+    "lower-case moves": f"{HEAD}moves:\n{MOVES.lower()}",
+    "capitals": TEXT.replace("maumau record", "MauMau Record").replace("seed", "SEED"),
+    "spaces for underscores": f"{HEAD}moves:\n{MOVES.replace('_', ' ')}",
+    "hyphens for underscores": TEXT.replace("_", "-"),
+    "commas": f"{HEAD}moves: {MOVES.replace(' ', ', ')}",
+    "comments": "# mine\n" + TEXT.replace("\n", " # note\n"),
+    "rules last": TEXT.replace("num_players: 3\n", "").replace("moves:", "num_players: 3\nmoves:"),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(load, spelling):
+    assert load(SPELLINGS[spelling]) == stored_record()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("record 1", "record 2", "line 1: This record has version 2"),
+        ("maumau record 1\n", "", "line 1: A record begins with"),
+        ("num_players: 3", "num_players: 5", "line 2: num_players must be from 2 to 4"),
+        ("target_score: 100", "target_score: 1,000", "line 3: target_score must be a whole"),
+        ("target_score", "target", "line 3: 'target: 100' is not 'key: value'"),
+        ("true", "maybe", "line 4: jack_finish_doubles must be true or false"),
+        ("615", "616", "line 5: seed must be from 0"),
+        ("seed: ", "# ", "line 11: A line such as 'seed: 7'"),
+        ("dealer: 1", "dealer: 3", "line 6: dealer must be from 0 to 2"),
+        ("dealer: 1", "seed: 1", "line 6: seed was already given in line 5"),
+        ("deck: 10S", "deck: KH", "line 7: deck must list each card"),
+        ("player_0", "player_3", "line 8: A match of 3 players has no player_3"),
+        ('#1"', "#1", "line 10: A name in quotes"),
+        ("WISH_S JD", "WISH_S 6D", "line 13: '6D' is no action"),
+        ("WISH_S JD", "WISH_S CATCH", "line 13: Move 18: CATCH has no place in a turn"),
+        ("60, 172, 60\n", "\nDRAW", "line 23: Move 120: The match is over"),
+        ("moves:\n" + MOVES, "", "line 10: The record ends before its 'moves:' line"),
+        (TEXT, "", "line 1: The file holds no record"),
+    ],
+    ids=lambda value: value[:16],
+)
+def test_a_mistake_is_reported_with_its_line(load, old, new, message):
+    with pytest.raises(ValueError, match=f"match.maumau, {message}"):
+        load(TEXT.replace(old, new, 1))
+
+
+@settings(max_examples=60, deadline=None)
+@given(st.lists(st.text(st.characters()), min_size=2, max_size=2))
+def test_any_name_comes_back_as_it_was(tmp_path_factory, names):
+    path = tmp_path_factory.getbasetemp() / "names.maumau"
+    assert Record.load(Record(None, 0, players=names).save(path)).players == tuple(names)
+
+
+def test_a_game_whose_history_does_not_lead_to_it_is_refused():
+    batch = Batch(seeds=[5])
+    assert Record.from_game(batch.game(0)) == Record(None, 5)
+    batch.step([DRAW])
+    cut_off = batch.game(0)
+    imagined = Game.from_observation(None, Game(seed=5, dealer=1).observe(0), 5)
+    continued = cut_off.copy()
+    continued.step(continued.legal_actions()[-1])
+    for game in (cut_off, imagined, continued):
+        with pytest.raises(ValueError, match="history does not lead to its position"):
+            Record.from_game(game)
+
+
+def test_a_record_is_a_frozen_value():
+    record = stored_record()
+    assert {record, pickle.loads(pickle.dumps(record)), copy.deepcopy(record)} == {record}
+    assert dataclasses.replace(record, moves=np.array(record.moves[:9])).moves == record.moves[:9]
+    assert record.game(9).history == list(record.moves[:9])
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        record.seed = 1
+
+
+@pytest.mark.parametrize(
+    ("make", "error", "message"),
+    [
+        (lambda: Record(None, None), TypeError, "seed"),
+        (lambda: Record(None, 0, [DRAW, 99]), IllegalAction, "Move 2: 99 is no action"),
+        (lambda: Record(None, 0, [36.0]), TypeError, "action"),
+        (lambda: Record(None, 0, players="ab"), TypeError, "one name per seat"),
+        (lambda: Record(None, 0, players=["a"]), ValueError, "2 names"),
+        (lambda: Record(None, 0).game(1), IndexError, "from 0 to 0"),
+        (lambda: Record(None, 0).to_arrays("score"), ValueError, "reward"),
+        (lambda: records_to_arrays([]), ValueError, "no record"),
+        (lambda: records_to_arrays([Game()]), TypeError, "must be a Record"),
+    ],
+)
+def test_bad_arguments_are_named(make, error, message):
+    with pytest.raises(error, match=message):
+        make()
+
+
+def test_many_matches_share_a_file_or_a_folder(tmp_path):
+    records = [Record.from_game(played(seed=seed)) for seed in range(4)]
+    first = save_records(records[:3], tmp_path / "a.maumau")
+    records[3].save(tmp_path / "below" / "b.MAUMAU")
+    (tmp_path / "notes.txt").write_text("not a record")
+    assert load_records(first) == records[:3]
+    assert load_records(tmp_path) == records
+    assert Record.load(tmp_path, match=3) == records[3]
+    with pytest.raises(ValueError, match="several matches"):
+        Record.load(first)
+    with pytest.raises(IndexError, match="from 0 to 2, not to 3"):
+        Record.load(first, match=3)
+
+
+def test_joined_files_are_read(tmp_path):
+    (tmp_path / "joined.maumau").write_text(2 * ("\ufeff" + TEXT), "utf-8")
+    assert load_records(tmp_path) == 2 * [stored_record()]
+
+
+def test_files_past_the_limit_are_refused_unread(tmp_path, monkeypatch):
+    for name in ("a.maumau", "b.maumau"):
+        with (tmp_path / name).open("wb") as file:
+            file.truncate(match.MAX_BYTES // 2 + 1)
+    with (tmp_path / "huge").open("wb") as file:
+        file.truncate(match.MAX_BYTES + 1)
+    monkeypatch.setattr("pathlib.Path.open", None)
+    for path in (tmp_path, tmp_path / "huge"):
+        with pytest.raises(ValueError, match="past the limit of 128 MiB"):
+            load_records(path)
+
+
+def test_what_could_not_be_read_again_is_not_written(tmp_path, monkeypatch):
+    record = stored_record()
+    path = record.save(tmp_path / "match.maumau")
+    monkeypatch.setattr(match, "MAX_BYTES", 2 * len(TEXT))
+    with pytest.raises(ValueError, match="past the limit"):
+        save_records(3 * [record], path)
+    assert Record.load(path) == record
+
+
+def test_too_many_moves_are_refused_before_any_is_played(load):
+    illegal = ["CATCH"] * (text.MAX_MOVES + 1)
+    with pytest.raises(ValueError, match="line 11: A record holds at most 1,000,000 moves"):
+        load(f"{HEAD}moves: {' '.join(illegal)}")
+    with pytest.raises(ValueError, match="at most 1,000,000 moves"):
+        Record(None, 0, illegal)
+
+
+def test_too_many_rows_are_refused():
+    record = stored_record()
+    with pytest.raises(ValueError, match="at most 5,000,000 rows"):
+        records_to_arrays([record] * (arrays.MAX_ROWS // len(record.moves) + 1))
+
+
+@pytest.mark.parametrize("reward", ["win", "points"])
+def test_the_arrays_hold_what_each_game_showed_and_paid(reward):
+    records = [Record.from_game(played(Rules(num_players=2 + seed % 3), seed)) for seed in range(5)]
+    unfinished = dataclasses.replace(records[0], moves=records[0].moves[:50])
+    records[2:2] = [stored_record(), Record(None, 1), unfinished]
+    rows = []
+    for index, record in enumerate(records):
+        game = record.game(0)
+        for action in record.moves:
+            seat, rounds, paid = game.current_player, game.rounds_played, np.zeros(4, np.float32)
+            seen = game.observe(seat), game.action_mask(seat)
+            game.step(action)
+            if game.rounds_played > rounds:
+                paid[: game.rules.num_players] = game.round_rewards(reward)
+            rows.append((*seen, action, seat, index, game.is_over, paid))
+    found = records_to_arrays(records, reward)
+    assert list(found) == ["observation", "mask", "action", "seat", "match", "done", "reward"]
+    for column, expected in zip(found.values(), zip(*rows, strict=True), strict=True):
+        np.testing.assert_array_equal(column, np.array(expected), strict=True)
+    assert found["done"].sum() == 6
+
+
+def test_one_record_gives_arrays_too():
+    assert stored_record().to_arrays()["reward"].sum(axis=0).tolist() == [-0.5, 1, -0.5]
+    assert Record(None, 0).to_arrays()["reward"].shape == (0, 2)
