@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint setup
+.PHONY: bench demo test lint setup
 
 demo: setup  ## Train an agent for two minutes, then measure it.
 	$(BIN)/python train.py --out runs/demo --opponent greedy --minutes 1.9 --overwrite
@@ -10,6 +10,10 @@ demo: setup  ## Train an agent for two minutes, then measure it.
 
 test: setup
 	$(BIN)/python -m pytest --numprocesses 2
+
+bench: setup  ## Measure the speed beside other environments, and update docs/performance.md.
+	$(BIN)/python -m pip install --quiet --editable ".[bench]"
+	$(BIN)/python benchmarks/run.py
 
 lint: setup
 	$(BIN)/ruff check .

@@ -1,0 +1,188 @@
+"""Random legal play in each environment, with an observation at every step.
+
+A loop is an endless generator that yields the number of steps since its last yield.
+"""
+
+import random
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from importlib.util import find_spec
+
+import gymnasium
+import pettingzoo
+
+import maumau_agents
+from maumau_env import OBSERVATION_SIZE, Batch, Game, maumau_v0
+
+GAMES = 4096
+
+_coin = random.Random(0).random
+
+
+def pick(actions):
+    """How every one-game loop chooses. `Space.sample` would cost more than most steps."""
+    return actions[int(_coin() * len(actions))]
+
+
+def fill_loop():
+    batch = Batch(num_games=GAMES, seed=0)
+    while True:
+        batch.observations.fill(0)
+        batch.action_masks.fill(0)
+        yield GAMES
+
+
+def batch_loop(games=GAMES, threads=1):
+    batch = Batch(num_games=games, seed=0, threads=threads)
+    while True:
+        batch.step(batch.random_actions())
+        yield games
+
+
+def gymnasium_loop():
+    envs = gymnasium.make_vec("maumau_agents:MauMau-v0", num_envs=GAMES, opponent="random")
+    player = maumau_agents.make_agent("random", None, seed=0)
+    observations, info = envs.reset(seed=0)
+    while True:
+        actions = player.act(observations, info["action_mask"])
+        observations, _, terminated, _, info = envs.step(actions)
+        yield GAMES - int(terminated.sum())  # Those rows spend the next step on a reset.
+
+
+def sb3_loop():
+    envs = maumau_agents.make_vec_env(GAMES, opponent="random", seed=0)
+    player = maumau_agents.make_agent("random", None, seed=0)
+    observations = envs.reset()
+    while True:
+        observations, *_ = envs.step(player.act(observations, envs.action_masks()))
+        yield GAMES
+
+
+def game_loop():
+    for seed in range(2**62):
+        game = Game(seed=seed)
+        while not game.is_over:
+            game.observe(game.current_player)
+            game.step(int(pick(game.action_mask(game.current_player).nonzero()[0])))
+        yield len(game.history)
+
+
+def aec_loop(make):
+    env = make()
+    env.reset(seed=0)
+    while True:
+        steps = 0
+        for _ in env.agent_iter():
+            observation, _, terminated, truncated, _ = env.last()
+            if terminated or truncated:
+                env.step(None)
+            else:
+                env.step(int(pick(observation["action_mask"].nonzero()[0])))
+                steps += 1
+        env.reset()
+        yield steps
+
+
+def open_spiel_loop(reuse_buffer):
+    import pyspiel
+    from open_spiel.python.observation import make_observation
+
+    game = pyspiel.load_game("crazy_eights")
+    observer = make_observation(game)
+    while True:
+        state, steps = game.new_initial_state(), 0
+        while not state.is_terminal():
+            # Chance is uniform in this game, so `pick` serves for it too.
+            if not state.is_chance_node():
+                steps += 1
+                if reuse_buffer:
+                    observer.set_from(state, state.current_player())
+                else:
+                    state.observation_tensor()
+            state.apply_action(pick(state.legal_actions()))
+        yield steps
+
+
+def rlcard_loop():
+    import rlcard
+
+    env = rlcard.make("uno", config={"seed": 0})
+    while True:
+        (state, _), steps = env.reset(), 0
+        while not env.is_over():
+            state, _ = env.step(pick(list(state["legal_actions"])))
+            steps += 1
+        yield steps
+
+
+def pgx_loop():
+    import jax
+    import pgx
+    from pgx.experimental import act_randomly, auto_reset
+
+    env = pgx.make("leduc_holdem")
+    step = jax.vmap(auto_reset(env.step, env.init))
+
+    @jax.jit
+    def advance(state, key):
+        key, choosing, dealing = jax.random.split(key, 3)
+        actions = act_randomly(choosing, state.legal_action_mask)
+        return step(state, actions, jax.random.split(dealing, GAMES)), key
+
+    key = jax.random.PRNGKey(0)
+    state = jax.jit(jax.vmap(env.init))(jax.random.split(key, GAMES))
+    while True:
+        state, key = jax.block_until_ready(advance(state, key))
+        yield GAMES
+
+
+@dataclass(frozen=True)
+class Contender:
+    label: str
+    loop: Callable[[], Iterator[int]]
+    observation: str = f"{OBSERVATION_SIZE} float32"
+    needs: str = "maumau_env"
+    kind: str = "maumau"
+
+    @property
+    def installed(self):
+        return find_spec(self.needs) is not None
+
+
+def _batch(games, threads=1):
+    label = f"`Batch`, {games:,} games" + f", {threads} threads" * (threads > 1)
+    return Contender(label, partial(batch_loop, games, threads))
+
+
+def _classic(name):
+    return partial(aec_loop, partial(pettingzoo.make, "aec", f"classic/{name}"))
+
+
+_peer = partial(Contender, kind="peer")
+
+CONTENDERS = {
+    "fill": Contender(f"Only filling the buffers of {GAMES:,} games", fill_loop, kind="limit"),
+    "batch": _batch(GAMES),
+    "batch, 2 threads": _batch(GAMES, 2),
+    "batch x10": _batch(10 * GAMES),
+    "batch x10, 2 threads": _batch(10 * GAMES, 2),
+    "batch x100": _batch(100 * GAMES),
+    "gymnasium": Contender(f"Gymnasium vector environment, {GAMES:,} games", gymnasium_loop),
+    "sb3": Contender(f"SB3 `VecEnv`, {GAMES:,} games", sb3_loop, needs="stable_baselines3"),
+    "game": Contender("`Game`", game_loop),
+    "aec": Contender("`maumau_v0.env()`", partial(aec_loop, maumau_v0.env)),
+    "open_spiel": _peer(
+        "OpenSpiel `crazy_eights`", partial(open_spiel_loop, False), "372 floats", "pyspiel"
+    ),
+    "open_spiel, buffer": _peer(
+        "OpenSpiel `crazy_eights`, reused buffer",
+        partial(open_spiel_loop, True),
+        "372 float32",
+        "pyspiel",
+    ),
+    "rlcard": _peer("RLCard UNO", rlcard_loop, "240 int64", "rlcard"),
+    "tictactoe": _peer("PettingZoo tic-tac-toe", _classic("tictactoe_v3"), "18 int8", "pygame"),
+    "leduc": _peer("PettingZoo Leduc", _classic("leduc_holdem_v4"), "36 float32", "rlcard"),
+    "pgx": _peer(f"Pgx Leduc, {GAMES:,} games, CPU", pgx_loop, "34 bool", "pgx"),
+}

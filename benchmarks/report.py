@@ -1,0 +1,136 @@
+"""The measurements as Markdown tables and a chart. Each is an array with one value per round."""
+
+import io
+import os
+import platform
+import re
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+import numpy as np
+from contenders import CONTENDERS, GAMES
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from maumau_env import write_atomically
+
+MARKED = re.compile(r"(?s)(?<=<!-- results -->).*(?=<!-- /results -->)")
+COLOURS = {"maumau": "#1b7f5c", "peer": "#8a8f98", "limit": "#d5d8dc"}
+PACKAGES = ["numpy", "numba", "open_spiel", "rlcard", "pettingzoo", "pgx", "jax"]
+
+
+def _number(value):
+    """Three significant digits."""
+    rounded = float(f"{value:.3g}")
+    return f"{rounded:,.0f}" if abs(rounded) >= 100 else f"{rounded:g}"
+
+
+def _spread(values):
+    return f"{_number(min(values))} to {_number(max(values))}" if len(values) > 1 else "one run"
+
+
+def _table(header, rows):
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+
+
+def _speeds(measured):
+    peer, rows = measured.get("open_spiel"), []
+    for name, contender in CONTENDERS.items():
+        if (rates := measured.get(name)) is not None:
+            ratio = "" if peer is None else _number(np.median(rates / peer))
+            median = _number(np.median(rates))
+            rows.append([contender.label, contender.observation, median, _spread(rates), ratio])
+    return _table(["environment", "observation", "steps/s", "range", "times OpenSpiel"], rows)
+
+
+def _figures(measured, matches, long_run):
+    """Each row: what it is, the goal, and a measurement or the quotient of two."""
+    measured = {**measured, "games": GAMES, "megabyte": 1e6}
+    if "open_spiel" in measured:
+        measured["open_spiel seconds"] = 20 * matches / measured["open_spiel"]
+    for name, games in [("batch", 1), ("batch x10", 10), ("batch x100", 100)]:
+        measured[f"{name} step"] = games * GAMES / measured[name]
+    evaluating = f"Time to evaluate {matches:,} matches of `expert` against `greedy`"
+    figures = [
+        ("`Batch` / OpenSpiel", "50 or more", "batch", "open_spiel"),
+        ("`Batch` / OpenSpiel with a reused buffer", "", "batch", "open_spiel, buffer"),
+        (f"Two threads / one, {GAMES:,} games", "1.5 or more", "batch, 2 threads", "batch"),
+        (f"Two threads / one, {10 * GAMES:,} games", "", "batch x10, 2 threads", "batch x10"),
+        ("`maumau_v0` / OpenSpiel", "1 or more", "aec", "open_spiel"),
+        ("`maumau_v0` / OpenSpiel with a reused buffer", "", "aec", "open_spiel, buffer"),
+        ("`maumau_v0` / PettingZoo tic-tac-toe", "10 or more", "aec", "tictactoe"),
+        (f"{evaluating}, s", "", "evaluation", None),
+        (
+            f"That time / OpenSpiel's for {20 * matches:,} steps",
+            "1 or less",
+            "evaluation",
+            "open_spiel seconds",
+        ),
+        ("Start Python, import and make a first step, s", "under 1.5", "first step", None),
+        ("`maumau --help`, s", "under 0.5", "help", None),
+        ("Compile the whole engine with an empty cache, s", "under 30", "cold compile", None),
+        (f"Time, {10 * GAMES:,} games / {GAMES:,}", "12 or less", "batch x10 step", "batch step"),
+        (
+            f"Time, {100 * GAMES:,} games / {10 * GAMES:,}",
+            "12 or less",
+            "batch x100 step",
+            "batch x10 step",
+        ),
+        (f"Memory, {10 * GAMES:,} games / {GAMES:,}", "12 or less", "bytes x10", "bytes"),
+        ("Bytes per game in a batch", "under 2,500", "bytes", "games"),
+        (f"Growth of the process over {long_run:,} steps, MB", "none", "growth", "megabyte"),
+    ]
+    rows = []
+    for label, goal, top, bottom in figures:
+        if top in measured and (bottom is None or bottom in measured):
+            values = measured[top] / measured.get(bottom, 1)
+            rows.append([label, _number(np.median(values)), _spread(values), goal])
+    return _table(["figure", "median", "range", "goal"], rows)
+
+
+def _machine():
+    processor, versions = platform.processor() or platform.machine(), []
+    with suppress(OSError, TypeError):
+        processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[1]
+    for package in PACKAGES:
+        with suppress(PackageNotFoundError):
+            versions.append(f"{package} {version(package)}")
+    return (
+        f"Measured on {processor}, {os.cpu_count()} cores, {platform.system()}, "
+        f"Python {platform.python_version()}, with {', '.join(versions)}."
+    )
+
+
+def markdown(measured, matches, long_run):
+    return "\n\n".join([_speeds(measured), _figures(measured, matches, long_run), _machine()])
+
+
+def chart(measured):
+    """A PNG. Dots, since a bar's length means nothing on a logarithmic axis."""
+    names = sorted(set(CONTENDERS) & set(measured), key=lambda name: np.median(measured[name]))
+    figure = Figure(figsize=(8.5, 0.32 * len(names) + 1), layout="constrained")
+    axes, short = figure.subplots(), EngFormatter(sep=" ")
+    for row, name in enumerate(names):
+        rates, colour = measured[name], COLOURS[CONTENDERS[name].kind]
+        axes.hlines(row, min(rates), max(rates), colour, linewidth=2)
+        axes.plot(np.median(rates), row, "o", color=colour, markersize=8)
+        label = short(float(f"{np.median(rates):.3g}"))
+        axes.annotate(label, (max(rates), row), (9, 0), textcoords="offset points", va="center")
+    axes.set_yticks(range(len(names)), [CONTENDERS[name].label.replace("`", "") for name in names])
+    axes.set(xscale="log", xlabel="steps per second: median and range, maumau in green")
+    axes.xaxis.set_major_formatter(short)
+    axes.margins(x=0.14)
+    axes.grid(color="#ececec")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(picture := io.BytesIO(), format="png", dpi=120)
+    return picture.getvalue()
+
+
+def publish(page, text, picture):
+    """Put the tables between the page's markers, and the chart beside the page."""
+    content, found = MARKED.subn(lambda _: f"\n{text}\n", page.read_text(encoding="utf-8"))
+    if not found:
+        raise ValueError(f"{page} lacks the markers <!-- results --> and <!-- /results -->.")
+    write_atomically(page.parent / "images" / "speed.png", picture)
+    write_atomically(page, content)
