@@ -13,26 +13,32 @@ if TYPE_CHECKING:
     from .players.loading import make_agent
     from .players.protocol import Agent
     from .single_seat import make_vec_env
+    from .training.run import train
+    from .training.settings import TrainSettings
 
 # Each public name loads its module on first use, so `maumau --help` waits for no compiler.
 _HOMES = {
     "DEFER": "players.bots",
     "Agent": "players.protocol",
     "BotError": "evaluation.arena",
+    "TrainSettings": "training.settings",
     "evaluate": "evaluation.pairings",
     "make_agent": "players.loading",
     "make_vec_env": "single_seat",
     "tournament": "evaluation.round_robin",
+    "train": "training.run",
 }
 
 __all__ = [
     "DEFER",
     "Agent",
     "BotError",
+    "TrainSettings",
     "evaluate",
     "make_agent",
     "make_vec_env",
     "tournament",
+    "train",
 ]
 
 gymnasium.register(

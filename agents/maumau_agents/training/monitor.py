@@ -1,0 +1,106 @@
+"""What a run shows: a progress bar, win rates as it goes, TensorBoard logs and a learning curve."""
+
+import io
+from collections.abc import Mapping
+from typing import Any, Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from torch.utils.tensorboard import SummaryWriter
+
+from maumau_env import as_rules, write_atomically
+
+from ..evaluation.pairings import evaluate
+from ..players.agent_file import AgentFile
+from ..players.network import NetworkPlayer
+from ..seeds import derive_seed
+from .folder import History, RunFolder
+from .settings import TrainSettings
+
+YARDSTICKS = ("greedy", "expert")
+
+
+class Monitor:
+    def __init__(self, settings: TrainSettings, folder: RunFolder, history: History) -> None:
+        self._settings, self._folder, self._history = settings, folder, history
+        self._rules = as_rules(settings.rules)
+        self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+        self._bar = Progress(
+            BarColumn(),
+            TaskProgressColumn(),
+            TextColumn("{task.description}"),
+            TimeRemainingColumn(),
+            console=self._console,
+            transient=True,
+            disable=not self._console.is_terminal,
+        )
+        self._reported = int(self._progress * settings.reports)
+        self._task = self._bar.add_task("", total=1, completed=self._progress)
+        # A killed run has logged steps past its checkpoint, which TensorBoard must forget.
+        self._board: Any = SummaryWriter(str(folder.tensorboard), purge_step=history.steps + 1)
+
+    def __enter__(self) -> Self:
+        self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.stop()
+        self._board.close()
+
+    @property
+    def _progress(self) -> float:
+        return self._settings.progress(self._history.steps, self._history.seconds)
+
+    @property
+    def report_is_due(self) -> bool:
+        return int(self._progress * self._settings.reports) > self._reported
+
+    def show(self, figures: Mapping[str, float]) -> None:
+        steps, seconds = self._history.steps, self._history.seconds
+        for name, value in figures.items():
+            self._board.add_scalar(f"train/{name}", value, steps)
+        pace = f"{steps:,} steps, {steps / seconds:,.0f} a second"
+        self._bar.update(self._task, completed=self._progress, description=pace)
+
+    def report(self, agent: AgentFile) -> None:
+        """Measure the agent on deals that it never trains on, the same ones each time."""
+        history, seed = self._history, derive_seed(self._settings.seed or 0, "reports")
+        player, matches = NetworkPlayer(agent, self._rules, seed), self._settings.report_matches
+        results = evaluate([player], YARDSTICKS, self._rules, matches, seed)
+        rates = {result.opponent: (result.win_rate, *result.ci95) for result in results}
+        history.reports.append(
+            {"steps": history.steps, "seconds": history.seconds, "matches": matches, "wins": rates}
+        )
+        self._reported = int(self._progress * self._settings.reports)
+        for name, (rate, _, _) in rates.items():
+            self._board.add_scalar(f"win_rate/{name}", rate, history.steps)
+        wins = ", ".join(
+            "{1:.1%} ({2:.1%} to {3:.1%}) against {0}".format(name, *rate)
+            for name, rate in rates.items()
+        )
+        self._console.print(
+            f"{self._progress:4.0%} {history.seconds:5.0f} s {history.steps:>12,} steps: "
+            f"of {results[0].matches:,} matches, wins {wins}"
+        )
+        write_atomically(self._folder.curve, _curve(history, self._rules.num_players))
+
+
+def _curve(history: History, players: int) -> bytes:
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import EngFormatter, PercentFormatter
+
+    figure = Figure(figsize=(6.4, 4), layout="constrained")
+    axes, steps = figure.subplots(), [report["steps"] for report in history.reports]
+    for name in YARDSTICKS:
+        rates, lows, highs = zip(*(report["wins"][name] for report in history.reports), strict=True)
+        (line,) = axes.plot(steps, rates, marker=".", label=f"against {name}")
+        axes.fill_between(steps, lows, highs, color=line.get_color(), alpha=0.2, linewidth=0)
+    axes.axhline(1 / players, color="grey", linestyle="--", linewidth=0.8, label="an even share")
+    matches = history.reports[-1]["matches"]
+    axes.set(xlabel="steps", ylabel=f"wins of {matches:,} matches, with 95% intervals", xlim=0)
+    axes.xaxis.set_major_formatter(EngFormatter())
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.legend(loc="lower right")
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=120)
+    return picture.getvalue()

@@ -1,0 +1,139 @@
+"""A training run, from its settings to its agent file."""
+
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from maumau_env import as_rules
+
+from ..extras import require_extra
+from ..players.agent_file import AgentFile, read_agent_bytes
+from ..players.builtin import full_name
+from ..players.loading import make_agent
+from ..players.network import champion_file
+from ..players.protocol import Agent
+from ..seeds import derive_seed
+from .folder import History, RunFolder
+from .settings import TrainSettings
+
+if TYPE_CHECKING:
+    from .learner import Learner
+
+
+def train(settings: TrainSettings) -> Path:
+    """Train an agent, and return the path of its file.
+
+    Ctrl-C saves a checkpoint before it raises `KeyboardInterrupt`.
+    """
+    if not isinstance(settings, TrainSettings):
+        raise TypeError(f"train needs a TrainSettings, not {settings!r}.")
+    require_extra("train", "Training", "torch", "tensorboard", "threadpoolctl")
+    folder = RunFolder(Path(settings.out).expanduser())
+    settings = folder.settle(settings)
+    if settings.uses_sb3:
+        require_extra("train", "MaskablePPO")
+    history, arrays = folder.load() if settings.resume else (History(), {})
+    # With the steps in the seed, a resumed run meets fresh deals.
+    seed = derive_seed(settings.seed or 0, "training", history.steps)
+    opponent, start = _opponent(settings, seed), _start(settings)
+    if settings.device != "cpu":
+        from .learner import as_device
+
+        as_device(settings.device)  # A mistake must show before the folder is touched.
+    with folder.claim(settings), _torch_threads(settings.threads), ExitStack() as stack:
+        learner: Learner
+        if settings.uses_sb3 and opponent is not None:
+            from .maskable_ppo import MaskablePPOLearner, borrowed_generators
+
+            stack.enter_context(borrowed_generators())
+            learner = MaskablePPOLearner(settings, seed, opponent)
+        else:
+            from .batch_ppo import BatchPPO
+
+            learner = BatchPPO(settings, seed, opponent, start)
+        if arrays:
+            learner.restore(arrays)
+        _spend_budget(settings, folder, history, learner)
+    return folder.agent
+
+
+def _spend_budget(
+    settings: TrainSettings, folder: RunFolder, history: History, learner: "Learner"
+) -> None:
+    from .monitor import Monitor
+
+    with Monitor(settings, folder, history) as monitor, _patient_ctrl_c() as interrupted:
+        began, saved_at = time.monotonic() - history.seconds, history.seconds
+        while (progress := settings.progress(history.steps, history.seconds)) < 1:
+            steps, figures = learner.improve(progress)
+            history.steps, history.seconds = history.steps + steps, time.monotonic() - began
+            monitor.show(figures)
+            if interrupted.is_set():
+                break
+            if monitor.report_is_due:
+                monitor.report(learner.agent_file())
+            if history.seconds - saved_at >= settings.checkpoint_seconds:
+                folder.save(history, learner.save(), learner.agent_file())
+                saved_at = history.seconds
+        folder.save(history, learner.save(), learner.agent_file())
+    if interrupted.is_set():
+        raise KeyboardInterrupt(
+            f"Saved after {history.steps:,} steps; --resume goes on from there."
+        )
+
+
+def _opponent(settings: TrainSettings, seed: int) -> Agent | None:
+    if settings.self_play:
+        return None
+    return make_agent(settings.opponent, settings.rules, derive_seed(seed, "opponent"))
+
+
+def _start(settings: TrainSettings) -> AgentFile | None:
+    source, players = settings.start_from, as_rules(settings.rules).num_players
+    if not source:
+        return None
+    if full_name(source) == "champion-v1":
+        return champion_file(players)
+    start = AgentFile.from_bytes(read_agent_bytes(source), source)
+    if start.rules.num_players != players:
+        raise ValueError(f"{source} is for {start.rules.num_players} players, not {players}.")
+    return start
+
+
+@contextmanager
+def _torch_threads(threads: int) -> Iterator[None]:
+    """NumPy's products too, which a network opponent and the reports use."""
+    import torch
+    from threadpoolctl import threadpool_limits
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        with threadpool_limits(threads, "blas"):
+            yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
+def _patient_ctrl_c() -> Iterator[threading.Event]:
+    """The first Ctrl-C only sets the event, so that an update can finish. A second one raises."""
+    interrupted = threading.Event()
+    ours = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if not ours or threading.current_thread() is not threading.main_thread():
+        yield interrupted
+        return
+
+    def note(*_: object) -> None:
+        interrupted.set()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
