@@ -1,5 +1,6 @@
 """`evaluate`: each agent against each opponent, all on the same deals."""
 
+import math
 import os
 from concurrent.futures import Executor
 from itertools import combinations
@@ -38,7 +39,7 @@ def evaluate(
     candidates, opponents = run.enter(agents, "agents"), run.enter(against, "against")
     seats = range(run.rules.num_players)
     seatings = tuple(tuple(AGENT if seat == own else OPPONENT for seat in seats) for own in seats)
-    deals = range(-(-run.matches // len(seats)))
+    deals = range(math.ceil(run.matches / len(seats)))
     tables = [Table((one, other), seatings, deals) for one in candidates for other in opponents]
 
     def finished() -> Evaluation:

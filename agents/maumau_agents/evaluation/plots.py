@@ -12,7 +12,6 @@ from matplotlib.figure import Figure
 from .results import Interval
 
 WIDTH, ROW_HEIGHT, TOP, BOTTOM = 4.4, 0.42, 0.05, 0.5  # Inches.
-LABEL_LENGTH = 48
 INK, FAINT, ACCENT = "#1f2430", "#d9dde3", "#1f66b3"
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "maumau", "text.parse_math": False}
 _METADATA = ("Creator", "Date", "Format", "Type")  # Left out, so that equal runs give equal plots.
@@ -37,7 +36,7 @@ def interval_plot(estimates: Sequence[Estimate], even: float, axis: str) -> str:
             axes.plot(ci95, (row, row), "|-", color=ACCENT, linewidth=1.8, markersize=8)
             axes.plot(value, row, "o", color=ACCENT, markersize=4.5)
             place = axes.get_yaxis_transform()
-            axes.text(0, row - 0.27, _shortened(label), transform=place, color=INK, fontsize=9.5)
+            axes.text(0, row - 0.27, label, transform=place, color=INK, fontsize=9.5)
         axes.set(ylim=(len(estimates) - 0.6, -0.7), yticks=[])
         axes.set_xlabel(axis, color=INK, fontsize=9.5)
         axes.tick_params(labelsize=9, colors=INK)
@@ -47,8 +46,3 @@ def interval_plot(estimates: Sequence[Estimate], even: float, axis: str) -> str:
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(_METADATA))
     element = svg.getvalue()[svg.getvalue().index("<svg") :]
     return re.sub(r'<svg [^>]*(viewBox="[^"]*")[^>]*>', r'<svg \1 role="img">', element, count=1)
-
-
-def _shortened(label: str) -> str:
-    half = LABEL_LENGTH // 2
-    return label if len(label) <= LABEL_LENGTH else f"{label[: half - 1]}…{label[-half:]}"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from .plots import Estimate, interval_plot
-from .results import Evaluation, Tournament, versions
+from .results import Evaluation, Interval, Tournament, versions
 from .summary import DIFFERENCES, RATINGS, WIN_RATES, Sheet, cautions, headline, printable, sheets
 
 _HEAD = """<!DOCTYPE html>
@@ -28,13 +28,26 @@ th { vertical-align: bottom; font-weight: 600; border-color: #1f2430; }
 td { white-space: nowrap; }
 .name { text-align: left; white-space: pre-wrap; }
 .long { overflow-wrap: anywhere; min-width: 12ch; }
-@media (max-width: 34rem) { table { font-size: 0.82rem; } th, td { padding: 0.3rem; } }
+.cross td:not(.name) { white-space: normal; text-align: center; width: 4.2ch; }
+@media (max-width: 40rem) {  /* On a phone, each row of a wide table becomes a card. */
+  table { font-size: 0.88rem; }
+  th, td { padding: 0.3rem; }
+  .cards, .cards tbody { display: block; }
+  .cards tr { display: flex; flex-wrap: wrap; gap: 0.1rem 1rem; padding: 0.5rem 0;
+              border-top: 1px solid #d9dde3; }
+  .cards tr:first-child { display: none; }
+  .cards td { border: 0; padding: 0; text-align: left; min-width: 0; }
+  .cards td:first-child { width: 100%; font-weight: 600; }
+  .cards td + td::before { content: attr(data-label) " "; color: #545c6b; }
+}
 </style>"""
 _METHOD = (
     "Each deal is replayed with the agents in every seat. "
     "The intervals are 95% intervals with the deal as their unit."
 )
-LONG_NAME = 12
+LONG_NAME, LABEL_LENGTH = 12, 44  # Characters.
+PLOTTED_ELO, PLOTTED_ROWS = 800, 30
+BLUE, ORANGE = "31 102 179", "214 96 40"
 
 
 def page(run: Evaluation | Tournament) -> str:
@@ -58,22 +71,46 @@ def _lines(run: Evaluation | Tournament) -> Iterator[str]:
 
 def _plot(run: Evaluation | Tournament, title: str) -> str:
     if isinstance(run, Tournament) and title == RATINGS:
-        rated = [Estimate(printable(each.agent), each.rating, each.ci95) for each in run.ratings]
-        return interval_plot(rated, 0, "Elo points above greedy")
+        # One agent that never wins would squeeze all the others into a dot.
+        near = [each for each in run.ratings if abs(each.rating) <= PLOTTED_ELO]
+        shown = near if len(near) > 1 else run.ratings
+        rated = [Estimate(_label("{}", each.agent), each.rating, each.ci95) for each in shown]
+        beyond = f" ({len(run.ratings) - len(shown)} off the scale)" * (shown != run.ratings)
+        return interval_plot(rated, 0, f"Elo points above greedy{beyond}")
     if isinstance(run, Evaluation) and title == WIN_RATES:
-        rates = [_percent(f"{r.agent} against {r.opponent}", r.win_rate, *r.ci95) for r in run]
+        rates = [
+            _percent(_label("{} against {}", each.agent, each.opponent), each.win_rate, each.ci95)
+            for each in run
+        ]
         return interval_plot(rates, 100 / run.setup.rules.num_players, "matches won, %")
-    if isinstance(run, Evaluation) and title == DIFFERENCES and len(run.differences) <= 30:
+    if (
+        isinstance(run, Evaluation)
+        and title == DIFFERENCES
+        and len(run.differences) <= PLOTTED_ROWS
+    ):
+        pattern = "{} minus {}" + ", against {}" * (len({each.opponent for each in run}) > 1)
         leads = [
-            _percent(f"{d.agent} minus {d.other}, against {d.opponent}", d.difference, *d.ci95)
+            _percent(_label(pattern, d.agent, d.other, d.opponent), d.difference, d.ci95)
             for d in run.differences
         ]
         return interval_plot(leads, 0, "percentage points")
     return ""
 
 
-def _percent(label: str, value: float, low: float, high: float) -> Estimate:
-    return Estimate(printable(label), 100 * value, (100 * low, 100 * high))
+def _label(pattern: str, *names: str) -> str:
+    """Long names lose their middle, so that the label fits the plot. The table has them whole."""
+    room = LABEL_LENGTH // pattern.count("{}")
+    half = room // 2
+    return pattern.format(
+        *(
+            name if len(name) <= room else f"{name[: half - 1]}…{name[-half:]}"
+            for name in map(printable, names)
+        )
+    )
+
+
+def _percent(label: str, value: float, ci95: Interval) -> Estimate:
+    return Estimate(label, 100 * value, (100 * ci95[0], 100 * ci95[1]))
 
 
 def _provenance(run: Evaluation | Tournament) -> list[Sheet]:
@@ -90,19 +127,19 @@ def _provenance(run: Evaluation | Tournament) -> list[Sheet]:
 
 
 def _table(sheet: Sheet) -> Iterator[str]:
-    def cell(tag: str, row: int, column: int, text: str) -> str:
+    def cell(row: int, column: int, text: str) -> str:
+        attributes = f'data-label="{html.escape(sheet.header[column])}"'
         if column < sheet.names:
-            return _tag(tag, text, f'class="name{" long" if len(text) > LONG_NAME else ""}"')
+            attributes += f' class="name{" long" * (len(text) > LONG_NAME)}"'
         if lead := sheet.leads.get((row, column)):
-            colour = "31 102 179" if lead > 0 else "214 96 40"
-            opacity = min(0.45, 0.6 * abs(lead) ** 0.7)
-            return _tag(tag, text, f'style="background: rgb({colour} / {opacity:.2f})"')
-        return _tag(tag, text)
+            colour, opacity = BLUE if lead > 0 else ORANGE, min(0.45, 0.6 * abs(lead) ** 0.7)
+            attributes += f' style="background: rgb({colour} / {opacity:.2f})"'
+        return _tag("th" if row < 0 else "td", text, attributes)
 
-    yield '<div class="scroll"><table>'
+    kind = "cross" if sheet.leads else "cards" if len(sheet.header) > 3 else "plain"
+    yield f'<div class="scroll"><table class="{kind}">'
     for row, texts in enumerate([sheet.header, *sheet.rows], -1):
-        cells = (cell("th" if row < 0 else "td", row, *each) for each in enumerate(texts))
-        yield f"<tr>{''.join(cells)}</tr>"
+        yield f"<tr>{''.join(cell(row, *each) for each in enumerate(texts))}</tr>"
     yield "</table></div>"
 
 

@@ -1,5 +1,6 @@
 """`tournament`: all against all, with ratings."""
 
+import math
 import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -64,7 +65,7 @@ def _tables(field: list[Recipe], meetings: list[tuple[int, ...]], matches: int) 
     for number, group in enumerate(meetings):
         present = sorted(set(group))
         seatings = tuple(sorted(set(permutations(map(present.index, group)))))
-        deals = -(-matches // (min(shared.values()) * len(seatings)))
+        deals = math.ceil(matches / (min(shared.values()) * len(seatings)))
         own = range(number * deals, (number + 1) * deals)
         tables.append(Table(tuple(field[agent] for agent in present), seatings, own))
     return tables

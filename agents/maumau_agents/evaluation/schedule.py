@@ -1,5 +1,6 @@
 """Cuts a run into jobs, has them played here or by an executor, and adds up their outcomes."""
 
+import math
 import operator
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
@@ -25,9 +26,7 @@ Agents: TypeAlias = AgentLike | Iterable[AgentLike] | Mapping[str, AgentLike]
 OnError: TypeAlias = Literal["raise", "forfeit"]
 
 MAX_MATCHES = 10**9
-LARGEST_BLOCK = (
-    1024  # Deals. Fewer pay more for Python, and more fall out of the processor's cache.
-)
+LARGEST_BLOCK = 2048  # Deals. With fewer, Python's share of each step grows; more gain nothing.
 SMALLEST_BLOCK = 32
 BLOCKS_IF_SLOW = 16  # So that agents which may be slow spread over workers.
 
@@ -46,9 +45,9 @@ class Table:
 
     def blocks(self) -> Iterator[range]:
         """These depend on the table alone, never on the workers."""
-        size = LARGEST_BLOCK
-        if not all(agent.quick for agent in self.agents):
-            size = min(size, max(SMALLEST_BLOCK, -(-len(self.deals) // BLOCKS_IF_SLOW)))
+        fewest = 1 if all(agent.quick for agent in self.agents) else BLOCKS_IF_SLOW
+        blocks = max(fewest, math.ceil(len(self.deals) / LARGEST_BLOCK))
+        size = max(SMALLEST_BLOCK, math.ceil(len(self.deals) / blocks))
         return (self.deals[start : start + size] for start in range(0, len(self.deals), size))
 
 

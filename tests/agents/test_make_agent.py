@@ -1,0 +1,160 @@
+import pickle
+import random
+import sys
+
+import numpy as np
+import pytest
+
+from maumau_agents import DEFER, evaluate, make_agent
+from maumau_agents.players.loading import MAX_BOT_BYTES, recipe_for
+from maumau_env import DRAW, Batch, Rules
+from sample_bots import EXAMPLES, SHORT, Fixed, defers, write_bot
+
+
+def first_actions(agent, games=50):
+    batch = Batch(num_games=games, seed=1)
+    return agent.act(batch.observations.copy(), batch.action_masks.copy()).tolist()
+
+
+def test_a_seed_fixes_a_built_in_player_whatever_the_letter_case():
+    one, same, other = (
+        make_agent(*each)
+        for each in [("random", None, 1), ("Random", None, 1), ("random", None, 2)]
+    )
+    assert first_actions(one) == first_actions(same) != first_actions(other)
+
+
+def test_an_object_is_itself_and_a_class_gets_the_rules_and_the_seed():
+    class Bot(Fixed):
+        def __init__(self, rules, seed):
+            self.rules, self.seed = rules, seed
+
+    bot = make_agent(Bot, Rules(3), np.uint64(5))
+    assert (bot.rules, bot.seed) == (Rules(3), 5)
+    assert make_agent(bot, seed=1) is bot
+
+
+def test_deferring_is_greedys_choice():
+    assert first_actions(make_agent(defers, seed=3)) == first_actions(make_agent("greedy", seed=3))
+    assert pickle.loads(pickle.dumps(DEFER)) is DEFER
+
+
+@pytest.mark.parametrize("answer", [None, 1.0, True, "DRAW", 41, -1, 2**70])
+def test_a_function_must_return_an_action(answer):
+    with pytest.raises((TypeError, ValueError), match="action"):
+        first_actions(make_agent(lambda view: answer))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "function_bot.py:eights_first",
+        "class_bot.py:Dice",
+        "object_bot.py:dearest_first",
+        "memory_bot.py:SuitCounter",
+    ],
+)
+def test_each_example_plays_soundly(name):
+    (result,) = evaluate(f"{EXAMPLES / name}", "random", SHORT, matches=60)
+    assert result.ci95[0] > 0.5
+    assert result.missed_calls == result.missed_catches == 0
+
+
+def test_two_files_called_bot_keep_apart_and_so_do_their_helpers(tmp_path):
+    agents = []
+    for folder, action in ("ann", DRAW), ("bob", 3):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "helper.py").write_text(f"ACTION = {action}")
+        (tmp_path / folder / "bot.py").write_text("import helper\nbot = lambda _: helper.ACTION")
+        agents.append(make_agent(f"{tmp_path / folder / 'bot.py'}:bot"))
+    assert [first_actions(agent, 1) for agent in agents] == [[DRAW], [3]]
+    assert "helper" not in sys.modules
+    assert str(tmp_path / "ann") not in sys.path
+
+
+def test_a_windows_path_and_a_file_as_notepad_saves_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    folder = tmp_path / ("my bots" if sys.platform == "win32" else "C:/my bots")
+    folder.mkdir(parents=True)
+    source = "from dataclasses import dataclass\n@dataclass\nclass A:\n  x: 'int' = 36\n"
+    (folder / "Bot.PY").write_text(f"{source}bot = lambda _: A().x", "utf-8-sig", newline="\r\n")
+    typed = f"{folder}\\Bot.PY" if sys.platform == "win32" else r"C:\my bots\Bot.PY"
+    assert first_actions(make_agent(f"{typed}:bot"), 1) == [DRAW]
+
+
+def test_a_module_is_found_in_the_current_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_bot(tmp_path / "module_bot.py", "return 36")
+    assert first_actions(make_agent("module_bot:bot"), 1) == [DRAW]
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("gredy", "Did you mean greedy"),
+        ("", "Unknown agent"),
+        ("x" * 5000, "Unknown agent"),
+        (r"C:\runs\agent.safetensors", "no file or folder"),
+        ("missing.py:bot", "no file .*missing.py"),
+        ("no_such_module:bot", "no module named no_such_module"),
+        ("good.py", "good.py:NAME"),
+        ("good.py:other", "no attribute 'other'"),
+        ("good.py:os", "An agent is a name"),
+        ("broken.py:bot", r"SyntaxError.*broken.py, line 4"),
+        ("quits.py:bot", "SystemExit"),
+        ("huge.py:bot", "larger than the limit"),
+        ("junk.safetensors", "junk.safetensors"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_bad_agent_is_refused_with_the_cause(name, cause, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_bot(tmp_path / "good.py", "")
+    write_bot(tmp_path / "broken.py", "if")
+    (tmp_path / "quits.py").write_text("raise SystemExit(1)")
+    (tmp_path / "junk.safetensors").write_text("junk")
+    with (tmp_path / "huge.py").open("wb") as file:
+        file.truncate(MAX_BOT_BYTES + 1)
+    with pytest.raises(ValueError, match=cause):
+        make_agent(name)
+
+
+@pytest.mark.parametrize("agent", [None, 3, ["greedy"]])
+def test_a_thing_that_is_no_agent_is_refused(agent):
+    with pytest.raises(TypeError, match="An agent is"):
+        make_agent(agent)
+
+
+def test_a_recipe_outlives_its_file_and_carries_a_lambda(tmp_path):
+    recipes = [recipe_for(write_bot(tmp_path / "bot.py", "return 36")), recipe_for(lambda _: DRAW)]
+    (tmp_path / "bot.py").unlink()
+    for recipe in pickle.loads(pickle.dumps(recipes)):
+        assert first_actions(recipe.make(Rules(), 0), 1) == [DRAW]
+
+
+def test_a_maskable_ppo_zip_plays_as_its_model_and_leaves_the_global_generators_alone(tmp_path):
+    torch = pytest.importorskip("torch")
+    from sb3_contrib import MaskablePPO
+
+    from maumau_agents import make_vec_env
+
+    def generators():
+        legacy = np.random.get_state()  # noqa: NPY002
+        return random.getstate(), legacy[1].tolist(), legacy[2], torch.get_rng_state().tolist()
+
+    model = MaskablePPO("MlpPolicy", make_vec_env(2), n_steps=32, seed=7, device="cpu")
+    model.save(tmp_path / "model.zip")
+    random.random()  # So that reseeding with 7 would show.
+    before = generators()
+    actions = first_actions(make_agent(tmp_path / "model.zip"))
+    assert generators() == before
+    batch = Batch(num_games=50, seed=1)
+    own, _ = model.predict(batch.observations, action_masks=batch.action_masks, deterministic=True)
+    assert actions == own.tolist()
+
+    (tmp_path / "cut.zip").write_bytes((tmp_path / "model.zip").read_bytes()[:5000])
+    with pytest.raises(ValueError, match=r"cut\.zip is no saved MaskablePPO"):
+        make_agent(tmp_path / "cut.zip")
+    MaskablePPO("MlpPolicy", "CartPole-v1", device="cpu").save(tmp_path / "pole.zip")
+    with pytest.raises(ValueError, match="another environment"):
+        make_agent(tmp_path / "pole.zip")

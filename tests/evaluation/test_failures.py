@@ -1,0 +1,126 @@
+import sys
+
+import numpy as np
+import pytest
+
+from maumau_agents import DEFER, BotError, evaluate, tournament
+from maumau_env import CATCH, Record, Rules, load_records, view
+from sample_bots import SHORT, Fixed, fails_on_a_debt_of_four, write_bot
+
+
+class Picky(Fixed):
+    """A batch agent that goes wrong, in the given way, at a debt of four."""
+
+    def __init__(self, way):
+        super().__init__()
+        self.way = way
+
+    def act(self, observations, action_masks):
+        actions = super().act(observations, action_masks)
+        debts = [view(SHORT, *row).debt for row in zip(observations, action_masks, strict=True)]
+        bad = np.array(debts) == 4
+        return self.way(actions, bad) if bad.any() else actions
+
+
+FAILING = [
+    (fails_on_a_debt_of_four, r"ZeroDivisionError.*sample_bots.py, line \d+"),
+    (lambda view: None if view.debt == 4 else DEFER, "not None"),
+    (lambda view: sys.exit() if view.debt == 4 else DEFER, "SystemExit"),
+    (Picky(lambda actions, bad: {}["key"]), "KeyError"),
+    (
+        Picky(lambda actions, bad: np.where(bad, CATCH, actions)),
+        "illegal action. CATCH .* can play",
+    ),
+    (Picky(lambda actions, bad: np.where(bad, 2**40, actions)), "1099511627776 is no action"),
+    (Picky(lambda actions, bad: actions[:, None]), "integers of shape"),
+    (Picky(lambda actions, bad: actions / 1), "float64"),
+]
+
+
+@pytest.mark.parametrize(("bot", "cause"), FAILING)
+def test_a_failing_bot_is_named_with_the_position_and_finished_results_are_kept(bot, cause):
+    with pytest.raises(BotError, match=f"^culprit .*{cause}") as caught:
+        evaluate({"fine": "greedy", "culprit": bot}, rules=SHORT, matches=200)
+    failure = caught.value.failure
+    game = Record(SHORT, failure.seed, failure.moves).game()
+    seat = game.current_player
+    assert seat == failure.seat
+    assert view(SHORT, game.observe(seat), game.action_mask(seat)).debt == 4
+    assert f"seed {failure.seed}" in str(caught.value)
+    assert caught.value.results == evaluate({"fine": "greedy"}, rules=SHORT, matches=200)
+    assert not caught.value.results.complete
+
+
+@pytest.mark.parametrize("bot", [bot for bot, _ in FAILING[::3]])
+def test_a_forfeit_loses_exactly_the_matches_in_which_the_bot_failed(bot, tmp_path):
+    results = evaluate(
+        {"bot": bot}, rules=SHORT, matches=150, on_error="forfeit", save_matches=tmp_path
+    )
+    games = [(record.players.index("bot"), record.game()) for record in load_records(tmp_path)]
+    stopped = [(seat, game) for seat, game in games if not game.is_over]
+    assert results[0].forfeits == len(stopped) > 0
+    assert all(view(SHORT, g.observe(seat), g.action_mask(seat)).debt == 4 for seat, g in stopped)
+    assert results[0].wins == sum(game.winner == seat for seat, game in games)
+    assert [failure.agent for failure in results.failures] == ["bot"]
+
+
+def test_with_more_seats_a_forfeit_goes_to_the_best_other_score(tmp_path):
+    def quits_late(view):
+        return None if sum(view.scores) > 60 else DEFER
+
+    rules = Rules(3)
+    (result,) = evaluate("greedy", quits_late, rules, 60, on_error="forfeit", save_matches=tmp_path)
+    wins = 0
+    for record in load_records(tmp_path):
+        game = record.game()
+        others = [(game.current_player + step) % 3 for step in (1, 2)]
+        winner = game.winner if game.is_over else max(others, key=game.scores.__getitem__)
+        wins += record.players[winner] == "greedy"
+    assert result.wins == wins
+    assert result.opponent_forfeits > 30
+
+
+def test_a_failure_that_no_single_match_repeats_still_counts():
+    class OneAtATime(Fixed):
+        def act(self, observations, action_masks):
+            return super().act(observations, action_masks)[:1]
+
+    with pytest.raises(BotError, match="fails in none of them alone"):
+        evaluate(OneAtATime(), rules=SHORT, matches=20)
+    assert evaluate(OneAtATime(), rules=SHORT, matches=20, on_error="forfeit")[0].forfeits > 10
+
+
+def test_a_failure_in_watch_is_the_bots_too():
+    class Forgetful(Fixed):
+        def initial_state(self, n):
+            return np.zeros(n)
+
+        def act(self, observations, action_masks, state):
+            return super().act(observations, action_masks), state
+
+        def watch(self, seats, actions, state):
+            return None if 4 in actions else state
+
+    with pytest.raises(BotError, match=r"Forgetful .* state must have") as caught:
+        evaluate(Forgetful(), rules=SHORT, matches=20)
+    assert caught.value.failure.moves[-1] == 4
+
+
+def test_a_class_of_students_is_rated_although_one_file_does_not_even_load(tmp_path):
+    good = write_bot(tmp_path / "ann" / "bot.py", "")
+    broken = write_bot(tmp_path / "bob" / "bot.py", "if")
+    with pytest.raises(ValueError, match="SyntaxError"):
+        tournament([good, broken], SHORT, 20)
+    table = tournament([good, broken], SHORT, 20, on_error="forfeit")
+    assert table.ratings[-1].agent == broken
+    assert {(r.forfeits, r.wins) for r in table.results if r.agent == broken} == {(20, 0)}
+    assert "SyntaxError" in table.failures[0].reason
+
+
+def test_ctrl_c_names_the_bot_that_was_thinking_even_under_forfeit():
+    def slowpoke(view):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt, match="slowpoke was thinking") as caught:
+        evaluate("greedy", ["random", slowpoke], SHORT, 20, on_error="forfeit")
+    assert [result.opponent for result in caught.value.results] == ["random"]
