@@ -25,7 +25,17 @@ __all__ = ["MauMauEnv", "env", "raw_env"]
 OnIllegal = Literal["forfeit", "raise"]
 Observation = dict[str, NDArray[Any]]
 
-_SET_BY_RESET = {"agents", "agent_selection", "rewards", "terminations", "truncations", "infos"}
+
+class _SetByReset:
+    """Explains an attribute that is read too early. `__getattr__` would slow every other one."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        if instance is None:
+            return self
+        raise AttributeError(f"Call reset() to start a match before reading {self._name}.")
 
 
 class MauMauEnv(AECEnv):  # type: ignore[misc]
@@ -41,6 +51,13 @@ class MauMauEnv(AECEnv):  # type: ignore[misc]
         "render_modes": list(Renderer.MODES),
         "render_fps": Renderer.FPS,
     }
+
+    agents: Any = _SetByReset()
+    agent_selection: Any = _SetByReset()
+    rewards: Any = _SetByReset()
+    terminations: Any = _SetByReset()
+    truncations: Any = _SetByReset()
+    infos: Any = _SetByReset()
 
     def __init__(
         self,
@@ -92,7 +109,7 @@ class MauMauEnv(AECEnv):  # type: ignore[misc]
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+        self.infos = {agent: {} for agent in self.agents}
         if self.render_mode == "human":
             self.render()
 
@@ -199,18 +216,13 @@ class MauMauEnv(AECEnv):  # type: ignore[misc]
     def game(self) -> Game:
         """The match, for referees and displays. Step the environment, never this."""
         if self._game is None:
-            raise AttributeError("game")  # Python then asks `__getattr__`, which explains.
+            raise AttributeError("Call reset() to start a match before reading game.")
         return self._game
 
     def _known(self, agent: str) -> str:
         if agent not in self._seats:
             raise ValueError(f"{agent!r} is no agent. The agents are {self.possible_agents}.")
         return agent
-
-    def __getattr__(self, name: str) -> NoReturn:
-        if name in _SET_BY_RESET or name in ("game", "num_agents"):
-            raise AttributeError(f"Call reset() to start a match before reading {name}.")
-        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
 
 raw_env = MauMauEnv

@@ -289,7 +289,7 @@ def test_a_call_before_reset_says_so(call):
         getattr(maumau_v0.env(), call[0])(*call[1:])
 
 
-@pytest.mark.parametrize("name", ["agents", "agent_selection", "rewards", "num_agents", "game"])
+@pytest.mark.parametrize("name", ["agents", "agent_selection", "rewards", "infos", "game"])
 def test_an_attribute_before_reset_says_so(name):
     with pytest.raises(AttributeError, match=rf"reset\(\).* {name}"):
         getattr(maumau_v0.env(), name)
