@@ -47,7 +47,7 @@ class Person:
     def choose(self, seen: View, round_number: int, hint: Callable[[], int]) -> int:
         """The move typed, which may be illegal. The same position is not shown twice unasked."""
         screen, legal = self._screen, seen.legal_actions
-        if legal == (PASS,) and seen.phase == "drawn":
+        if legal == (PASS,):
             return PASS
         if self._last_seen is None or (seen != self._last_seen and seen.phase in ("turn", "wish")):
             screen.show_table(seen, self._names, round_number)

@@ -1,6 +1,8 @@
 """The terminal: coloured cards, and the table as one seat sees it."""
 
+import io
 import re
+import sys
 from collections.abc import Sequence
 
 from rich.columns import Columns
@@ -26,13 +28,13 @@ class Screen:
     """Shows all text as it is: no name or typed word is read as markup."""
 
     def __init__(self) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a name's letters.
+            sys.stdout.reconfigure(errors="replace")
         self._console = Console(highlight=False, markup=False, emoji=False)
         self._plain = self._console.options.ascii_only or not self._console.is_terminal
 
     def say(self, words: str = "", style: str = "", symbols: bool = True) -> None:
         """Print with each card in its colour, and with its suit's symbol if `symbols` is set."""
-        encoding = self._console.encoding
-        words = words.encode(encoding, "replace").decode(encoding)
         text = Text(_CARD.sub(self._with_symbol, words) if symbols else words, style)
         for card in _CARD.finditer(words):
             text.stylize(_STYLES[card[2]], *card.span())
