@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+INTEGRATIONS_VENV := .venv-integrations
 
-.PHONY: bench demo test lint setup
+.PHONY: bench demo test test-integrations lint setup
 
 demo: setup  ## Train an agent for two minutes, then measure it.
 	$(BIN)/python train.py --out runs/demo --opponent greedy --minutes 1.9 --overwrite
@@ -14,6 +15,11 @@ test: setup
 bench: setup  ## Measure the speed beside other environments, and update docs/performance.md.
 	$(BIN)/python -m pip install --quiet --editable ".[bench]"
 	$(BIN)/python benchmarks/run.py
+
+# Linux only. Ray's start would contact outside hosts, so the tests get loopback and nothing else.
+test-integrations: $(INTEGRATIONS_VENV)/ready  ## The TorchRL, Tianshou and RLlib examples.
+	RAY_ENABLE_AUTO_CONNECT=0 unshare --map-root-user --net \
+		$(INTEGRATIONS_VENV)/bin/python -m pytest tests/examples/libraries
 
 lint: setup
 	$(BIN)/ruff check .
@@ -27,4 +33,11 @@ $(VENV)/ready: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet torch==2.13.0 || $(BIN)/python -m pip install --quiet torch
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+# Kept apart from the main one, since RLlib pins an older Gymnasium.
+$(INTEGRATIONS_VENV)/ready: pyproject.toml examples/requirements.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet torch==2.13.0 || $(@D)/bin/python -m pip install --quiet torch
+	$(@D)/bin/python -m pip install --quiet --editable . --requirement examples/requirements.txt pytest
 	touch $@
