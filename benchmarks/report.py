@@ -120,7 +120,7 @@ def chart(measured):
     axes.set_yticks(range(len(names)), [CONTENDERS[name].label.replace("`", "") for name in names])
     axes.set(xscale="log", xlabel="steps per second: median and range, maumau in green")
     axes.xaxis.set_major_formatter(short)
-    axes.margins(x=0.14)
+    axes.margins(x=0.17)
     axes.grid(color="#ececec")
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(picture := io.BytesIO(), format="png", dpi=120)
