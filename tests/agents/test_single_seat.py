@@ -508,6 +508,20 @@ def test_maskable_ppo_and_its_evaluation_keep_to_the_masks_and_plain_evaluation_
         model.learn(128, callback=EvalCallback(strict(), eval_freq=16, verbose=0))
 
 
+def test_a_loaded_model_replays_its_first_deals_unless_the_env_is_seeded_again(tmp_path):
+    from sb3_contrib import MaskablePPO
+
+    model = MaskablePPO("MlpPolicy", make_vec_env(4), n_steps=16, seed=1, device="cpu")
+    first = model.env.reset()
+    model.save(tmp_path / "model.zip")
+    for seed, replayed in ((None, True), (2, False)):
+        env = make_vec_env(4)
+        MaskablePPO.load(tmp_path / "model.zip", env, device="cpu")
+        if seed:
+            env.seed(seed)
+        assert np.array_equal(env.reset(), first) == replayed
+
+
 def test_masks_reach_a_subproc_vec_env_whose_workers_are_spawned():
     from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
     from stable_baselines3.common.vec_env import SubprocVecEnv

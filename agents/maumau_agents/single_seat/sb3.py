@@ -11,6 +11,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from maumau_env import as_seed
 
 from ..players.protocol import Floats, Masks
+from .env import MauMauEnv
 from .tables import Tables, spaces
 
 
@@ -22,7 +23,7 @@ class MauMauVecEnv(VecEnv):
         self.rules, self.render_mode = self._tables.rules, options.get("render_mode")
         self.num_envs = len(self._tables.batch)
         super().__init__(self.num_envs, *spaces())
-        self.metadata["render_fps"] = self._tables.renderer.FPS
+        self.metadata.update(MauMauEnv.metadata)
         self._next_seed: int | None = None
         self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
         self._started = time.time()
@@ -50,7 +51,7 @@ class MauMauVecEnv(VecEnv):
         self._returns += rewards
         self._lengths += 1
         rows = np.flatnonzero(dones)
-        endings = list(map(self._ending, rows, self._tables.observe(rows)))
+        endings = list(map(self._ending, rows.tolist(), self._tables.observe(rows)))
         self._returns[rows] = self._lengths[rows] = 0
         self._tables.deal(rows)
         infos = self._infos()

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from gymnasium.error import ResetNeeded
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Discrete, Space
 from numpy.typing import ArrayLike, NDArray
 
 from maumau_env import (
@@ -93,6 +93,7 @@ class Tables:
         self._require_rest()
         if not len(rows):
             return
+        self._at_rest = False
         self.batch.restart(rows, self._deals.random_raw(len(rows)))
         drawn = self._seating.integers(self.rules.num_players, size=len(rows))
         self.seats[rows] = drawn if self._fixed_seat is None else self._fixed_seat
@@ -159,7 +160,6 @@ class Tables:
 
     def _play_on(self) -> None:
         """Make every move that is not the learner's to choose."""
-        self._at_rest = False  # If the opponent raises, the learner must not take over its turn.
         batch, masks = self.batch, self.batch.action_masks
         moves, moving = np.zeros(len(batch), np.int64), self._playing.copy()
         movers = batch.current_players
@@ -177,6 +177,7 @@ class Tables:
 
     def _move(self, moves: Ints, moving: Flags, movers: Ints) -> None:
         rewards, _ = self.batch.step(moves, moving)
+        self._at_rest = False  # If the opponent raises, the learner must not take over its turn.
         _collect(rewards, self.batch.winners, self.seats, self._unpaid, self._playing, self.won)
         if self._opponent.watches:
             self._opponent.watch(np.flatnonzero(moving), movers[moving], moves[moving])
@@ -217,7 +218,7 @@ def _collect(
             playing[row], won[row] = False, winners[row] == seats[row]
 
 
-def spaces() -> tuple[Box, "Discrete[np.int64]"]:
+def spaces() -> tuple[Space[Any], Space[Any]]:
     """The observation space and the action space of one match."""
     return Box(0.0, 1.0, (OBSERVATION_SIZE,), np.float32), Discrete(NUM_ACTIONS)
 
