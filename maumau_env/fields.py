@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 OBSERVATION_VERSION = 0
 
+MAX_DEBT = 40  # Sevens return to a hand only as penalty cards, so no chain of them is longer.
+
 # Divisors that bring counts into [0, 1]. Powers of two keep them exact in a float32.
 CARD_SCALE = 32
-DEBT_SCALE = 64  # Sevens return to a hand only as penalty cards, which keeps a debt below 42.
+DEBT_SCALE = 64
 OVERSHOOT_SCALE = 1024  # A doubled round is worth at most 632 points.
 
 
@@ -32,7 +34,7 @@ TABLE = (
     Field("mau", 4, "The seats with a standing `MAU`."),
     Field("mau_mau", 4, "The seats with a standing `MAU_MAU`."),
     Field("hand_sizes", 4, f"Each seat's number of cards / {CARD_SCALE}."),
-    Field("short_hands", 16, "Per seat: whether it holds exactly 1, 2, 3 or 4 cards."),
+    Field("short_hands", 12, "Per seat: whether it holds exactly 1, 2 or 3 cards."),
     Field("scores", 4, "Each seat's score / `target_score`, at most 1."),
     Field("overshoot", 1, f"The match winner's points past the target / {OVERSHOOT_SCALE}."),
     Field("phase", 5, "`turn`, `drawn`, `call`, `catch` or `wish`; zero once the match is over."),
@@ -41,7 +43,6 @@ TABLE = (
     Field("debt", 1, f"The number of cards owed / {DEBT_SCALE}."),
     Field("stock_size", 1, f"The number of cards in the stock / {CARD_SCALE}."),
     Field("turn", 1, "The number of this turn in the round / `max_round_turns`."),
-    Field("pad", 1, "pad"),
 )
 MEMORY = (
     Field("held", 32, "The cards that the last reshuffle showed to be in some hand, by id."),
@@ -51,12 +52,10 @@ MEMORY = (
         "Per seat and suit: the share of its cards that it already held when it last drew "
         "rather than follow that suit. At 1, a player who plays when able has none.",
     ),
-    Field("declined_ranks", 32, "Per seat and rank: the same, for a rank that would have fitted."),
     Field("last_wish", 16, "Per seat: the suit that it last wished in this round."),
     Field("last_suit", 16, "Per seat: the suit of the card that it last played in this round."),
-    Field("last_rank", 32, "Per seat: the rank of that card."),
 )
-SPARE = Field("spare", 16, "Zeros, kept for later house rules.")
+SPARE = Field("spare", 9, "Zeros, kept for later house rules.")
 HIDDEN = (
     Field("other_hands", 96, "The cards of the three seats to the left, 32 flags each."),
     Field(

@@ -17,7 +17,7 @@ from ..fields import (
     STATE_SIZE,
 )
 from .sets import ActionSet, CardSet, count, rank, suit
-from .state import DRAWN, NONE, OVER, State
+from .state import DRAWN, OVER, State
 
 Floats: TypeAlias = NDArray[np.float32]
 Mask: TypeAlias = NDArray[np.int8]
@@ -70,17 +70,13 @@ def write_seat(state: State, seat: int, place: int, out: Floats) -> None:
     out[AT.mau + place] = state.calls[seat] == MAU
     out[AT.mau_mau + place] = state.calls[seat] == MAU_MAU
     out[AT.scores + place] = min(state.scores[seat], state.target_score) / state.target_score
+    for which in range(3):
+        out[AT.short_hands + 3 * place + which] = size == which + 1
     for which in range(4):
-        out[AT.short_hands + 4 * place + which] = size == which + 1
         out[AT.last_wish + 4 * place + which] = state.last_wish[seat] == which
-        out[AT.last_suit + 4 * place + which] = suit(state.last_card[seat]) == which
-    if state.last_card[seat] != NONE:
-        out[AT.last_rank + 8 * place + rank(state.last_card[seat])] = 1
-    cards = np.float32(max(size, 1))
-    for which in range(4):
-        out[AT.declined_suits + 4 * place + which] = state.declined_suits[seat, which] / cards
-    for which in range(8):
-        out[AT.declined_ranks + 8 * place + which] = state.declined_ranks[seat, which] / cards
+        out[AT.last_suit + 4 * place + which] = state.last_suit[seat] == which
+        declined = np.float32(state.declined_suits[seat, which])
+        out[AT.declined_suits + 4 * place + which] = declined / np.float32(max(size, 1))
 
 
 @inlined

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..cards import JACK, MAU, MAU_MAU, NUM_CARDS, SEVEN
 from ..compiling import inlined
-from ..fields import CARD_SCALE, DEBT_SCALE
+from ..fields import CARD_SCALE, DEBT_SCALE, MAX_DEBT
 from .chance import below, next_bits, shuffle_stock
 from .observation import AT, Floats
 from .sets import ALL_CARDS, JACKS, CardSet, count, has, nth, only, rank, suit
@@ -38,8 +38,8 @@ def read_choice(seen: Floats, start: int, size: int) -> int:
 
 
 @inlined
-def read_card(seen: Floats, suit_start: int, rank_start: int) -> int:
-    its_suit, its_rank = read_choice(seen, suit_start, 4), read_choice(seen, rank_start, 8)
+def read_drawn_card(seen: Floats) -> int:
+    its_suit, its_rank = read_choice(seen, AT.drawn_suit, 4), read_choice(seen, AT.drawn_rank, 8)
     return NONE if NONE in (its_suit, its_rank) else 8 * its_suit + its_rank
 
 
@@ -60,7 +60,7 @@ def read_table(state: State, seen: Floats) -> None:
     state.held = read_flags(seen, AT.held, NUM_CARDS)
     state.top = read_choice(seen, AT.top_card, NUM_CARDS)
     state.suit = read_choice(seen, AT.suit, 4)
-    state.drawn = read_card(seen, AT.drawn_suit, AT.drawn_rank)
+    state.drawn = read_drawn_card(seen)
     state.phase = read_choice(seen, AT.phase, 5)
     state.mover = read_choice(seen, AT.mover, state.num_players)
     state.owner = read_choice(seen, AT.turn_owner, state.num_players)
@@ -78,13 +78,10 @@ def read_seat(state: State, seat: int, seen: Floats) -> None:
     state.calls[seat] = MAU if seen[AT.mau + seat] else MAU_MAU if seen[AT.mau_mau + seat] else NONE
     state.scores[seat] = read_count(seen, AT.scores + seat, state.target_score)
     state.last_wish[seat] = read_choice(seen, AT.last_wish + 4 * seat, 4)
-    state.last_card[seat] = read_card(seen, AT.last_suit + 4 * seat, AT.last_rank + 8 * seat)
+    state.last_suit[seat] = read_choice(seen, AT.last_suit + 4 * seat, 4)
     for which in range(4):
         index = AT.declined_suits + 4 * seat + which
         state.declined_suits[seat, which] = read_count(seen, index, size)
-    for which in range(8):
-        index = AT.declined_ranks + 8 * seat + which
-        state.declined_ranks[seat, which] = read_count(seen, index, size)
 
 
 @inlined
@@ -110,7 +107,9 @@ def table_is_possible(state: State, seen: Floats) -> bool:
     on_jack = rank(state.top) == JACK
     if state.suit != suit(state.top) and not on_jack:
         return False
-    if state.debt % 2 or (state.debt and (rank(state.top) != SEVEN or state.phase == DRAWN)):
+    if state.debt % 2 or state.debt > MAX_DEBT:
+        return False
+    if state.debt and (rank(state.top) != SEVEN or state.phase == DRAWN):
         return False
     size = hand_size(seen, state.owner)
     if state.phase == CALLING or state.phase == CATCHING:

@@ -62,9 +62,8 @@ class State:
     start_card_acts: Small
 
     last_wish: SmallPerSeat
-    last_card: SmallPerSeat
+    last_suit: SmallPerSeat
     declined_suits: Annotated[NDArray[np.int8], "i1", (MAX_PLAYERS, 4)]
-    declined_ranks: Annotated[NDArray[np.int8], "i1", (MAX_PLAYERS, 8)]
 
     stock: Pile  # Both piles lie bottom first.
     discard: Pile

@@ -84,7 +84,7 @@ def table_fields(seen):
         "mau": per_seat(call == MAU for call in seen.calls),
         "mau_mau": per_seat(call == MAU_MAU for call in seen.calls),
         "hand_sizes": per_seat(size / 32 for size in seen.hand_sizes),
-        "short_hands": [size == n for size in per_seat(seen.hand_sizes) for n in (1, 2, 3, 4)],
+        "short_hands": [size == n for size in per_seat(seen.hand_sizes) for n in (1, 2, 3)],
         "scores": per_seat(min(score / target, 1) for score in seen.scores),
         "overshoot": [max(max(seen.scores) - target, 0) / 1024],
         "phase": [seen.phase == phase for phase in PHASES],
@@ -192,11 +192,6 @@ def test_declined_suits():
     assert remembered(game.play("KH DRAW PASS"), "declined_suits") == pytest.approx([0.8, 0, 1, 0])
 
 
-def test_declined_ranks():
-    game = deal("7D 8D 9D", "KH QH AH", top="KC", stock="7S").play("DRAW PASS")
-    assert remembered(game, "declined_ranks") == flags(8, 4, 6)  # A Jack or a King would fit.
-
-
 def test_last_wish():
     game = deal("JD 8D 9D", "KH QH AH", top="KC").play("JD WISH_H KH")
     assert remembered(game, "last_wish") == flags(4, 2)
@@ -204,11 +199,6 @@ def test_last_wish():
 
 def test_last_suit():
     assert remembered(deal("KD 8D 9D", "KH QH AH", top="KC").play("KD KH"), "last_suit")[1] == 1
-
-
-def test_last_rank():
-    game = deal("KD 8D 9D", "QD QH AH", top="KC").play("KD QD")
-    assert remembered(game, "last_rank") == flags(8, 6)
 
 
 @each_house

@@ -20,10 +20,9 @@ SHAPES = {
     **dict.fromkeys(("hand", "top_card", "discard", "held"), (1, 4, 8)),
     **dict.fromkeys(("suit", "drawn_suit"), (1, 4, 1)),
     **dict.fromkeys(("declined_suits", "last_wish", "last_suit"), (4, 4, 1)),
-    **dict.fromkeys(("declined_ranks", "last_rank"), (4, 1, 8)),
     **dict.fromkeys(("dealer", "mau", "mau_mau", "hand_sizes", "scores"), (4, 1, 1)),
     **dict.fromkeys(("reversed", "owing", "debt", "stock_size", "turn"), (1, 1, 1)),
-    "short_hands": (4, 1, 4),
+    "short_hands": (4, 1, 3),
     "drawn_rank": (1, 1, 8),
     "phase": (1, 1, 5),
 }

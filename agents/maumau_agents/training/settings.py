@@ -12,6 +12,7 @@ from ..players.encoding import SHAPES
 
 SELF = "self"
 DEFAULT_MINUTES = 5.0
+WARM_UP = 0.02  # The share of a run in which the learning rate rises.
 MAX_ROLLOUT = 2**22  # Choices in memory at once, at up to 2 KB each.
 
 
@@ -55,9 +56,9 @@ class TrainSettings:
     horizon: int = _setting(16, "choices in each match between two updates", within=(1, 4096))
     minibatch: int = _setting(2048, "choices in one gradient step", within=(2, MAX_ROLLOUT))
     epochs: int = _setting(1, "passes over each rollout", within=(1, 100))
-    learning_rate: float = _setting(2.5e-3, "Adam's, falling evenly to 0", within=(1e-9, 1))
-    entropy: float = _setting(0.1, "the entropy bonus at the start", within=(0, 10))
-    final_entropy: float = _setting(0.01, "the entropy bonus at the end", within=(0, 10))
+    learning_rate: float = _setting(2e-3, "Adam's, falling evenly to 0", within=(1e-9, 1))
+    entropy: float = _setting(0.15, "the entropy bonus at the start", within=(0, 10))
+    final_entropy: float = _setting(0.02, "the entropy bonus at the end", within=(0, 10))
     gae_lambda: float = _setting(0.8, "lower values trust the critic more", within=(0, 1))
     clip: float = _setting(0.2, "PPO's limit on a change of probability", within=(1e-3, 10))
     discount: float = _setting(0.97, "for maskable_ppo, whose episode is a match", within=(0, 1))
@@ -132,7 +133,9 @@ class TrainSettings:
     def schedule(self, progress: float) -> tuple[float, float]:
         """The learning rate and the entropy bonus."""
         entropy = self.entropy + (self.final_entropy - self.entropy) * progress
-        return self.learning_rate * (1 - progress), entropy
+        # Adam's first steps are large, and can switch off most of a network for good.
+        warmth = min(0.1 + progress / WARM_UP, 1)
+        return self.learning_rate * warmth * (1 - progress), entropy
 
     def to_dict(self) -> dict[str, Any]:
         """What is saved with the run."""
