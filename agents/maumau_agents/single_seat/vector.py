@@ -72,7 +72,8 @@ class MauMauVectorEnv(VectorEnv[Floats, Any, Any]):
         return None if pictures[0] is None else pictures
 
     def close_extras(self, **_: Any) -> None:
-        self._tables.renderer.close()
+        if hasattr(self, "_tables"):  # Gymnasium 1.2 also closes one whose options were refused.
+            self._tables.renderer.close()
 
     def _as_flags(self, chosen: ArrayLike) -> Flags:
         flags = np.asarray(chosen)
