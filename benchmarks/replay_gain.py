@@ -17,10 +17,17 @@ def independent(result):
     return result.win_rate * (1 - result.win_rate) / result.matches
 
 
-def show(players, what, estimate, ci95, independent_variance):
-    margin = (ci95[1] - ci95[0]) / 2
-    gain = independent_variance / (margin / Z) ** 2
-    print(f"| {players} | {what} | {100 * estimate:.1f} ± {100 * margin:.2f} | {gain:.2f} |")
+def gain(independent_variance, ci95):
+    return independent_variance / ((ci95[1] - ci95[0]) / (2 * Z)) ** 2
+
+
+def gains(results):
+    variances = {result.agent: independent(result) for result in results}
+    for result in results:
+        yield f"`{result.agent}`", gain(variances[result.agent], result.ci95)
+    for each in results.differences:
+        both = variances[each.agent] + variances[each.other]
+        yield f"`{each.agent}` minus `{each.other}`", gain(both, each.ci95)
 
 
 def main():
@@ -29,17 +36,14 @@ def main():
     parser.add_argument("--matches", type=int, default=60_000)
     parser.add_argument("--seed", type=int, default=2027)
     arguments = parser.parse_args()
-    print("| players | against `greedy` | win rate or difference, % | gain |")
+    columns = [
+        dict(gains(evaluate(arguments.agents, "greedy", rules, arguments.matches, arguments.seed)))
+        for rules in map(Rules, (2, 3, 4))
+    ]
+    print("| against `greedy` | 2 players | 3 players | 4 players |")
     print("| --- | --- | --- | --- |")
-    for players in 2, 3, 4:
-        rules = Rules(players)
-        results = evaluate(arguments.agents, "greedy", rules, arguments.matches, arguments.seed)
-        variances = {result.agent: independent(result) for result in results}
-        for result in results:
-            show(players, f"`{result.agent}`", result.win_rate, result.ci95, independent(result))
-        for each in results.differences:
-            both = variances[each.agent] + variances[each.other]
-            show(players, f"`{each.agent}` minus `{each.other}`", each.difference, each.ci95, both)
+    for row in columns[0]:
+        print(f"| {row} | {' | '.join(f'{column[row]:.2f}' for column in columns)} |")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from maumau_agents import DEFER
+from maumau_agents.players.agent_file import AgentFile
+from maumau_agents.players.encoding import NUM_CHOICES, Encoding
 from maumau_env import CATCH, DRAW, MAU, MAU_MAU, NUM_ACTIONS, PASS, Rules
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "bots"
@@ -34,6 +36,14 @@ def never_calls(view):
 
 def fails_on_a_debt_of_four(view):
     return 1 // 0 if view.debt == 4 else DEFER
+
+
+def write_network(path):
+    """An agent file of an untrained two-player network that samples its moves."""
+    weight = np.random.default_rng(0).normal(size=(NUM_CHOICES, Encoding(2, ("hand",)).size))
+    policy = [(weight, np.zeros(NUM_CHOICES))]
+    path.write_bytes(AgentFile(Rules(), ("hand",), {"policy": policy}, sampled=True).to_bytes())
+    return path
 
 
 def write_bot(path, body):

@@ -8,7 +8,7 @@ import pytest
 from maumau_agents import DEFER, evaluate, make_agent
 from maumau_agents.players.loading import MAX_BOT_BYTES, recipe_for
 from maumau_env import DRAW, Batch, Rules
-from sample_bots import EXAMPLES, SHORT, Fixed, defers, write_bot
+from sample_bots import EXAMPLES, SHORT, Fixed, defers, write_bot, write_network
 
 
 def first_actions(agent, games=50):
@@ -123,6 +123,12 @@ def test_a_bad_agent_is_refused_with_the_cause(name, cause, tmp_path, monkeypatc
 def test_a_thing_that_is_no_agent_is_refused(agent):
     with pytest.raises(TypeError, match="An agent is"):
         make_agent(agent)
+
+
+def test_an_agent_file_and_its_training_folder_are_the_same_agent(tmp_path):
+    file = write_network(tmp_path / "agent.safetensors")
+    assert recipe_for(file).sha256 == recipe_for(f"{tmp_path}/").sha256 is not None
+    assert first_actions(make_agent(file, seed=1)) == first_actions(make_agent(tmp_path, seed=1))
 
 
 def test_a_recipe_outlives_its_file_and_carries_a_lambda(tmp_path):

@@ -55,6 +55,12 @@ def test_the_seed_decides_the_results_and_other_agents_do_not():
     assert run(["greedy"], 1) == run(["random", "greedy"], 1) != run(["greedy"], 2)
 
 
+def test_deals_and_coins_do_not_depend_on_how_a_run_is_cut_into_blocks(monkeypatch):
+    whole = evaluate("greedy", rules=SHORT, matches=400)
+    monkeypatch.setattr(schedule, "LARGEST_BLOCK", 50)
+    assert evaluate("greedy", rules=SHORT, matches=400) == whole
+
+
 def test_agents_are_fresh_for_each_seating_and_block_and_never_get_a_match_seed():
     made, user = [], Fixed()
 

@@ -12,7 +12,7 @@ import pytest
 from maumau_agents import BotError, evaluate, tournament
 from maumau_agents.cli import main
 from maumau_agents.evaluation.executors import LocalWorkers, cluster
-from sample_bots import EXAMPLES, SHORT, Fixed, fails_on_a_debt_of_four, write_bot
+from sample_bots import EXAMPLES, SHORT, Fixed, fails_on_a_debt_of_four, write_bot, write_network
 
 DICE = f"{EXAMPLES / 'class_bot.py'}:Dice"
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
@@ -143,8 +143,8 @@ def test_a_cluster_needs_no_shared_disk_and_survives_a_killed_worker(scheduler, 
     assert (tmp_path / "killed").exists()
     assert on_cluster == command_results(tmp_path, *words)
 
-    files = [tmp_path / "bot.py"]
-    agents = [write_bot(files[0], ""), lambda view: view.legal_actions[0]]
+    files = [tmp_path / "bot.py", write_network(tmp_path / "agent.safetensors")]
+    agents = [write_bot(files[0], ""), files[1], lambda view: view.legal_actions[0]]
     plain = evaluate(agents, rules=SHORT, matches=40)
     with cluster(scheduler) as executor:
 

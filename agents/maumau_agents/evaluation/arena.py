@@ -40,7 +40,7 @@ class Failure:
 
     def __str__(self) -> str:
         position = " ".join(map(action_name, self.moves))
-        when = f"after these {len(self.moves)} moves: {position}" if position else "at its start."
+        when = f"after the moves {position}" if position else "at its start."
         where = f"It sat in seat {self.seat} of the match with seed {self.seed}"
         return f"{self.agent} {self.reason} {where}, {when}"
 

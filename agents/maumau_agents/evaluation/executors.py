@@ -1,5 +1,6 @@
 """Jobs on other processes and machines. A lost worker costs time, never a result."""
 
+import logging
 import multiprocessing
 import os
 import re
@@ -173,7 +174,11 @@ def cluster(address: str) -> Iterator[Executor]:
     from distributed import Client
 
     connect: Any = Client  # Dask has no type annotations here.
-    with connect(address.rstrip("/"), timeout=CONNECT_SECONDS, set_as_default=False) as client:
-        if not client.nthreads():
-            print(f"The scheduler at {address} has no worker yet; waiting.", file=sys.stderr)
-        yield client.get_executor(pure=False)
+    logging.disable(logging.ERROR)  # Dask logs a lost scheduler with pages of tracebacks.
+    try:
+        with connect(address.rstrip("/"), timeout=CONNECT_SECONDS, set_as_default=False) as client:
+            if not client.nthreads():
+                print(f"The scheduler at {address} has no worker yet; waiting.", file=sys.stderr)
+            yield client.get_executor(pure=False)
+    finally:
+        logging.disable(logging.NOTSET)

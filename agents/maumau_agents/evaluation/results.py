@@ -164,7 +164,7 @@ def result_of(meetings: Sequence[tuple[Score, int, int]]) -> Result:
     tally = by_seat.sum(axis=0)
     matches = int(deals.sum()) * replays
     seat_wins, seat_matches = by_seat[:, books.WINS], by_seat[:, books.MATCHES]
-    # In a tournament, a deal may see an agent in one seat several times. It still counts once.
+    # An agent with two places at a table has each seat twice in a deal. It still counts once.
     seat_deals = np.stack([seat_matches - seat_wins, seat_wins], 1) * deals.sum() / seat_matches[0]
 
     def ratio(part: int, whole: int) -> float:

@@ -17,7 +17,7 @@ from .progress import Progress
 from .ratings import rate
 from .results import Rating, Result, Setup, Tournament, keeping, result_of
 from .schedule import Agents, OnError, Run, Score, Table
-from .seating import groups
+from .seating import seat_orders
 
 ANCHOR = "greedy"
 MAX_AGENTS = 100
@@ -46,8 +46,8 @@ def tournament(
         raise ValueError(
             f"A tournament needs 2 to {MAX_AGENTS} agents, {ANCHOR} included, not {len(field):,}."
         )
-    meetings = groups(len(field), run.rules.num_players)
-    tables = _tables(field, meetings, run.matches)
+    circles = seat_orders(len(field), run.rules.num_players)
+    tables = _tables(field, circles, run.matches)
 
     def finished(ratings: Sequence[Rating] = ()) -> Tournament:
         results, failures = _results(field, run.scores), list(run.failures.values())
@@ -55,17 +55,19 @@ def tournament(
 
     with keeping(finished):
         run.play(tables)
-        return finished(_ratings(field, meetings, run))
+        return finished(_ratings(field, circles, run))
 
 
-def _tables(field: list[Recipe], meetings: list[tuple[int, ...]], matches: int) -> list[Table]:
-    """Each table has deals of its own, and replays each in every order of its agents."""
-    shared = Counter(pair for group in meetings for pair in combinations(sorted(set(group)), 2))
+def _tables(field: list[Recipe], circles: list[tuple[int, ...]], matches: int) -> list[Table]:
+    """Each table has deals of its own, and turns one seat further for each replay of them."""
+    shared = Counter(pair for circle in circles for pair in combinations(sorted(set(circle)), 2))
+    seats = len(circles[0])
+    deals = math.ceil(matches / (min(shared.values()) * seats))
     tables = []
-    for number, group in enumerate(meetings):
-        present = sorted(set(group))
-        seatings = tuple(sorted(set(permutations(map(present.index, group)))))
-        deals = math.ceil(matches / (min(shared.values()) * len(seatings)))
+    for number, circle in enumerate(circles):
+        present = sorted(set(circle))
+        order = tuple(map(present.index, circle))
+        seatings = tuple(order[turn:] + order[:turn] for turn in range(seats))
         own = range(number * deals, (number + 1) * deals)
         tables.append(Table(tuple(field[agent] for agent in present), seatings, own))
     return tables
@@ -80,8 +82,8 @@ def _results(field: list[Recipe], scores: list[Score]) -> list[Result]:
     return [result_of(met[pair]) for pair in pairs if pair in met]
 
 
-def _ratings(field: list[Recipe], meetings: list[tuple[int, ...]], run: Run) -> list[Rating]:
-    seats = np.array([np.bincount(group, minlength=len(field)) for group in meetings], np.float64)
+def _ratings(field: list[Recipe], circles: list[tuple[int, ...]], run: Run) -> list[Rating]:
+    seats = np.array([np.bincount(circle, minlength=len(field)) for circle in circles], np.float64)
     anchor = [agent.full_name for agent in field].index(ANCHOR)
     deals = [score.wins for score in run.scores]
     values, intervals = rate(seats, deals, anchor, derive_seed(run.seed, "bootstrap"))

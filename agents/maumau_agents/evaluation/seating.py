@@ -1,13 +1,22 @@
 """Who meets whom in a tournament. Every agent gets as many tables as every other."""
 
 from collections import Counter
-from itertools import combinations
+from itertools import combinations, permutations
 
 MOST_FOR_EVERY_GROUP = 7
 
 
+def seat_orders(agents: int, seats: int) -> list[tuple[int, ...]]:
+    """The tables: each group in every order round the table, since neighbours matter."""
+    return [
+        (first, *order)
+        for first, *others in groups(agents, seats)
+        for order in permutations(others)
+    ]
+
+
 def groups(agents: int, seats: int) -> list[tuple[int, ...]]:
-    """The agents of each table, in ascending order. Every two agents meet somewhere."""
+    """The agents that play together, in ascending order. Every two agents meet somewhere."""
     everyone = range(agents)
     if agents < seats:
         doubled = combinations(everyone, seats - agents)

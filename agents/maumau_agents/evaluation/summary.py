@@ -27,7 +27,7 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
-def results_of(run: Evaluation | Tournament) -> Sequence[Result]:
+def _results_of(run: Evaluation | Tournament) -> Sequence[Result]:
     return run.results if isinstance(run, Tournament) else run
 
 
@@ -50,7 +50,7 @@ def sheets(run: Evaluation | Tournament) -> list[Sheet]:
 
 
 def cautions(run: Evaluation | Tournament) -> list[str]:
-    results = results_of(run)
+    results = _results_of(run)
     silent = [result.agent for result in results if result.missed_calls]
     silent += [result.opponent for result in results if result.opponent_missed_calls]
     coin_flippers = {agent.name for agent in run.setup.agents if agent.full_name == "random"}

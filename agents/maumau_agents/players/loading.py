@@ -15,8 +15,10 @@ import cloudpickle
 from maumau_env import Rules, as_rules, as_seed
 
 from . import bot_code
+from .agent_file import AgentFile, read_agent_bytes
 from .bots import as_agent, check_form, is_agent
 from .builtin import BUILTIN_NAMES, full_name, make_builtin
+from .network import NetworkPlayer
 from .protocol import Agent
 from .sb3_zip import ZipPlayer
 
@@ -96,8 +98,6 @@ def _recipe_for_path(text: str, path: Path) -> Recipe:
     if suffix == ".zip":  # By name alone, so that nothing that looks harmless can run code.
         data = _read(path, MAX_ZIP_BYTES)
         return Recipe(text, text, partial(ZipPlayer, data, text), _digest(data), quick=True)
-    from .agent_file import read_agent_bytes
-
     data = read_agent_bytes(path)
     return Recipe(text, text, partial(_from_agent_file, data, text), _digest(data), quick=True)
 
@@ -107,7 +107,7 @@ def _recipe_for_object(bot: Any) -> Recipe:
     names = getattr(bot, "name", None), getattr(bot, "__name__", None), type(bot).__name__
     name = next(name for name in names if isinstance(name, str))
     home = type(bot).__module__
-    quick = home.startswith("maumau_agents.") and not home.endswith((".search", ".bots"))
+    quick = home.startswith("maumau_agents.") and not {"search", "bots"} & {*home.split(".")}
     return Recipe(name, name, partial(_from_code, name, partial(_copy_of, bot)), quick=quick)
 
 
@@ -130,9 +130,6 @@ def _from_code(name: str, find: Callable[[], Any], rules: Rules, seed: int) -> A
 
 
 def _from_agent_file(data: bytes, name: str, rules: Rules, seed: int) -> Agent:
-    from .agent_file import AgentFile
-    from .network import NetworkPlayer
-
     return NetworkPlayer(AgentFile.from_bytes(data, name), rules, seed)
 
 
