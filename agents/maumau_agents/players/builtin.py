@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from maumau_env import Rules
 
+from .network import champion
 from .protocol import Agent
 from .simple import GreedyPlayer, RandomPlayer
 
@@ -11,7 +12,7 @@ _PLAYERS: dict[str, Callable[[Rules, int], Agent]] = {
     "random": RandomPlayer,
     "greedy": GreedyPlayer,
     "expert-v1": GreedyPlayer,
-    "champion-v1": GreedyPlayer,
+    "champion-v1": champion,
     "search-v1": GreedyPlayer,
 }
 _NEWEST = {"expert": "expert-v1", "champion": "champion-v1", "search": "search-v1"}
