@@ -20,18 +20,18 @@ from .checks import (
     in_range,
 )
 from .engine import kernels
+from .engine.crew import SHARES_PER_THREAD, Crew
+from .engine.jobs import CACHE_LINE, CHECK, CHOOSE, Work, hand_in
 from .engine.state import NONE, OVER, RECORD, States, blank_states
 from .fields import OBSERVATION_SIZE, STATE_SIZE
 from .game import Game
 from .illegal import IllegalAction, explain
 from .imagine import imagine_states
 from .rules import Rules, as_rules
-from .threads import Crew
 
 MAX_GAMES = 2**24
 MAX_THREADS = 256
 _BYTES_PER_GAME = RECORD.itemsize + 4 * OBSERVATION_SIZE + NUM_ACTIONS + 100  # and a step's arrays
-_CACHE_LINE = 64
 
 
 class Batch:
@@ -72,15 +72,24 @@ class Batch:
         self, rules: Rules, states: States, threads: int, reward: Reward, renew: bool
     ) -> None:
         self._reward = as_reward(reward)
-        self._crew = Crew(in_range("threads", threads, 1, MAX_THREADS))
-        self._rules, self._states, self._renew = rules, states, renew
-        self._observations = _aligned_rows(len(states), OBSERVATION_SIZE)
-        self._masks = np.empty((len(states), NUM_ACTIONS), np.int8)
-        self._everyone = np.ones(len(states), np.bool_)
-        self._winners = np.full(len(states), NONE)
-        self._round_winners = np.full(len(states), NONE)
-        self._random_seed, self._random_draws = states["seed"][0], 0
-        kernels.show(states, np.arange(len(states)), self._observations, self._masks)
+        self._rules, self._states, size = rules, states, len(states)
+        self._work = work = Work(
+            states=states,
+            renew=renew,
+            by_points=self._reward == "points",
+            dice=np.array([states["seed"][0], 0], np.uint64),
+            actions=np.empty(size, np.int8),
+            illegal=np.empty(
+                in_range("threads", threads, 1, MAX_THREADS) * SHARES_PER_THREAD, np.int64
+            ),
+            observations=_aligned_rows(size, OBSERVATION_SIZE),
+            masks=np.empty((size, NUM_ACTIONS), np.int8),
+            rewards=np.zeros((size, rules.num_players), np.float32),
+            winners=np.full(size, NONE, np.int8),
+            round_winners=np.full(size, NONE, np.int8),
+        )
+        self._crew, self._everyone = Crew(work), np.ones(size, np.bool_)
+        kernels.show(states, np.arange(size), work.observations, work.masks)
 
     @classmethod
     def _from_states(cls, rules: Rules, states: States, threads: int, reward: Reward) -> Self:
@@ -144,29 +153,19 @@ class Batch:
 
         If any action is illegal, no game moves.
         """
-        states, size = self._states, len(self._states)
-        moves = as_ints("actions", actions, size)
+        work, size = self._work, len(self._states)
         moving = self._everyone if active is None else as_flags("active", active, size)
-        row = kernels.first_illegal(states, moves, moving)
-        if row != NONE:
-            reason = explain(states[row], int(np.asarray(actions)[row]))
+        hand_in(as_ints("actions", actions, size), moving, work.actions)
+        if (row := self._crew.run(CHECK)) != NONE:
+            reason = explain(self._states[row], int(np.asarray(actions)[row]))
             raise IllegalAction(f"Game {row}: {reason}")
-        rewards = np.zeros((size, self._rules.num_players), np.float32)
-        self._winners, self._round_winners = np.empty(size, np.int64), np.empty(size, np.int64)
-        self._crew.run(
-            kernels.step,
-            size,
-            *(states, moves, moving, self._renew, self._reward == "points"),
-            *(self._observations, self._masks, rewards, self._winners, self._round_winners),
-        )
-        return rewards, self._winners != NONE
+        return work.rewards.copy(), work.winners != NONE
 
     def random_actions(self) -> NDArray[np.int64]:
         """A uniformly random legal action for each game; `PASS` for a finished one."""
-        actions = np.empty(len(self), np.int64)
-        kernels.choose_randomly(self._states, self._random_seed, self._random_draws, actions)
-        self._random_draws += 1
-        return actions
+        self._crew.run(CHOOSE)
+        self._work.dice[1] += 1
+        return self._work.actions.astype(np.int64)
 
     def restart(self, rows: ArrayLike, seeds: Iterable[int]) -> None:
         """Start the matches of these seeds in those rows."""
@@ -174,7 +173,7 @@ class Batch:
         if len(match_seeds) != len(indices):
             raise ValueError(f"{len(indices)} rows need as many seeds, not {len(match_seeds)}.")
         kernels.start(self._states, indices, match_seeds)
-        kernels.show(self._states, indices, self._observations, self._masks)
+        kernels.show(self._states, indices, self.observations, self.action_masks)
 
     # Looking
 
@@ -220,11 +219,11 @@ class Batch:
     @property
     def observations(self) -> NDArray[np.float32]:
         """Each game as its player to move sees it."""
-        return self._observations
+        return self._work.observations
 
     @property
     def action_masks(self) -> NDArray[np.int8]:
-        return self._masks
+        return self._work.masks
 
     @property
     def current_players(self) -> NDArray[np.int64]:
@@ -246,12 +245,12 @@ class Batch:
     @property
     def winners(self) -> NDArray[np.int64]:
         """Who won a match in the last step, or -1."""
-        return self._winners.copy()
+        return self._work.winners.astype(np.int64)
 
     @property
     def round_winners(self) -> NDArray[np.int64]:
         """Who won a round in the last step, or -1."""
-        return self._round_winners.copy()
+        return self._work.round_winners.astype(np.int64)
 
 
 def _as_size(num_games: int) -> int:
@@ -274,6 +273,6 @@ def _slot_seeds(seed: int, size: int) -> NDArray[np.uint64]:
 
 def _aligned_rows(rows: int, width: int) -> NDArray[np.float32]:
     """Wide stores are much faster when none straddles two cache lines."""
-    buffer = np.empty(rows * width + _CACHE_LINE // 4, np.float32)
-    start = -buffer.ctypes.data % _CACHE_LINE // 4
+    buffer = np.empty(rows * width + CACHE_LINE // 4, np.float32)
+    start = -buffer.ctypes.data % CACHE_LINE // 4
     return buffer[start : start + rows * width].reshape(rows, width)

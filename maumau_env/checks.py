@@ -61,14 +61,13 @@ def as_reward(reward: Any) -> Reward:
 
 
 def as_ints(name: str, values: ArrayLike, length: int | None = None) -> NDArray[np.int64]:
-    """A writable, contiguous int64 vector: the one type that the kernels are compiled for."""
     array = np.asarray(values)
     if array.dtype.kind not in "iu" and array.size:
         raise TypeError(f"{name} must be integers, not {array.dtype}.")
     if array.ndim != 1 or length not in (None, len(array)):
         wanted = "be a vector" if length is None else f"have shape ({length},)"
         raise ValueError(f"{name} must {wanted}, not shape {array.shape}.")
-    return array.astype(np.int64)
+    return _plain(array.astype(np.int64, copy=False))
 
 
 def as_indices(
@@ -82,9 +81,14 @@ def as_indices(
 
 
 def as_flags(name: str, values: ArrayLike, length: int) -> NDArray[np.bool_]:
-    array = np.array(values)
+    array = np.asarray(values)
     if array.dtype != np.bool_:
         raise TypeError(f"{name} must hold one bool per game, not {array.dtype}.")
     if array.shape != (length,):
         raise ValueError(f"{name} must have shape ({length},), not {array.shape}.")
-    return array
+    return _plain(array)
+
+
+def _plain(array: NDArray[Any]) -> NDArray[Any]:
+    """Contiguous, aligned and writable, since each other kind would need a compile of its own."""
+    return array if array.flags.carray else array.copy()

@@ -1,4 +1,4 @@
-"""The rules, compiled. `Game` and `Batch` check all arguments and call `kernels`.
+"""The rules, compiled. `Game` and `Batch` check all arguments, and then call in here.
 
 state        one record of integers per game
 sets         sets of cards and actions as bits
@@ -6,7 +6,10 @@ chance       shuffles that follow from a seed
 legal        what the mover may do
 moves        what an action does
 memory       what everybody at the table may remember of it
+rewards      what a round pays
 observation  a state as a seat sees it
 sampling     the way back, from an observation to a state that fits it
-kernels      the loops that Python calls
+kernels      the functions that Python calls
+jobs, crew   a batch's step, and the threads that share it
+machine      vector stores, prefetching and atomics
 """

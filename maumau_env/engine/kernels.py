@@ -5,40 +5,19 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ..cards import NUM_ACTIONS, NUM_CARDS, PASS
-from ..compiling import compiled, inlined
+from ..cards import NUM_CARDS
+from ..compiling import compiled
 from ..fields import OBSERVATION_SIZE
 from . import sampling
-from .chance import HIDDEN_CARDS, NEXT_MATCH, RANDOM_ACTION, SLOT, below, derive
-from .legal import legal_actions
+from .chance import HIDDEN_CARDS, SLOT, derive
+from .legal import is_legal, legal_actions
 from .moves import apply, begin_match, prepare_match
 from .observation import Floats, Mask, write_hidden, write_mask, write_observation
-from .sets import count, has, nth
-from .state import NONE, OVER, State, States
+from .rewards import pay
+from .state import NONE, State, States
 
 Ints: TypeAlias = NDArray[np.int64]
-Flags: TypeAlias = NDArray[np.bool_]
 Seeds: TypeAlias = NDArray[np.uint64]
-
-POINTS_SCALE = 150
-
-
-@inlined
-def is_legal(state: State, action: int) -> bool:
-    return 0 <= action < NUM_ACTIONS and has(state.legal, action)
-
-
-@inlined
-def pay(state: State, by_points: bool, rewards: Floats) -> None:
-    """The rewards for a round that has just ended."""
-    total = 0
-    for seat in range(state.num_players):
-        total += state.round_losses[seat]
-        if by_points:
-            rewards[seat] = -state.round_losses[seat] / POINTS_SCALE
-        elif state.phase == OVER:
-            rewards[seat] = -1 / (state.num_players - 1)
-    rewards[state.round_winner] = total / POINTS_SCALE if by_points else state.phase == OVER
 
 
 # One game: the only row of `states`
@@ -112,56 +91,6 @@ def observe(states: States, rows: Ints, seats: Ints, out: Floats) -> None:
         write_observation(states[row], seats[index], out[index])
         if out.shape[1] > OBSERVATION_SIZE:
             write_hidden(states[row], seats[index], out[index])
-
-
-@compiled
-def choose_randomly(states: States, seed: np.uint64, draws: int, actions: Ints) -> None:
-    stream = derive(seed, RANDOM_ACTION, draws)
-    for row in range(len(states)):
-        legal = states[row].legal
-        choice = below(derive(stream, RANDOM_ACTION, row), count(legal))
-        actions[row] = nth(legal, choice) if legal else PASS
-
-
-@compiled
-def first_illegal(states: States, actions: Ints, active: Flags) -> int:
-    for row in range(len(states)):
-        if active[row] and states[row].legal and not is_legal(states[row], actions[row]):
-            return row
-    return NONE
-
-
-@compiled
-def step(
-    first: int,
-    stop: int,
-    states: States,
-    actions: Ints,
-    active: Flags,
-    renew: bool,
-    by_points: bool,
-    observations: Floats,
-    masks: Mask,
-    rewards: Floats,
-    winners: Ints,
-    round_winners: Ints,
-) -> None:
-    """Move the games from `first` up to `stop`, whose actions `first_illegal` has checked."""
-    for row in range(first, stop):
-        state = states[row]
-        winners[row] = round_winners[row] = NONE
-        if not active[row] or not state.legal:
-            continue
-        if apply(state, actions[row]):
-            round_winners[row] = state.round_winner
-            pay(state, by_points, rewards[row])
-            if state.phase == OVER:
-                winners[row] = state.round_winner
-                if renew:
-                    prepare_match(state, derive(state.seed, NEXT_MATCH, 0))
-                    begin_match(state)
-        write_observation(state, state.mover, observations[row])
-        write_mask(state.legal, masks[row])
 
 
 @compiled

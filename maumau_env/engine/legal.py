@@ -1,8 +1,8 @@
 """What the player to move may do."""
 
-from ..cards import CATCH, DRAW, JACK, MAU, MAU_MAU, PASS
+from ..cards import CATCH, DRAW, JACK, MAU, MAU_MAU, NUM_ACTIONS, PASS
 from ..compiling import inlined
-from .sets import JACKS, SEVENS, WISHES, ActionSet, CardSet, only, rank, rank_cards, suit_cards
+from .sets import JACKS, SEVENS, WISHES, ActionSet, CardSet, has, only, rank, rank_cards, suit_cards
 from .state import CALLING, CATCHING, DRAWN, TURN, WISHING, State
 
 
@@ -37,3 +37,8 @@ def legal_actions(state: State) -> ActionSet:
     if state.phase == CATCHING:
         return only(CATCH) | only(PASS)
     return WISHES if state.phase == WISHING else 0
+
+
+@inlined
+def is_legal(state: State, action: int) -> bool:
+    return 0 <= action < NUM_ACTIONS and has(state.legal, action)

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ..cards import MAU, MAU_MAU, NUM_ACTIONS, NUM_CARDS
+from ..cards import CATCH, MAU, MAU_MAU, NUM_CARDS
 from ..compiling import inlined
 from ..fields import (
     CARD_SCALE,
@@ -16,7 +16,8 @@ from ..fields import (
     STATE_FIELDS,
     STATE_SIZE,
 )
-from .sets import ActionSet, CardSet, count, rank, suit
+from .machine import write_flags
+from .sets import ActionSet, CardSet, count, has, only, rank, suit
 from .state import DRAWN, OVER, State
 
 Floats: TypeAlias = NDArray[np.float32]
@@ -30,21 +31,27 @@ AT: Any = Offsets(*(field.start for field in STATE_FIELDS.values()))
 @inlined
 def counted_from(state: State, observer: int, seat: int) -> int:
     """How many places to the observer's left a seat is."""
-    return seat - observer + (state.num_players if seat < observer else 0)
+    place = seat - observer + state.num_players * (seat < observer)
+    return place & 3  # Shows the compiler that no index made of it counts from the end.
+
+
+@inlined
+def write_choice(chosen: int, out: Floats, start: int) -> None:
+    """One of four flags, or none of them for `NONE`."""
+    write_flags(out, start, 4, only(chosen + 1) >> 1)
 
 
 @inlined
 def write_cards(cards: CardSet, out: Floats, start: int) -> None:
-    for card in range(NUM_CARDS):
-        out[start + card] = 1 if np.uint32(cards) & np.uint32(1 << card) else 0
+    write_flags(out, start, NUM_CARDS, cards)
 
 
 @inlined
 def write_table(state: State, observer: int, out: Floats) -> None:
     write_cards(state.discarded, out, AT.discard)
     write_cards(state.held, out, AT.held)
-    out[AT.top_card + state.top] = 1
-    out[AT.suit + state.suit] = 1
+    write_cards(only(state.top), out, AT.top_card)
+    write_choice(state.suit, out, AT.suit)
     out[AT.dealer + counted_from(state, observer, state.dealer)] = 1
     out[AT.reversed] = state.direction < 0
     out[AT.owing] = state.debt > 0
@@ -70,11 +77,10 @@ def write_seat(state: State, seat: int, place: int, out: Floats) -> None:
     out[AT.mau + place] = state.calls[seat] == MAU
     out[AT.mau_mau + place] = state.calls[seat] == MAU_MAU
     out[AT.scores + place] = min(state.scores[seat], state.target_score) / state.target_score
-    for which in range(3):
-        out[AT.short_hands + 3 * place + which] = size == which + 1
+    write_flags(out, AT.short_hands + 3 * place, 3, only(size) >> 1)
+    write_choice(state.last_wish[seat], out, AT.last_wish + 4 * place)
+    write_choice(state.last_suit[seat], out, AT.last_suit + 4 * place)
     for which in range(4):
-        out[AT.last_wish + 4 * place + which] = state.last_wish[seat] == which
-        out[AT.last_suit + 4 * place + which] = state.last_suit[seat] == which
         declined = np.float32(state.declined_suits[seat, which])
         out[AT.declined_suits + 4 * place + which] = declined / np.float32(max(size, 1))
 
@@ -88,9 +94,8 @@ def write_observation(state: State, observer: int, out: Floats) -> None:
         write_seat(state, seat, counted_from(state, observer, seat), out)
     # The only secrets in an observation:
     write_cards(state.hands[observer], out, AT.hand)
-    if state.phase == DRAWN and state.mover == observer:
-        out[AT.drawn_suit + suit(state.drawn)] = 1
-        out[AT.drawn_rank + rank(state.drawn)] = 1
+    drew = (state.phase == DRAWN) & (state.mover == observer)
+    out[AT.drawn_suit + suit(state.drawn)] = out[AT.drawn_rank + rank(state.drawn)] = drew
 
 
 @inlined
@@ -110,5 +115,6 @@ def write_hidden(state: State, observer: int, out: Floats) -> None:
 
 @inlined
 def write_mask(actions: ActionSet, out: Mask) -> None:
-    for action in range(NUM_ACTIONS):
-        out[action] = (actions >> action) & 1
+    write_flags(out, 0, NUM_CARDS, actions)
+    write_flags(out, NUM_CARDS, 8, actions >> NUM_CARDS)
+    out[CATCH] = has(actions, CATCH)

@@ -17,7 +17,7 @@ WISHES = 0b1111 << WISH_C
 
 @inlined
 def suit(card: int) -> int:
-    return card >> 3
+    return (card >> 3) & 3
 
 
 @inlined
@@ -57,7 +57,9 @@ def count(members: int) -> int:
 @inlined
 def nth(members: int, n: int) -> int:
     """The member that has `n` lower ones."""
-    for _ in range(n):
+    for skipped in range(4):  # Without a branch, since `n` is small and hard to predict.
+        members &= members - (skipped < n)
+    for _ in range(4, n):
         members &= members - 1
     return count((members & -members) - 1)
 

@@ -1,0 +1,90 @@
+"""Shares a batch's jobs among threads.
+
+A step is over in less time than it takes to wake a thread and hand it the GIL. So a helper stays in
+compiled code and watches a board for its share of the next job, until it has been idle for a
+millisecond or two. The leader does every share that nobody has taken, and so never waits for a
+helper that is asleep, or lost in a fork.
+"""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..compiling import compiled, inlined
+from .jobs import CACHE_LINE, CHECK, STEP, Work, do
+from .machine import swap_if
+from .state import NONE
+
+DONE, TAKEN = -1, -2  # What the board shows for a share, when it shows no job.
+SHARES_PER_THREAD = 8
+PATIENCE = 400_000  # Looks at the board.
+
+Board = NDArray[np.int64]  # One row per share, each a cache line of its own.
+
+
+@inlined
+def posted(board: Board, share: int) -> int:
+    return swap_if(board[share], 0, DONE, DONE)
+
+
+@inlined
+def do_shares(board: Board, thread: int, work: Work) -> None:
+    """Its own first, whose rows are in its cache; then a slower thread's, from the far end."""
+    own = thread * SHARES_PER_THREAD
+    for turn in range(len(board)):
+        offset = turn if turn < SHARES_PER_THREAD else SHARES_PER_THREAD - 1 - turn
+        share = (own + offset) % len(board)
+        job = posted(board, share)
+        if job not in (DONE, TAKEN) and swap_if(board[share], 0, job, TAKEN) == job:
+            do(job, share, work)
+            swap_if(board[share], 0, TAKEN, DONE)
+
+
+@compiled
+def help_out(board: Board, thread: int, patience: int, work: Work) -> None:
+    idle = 0
+    while idle < patience:
+        idle += 1
+        if posted(board, thread * SHARES_PER_THREAD) != DONE:
+            do_shares(board, thread, work)
+            idle = 0
+
+
+@compiled
+def lead(board: Board, job: int, work: Work) -> int:
+    """Have a job done. A check that finds nothing is followed by the step."""
+    while True:
+        for share in range(len(board) - 1, -1, -1):
+            swap_if(board[share], 0, DONE, job)
+        do_shares(board, 0, work)
+        for share in range(len(board)):
+            while posted(board, share) != DONE:
+                pass
+        if job != CHECK:
+            return NONE
+        for row in work.illegal:
+            if row != NONE:
+                return int(row)
+        job = STEP
+
+
+class Crew:
+    def __init__(self, work: Work) -> None:
+        self._work, self.threads = work, len(work.illegal) // SHARES_PER_THREAD
+        self._board = np.full((len(work.illegal), CACHE_LINE // 8), DONE)
+        self._helpers: dict[int, Future[None] | None] = dict.fromkeys(range(1, self.threads))
+        if self._helpers:
+            self._pool = ThreadPoolExecutor(len(self._helpers), "maumau")
+            help_out(self._board, 0, 0, work)  # Compiles it here, where Ctrl-C is heard.
+
+    def __reduce__(self) -> tuple[type["Crew"], tuple[Work]]:
+        return Crew, (self._work,)
+
+    def run(self, job: int) -> int:
+        """Returns the first row with an illegal action, or `NONE`."""
+        for thread, helper in self._helpers.items():
+            if helper is None or helper.done():
+                arguments = self._board, thread, PATIENCE, self._work
+                self._helpers[thread] = self._pool.submit(help_out, *arguments)
+        return lead(self._board, job, self._work)

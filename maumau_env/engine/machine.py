@@ -1,0 +1,67 @@
+"""Three things that a processor can do and Python cannot say, in portable LLVM instructions.
+
+Each takes a contiguous vector and an index into it.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core.cgutils import get_or_insert_function
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+_INT = types.int64
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    vector = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.gep(vector.data, [arguments[1]])
+
+
+def _write_flags(_: Any, out: Any, start: Any, size: Any, members: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        lanes = size.literal_value
+        bits = builder.trunc(arguments[3], ir.IntType(lanes))
+        widen = builder.uitofp if isinstance(out.dtype, types.Float) else builder.zext
+        flags = widen(
+            builder.bitcast(bits, ir.VectorType(ir.IntType(1), lanes)),
+            ir.VectorType(context.get_data_type(out.dtype), lanes),
+        )
+        first = _address(context, builder, signature, arguments)
+        builder.store(flags, builder.bitcast(first, flags.type.as_pointer()), align=1)
+
+    return types.void(out, _INT, size, _INT), emit
+
+
+def _prefetch(_: Any, vector: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        word, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+        target = builder.bitcast(_address(context, builder, signature, arguments), pointer)
+        to_write, keep_near, as_data = word(1), word(3), word(1)
+        function = get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [target, to_write, keep_near, as_data])
+
+    return types.void(vector, _INT), emit
+
+
+def _swap_if(_: Any, vector: Any, index: Any, expected: Any, new: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        target = _address(context, builder, signature, arguments)
+        return builder.extract_value(builder.cmpxchg(target, *arguments[2:], "seq_cst"), 0)
+
+    return _INT(vector, _INT, _INT, _INT), emit
+
+
+# write_flags(out, start, size, members) sets `out[start + i]` to bit `i` of `members`, for a
+# constant `size`. As a loop, Numba makes one store per flag, which outweighs all of the rules.
+write_flags: Callable[[NDArray[Any], int, int, int], None]
+write_flags = intrinsic(prefer_literal=True)(_write_flags)
+
+# prefetch(vector, index) starts to fetch memory that will soon be written. It never faults.
+prefetch: Callable[[NDArray[Any], int], None] = intrinsic(_prefetch)
+
+# swap_if(vector, index, expected, new) is an atomic compare-and-swap. It returns what was there.
+swap_if: Callable[[NDArray[Any], int, int, int], int] = intrinsic(_swap_if)
