@@ -34,7 +34,7 @@ def compiled(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Let compiled code call a function, which then becomes a part of its caller."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return cast(Function, register_jitable(forceinline=True, error_model="numpy")(function))
 
 
 @cache

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .players.loading import make_agent
     from .players.protocol import Agent
     from .single_seat import make_vec_env
+    from .training.exploit import exploit
     from .training.run import train
     from .training.settings import TrainSettings
 
@@ -23,6 +24,7 @@ _HOMES = {
     "BotError": "evaluation.arena",
     "TrainSettings": "training.settings",
     "evaluate": "evaluation.pairings",
+    "exploit": "training.exploit",
     "make_agent": "players.loading",
     "make_vec_env": "single_seat",
     "tournament": "evaluation.round_robin",
@@ -35,6 +37,7 @@ __all__ = [
     "BotError",
     "TrainSettings",
     "evaluate",
+    "exploit",
     "make_agent",
     "make_vec_env",
     "tournament",

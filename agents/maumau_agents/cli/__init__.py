@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
+from ..text import printable
+
 COMMANDS = {
     "train": "Train an agent, against a named opponent or by self-play.",
     "evaluate": "Measure win rates, with 95% intervals.",
@@ -58,6 +60,4 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _one_line(error: BaseException) -> str:
-    """The message, with control characters spelt out so that they cannot steer the terminal."""
-    text = " ".join(str(error).splitlines())
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+    return printable(" ".join(str(error).splitlines()))

@@ -36,16 +36,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     where = parser.add_mutually_exclusive_group().add_argument
     where("--workers", type=int, default=1, metavar="N", help="local processes (default: 1)")
     where("--scheduler", metavar="ADDRESS", help="play on the Dask cluster at this address")
+    add_outputs(parser)
+    add("--save-matches", type=Path, metavar="DIR", help="write every match as a record")
+
+
+def add_outputs(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     add("--json", type=Path, metavar="FILE", help="write the results, and all that repeats them")
     add("--report", type=Path, metavar="FILE", help="write one HTML page with tables and plots")
-    add("--save-matches", type=Path, metavar="DIR", help="write every match as a record")
 
 
 def measure(
     arguments: argparse.Namespace, function: Callable[..., "Evaluation | Tournament"], **more: Any
 ) -> None:
     rules = rules_from(arguments)
-    _check_outputs(arguments)
+    check_outputs(arguments)
     try:
         with _executor(arguments) as executor:
             results = function(
@@ -62,12 +67,12 @@ def measure(
     except BaseException as error:
         finished: Any = getattr(error, "results", None)
         if getattr(finished, "results", finished):
-            _publish(finished, arguments)
+            publish(finished, arguments)
         raise
-    _publish(results, arguments)
+    publish(results, arguments)
 
 
-def _check_outputs(arguments: argparse.Namespace) -> None:
+def check_outputs(arguments: argparse.Namespace) -> None:
     """Better now than after the run."""
     files = [path.absolute() for path in (arguments.json, arguments.report) if path]
     if len(set(files)) < len(files):
@@ -88,7 +93,7 @@ def _executor(arguments: argparse.Namespace) -> AbstractContextManager["Executor
     return nullcontext() if arguments.workers == 1 else LocalWorkers(arguments.workers)
 
 
-def _publish(results: "Evaluation | Tournament", arguments: argparse.Namespace) -> None:
+def publish(results: "Evaluation | Tournament", arguments: argparse.Namespace) -> None:
     from maumau_env import write_atomically
 
     from ..evaluation.terminal import show

@@ -4,9 +4,10 @@ import html
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from ..text import printable
 from .plots import Estimate, interval_plot
 from .results import Evaluation, Interval, Tournament, versions
-from .summary import DIFFERENCES, RATINGS, WIN_RATES, Sheet, cautions, headline, printable, sheets
+from .summary import DIFFERENCES, RATINGS, WIN_RATES, Sheet, cautions, headline, sheets
 
 _HEAD = """<!DOCTYPE html>
 <html lang="en">

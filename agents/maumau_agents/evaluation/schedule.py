@@ -79,7 +79,11 @@ class Run:
         progress: Progress,
         save_matches: str | os.PathLike[str] | None,
     ) -> None:
-        self.rules, self.seed, self.matches = as_rules(rules), as_seed(seed), _as_matches(matches)
+        self.rules, self.seed, self.matches = (
+            as_rules(rules),
+            as_seed(seed),
+            checked_matches(matches),
+        )
         if on_error not in ("raise", "forfeit"):
             raise ValueError(f"on_error must be 'raise' or 'forfeit', not {on_error!r}.")
         if executor is not None and not hasattr(executor, "submit"):
@@ -166,7 +170,7 @@ def _same(one: AgentLike, other: AgentLike) -> bool:
     return one is other or (isinstance(one, str | Path) and one == other)
 
 
-def _as_matches(matches: int) -> int:
+def checked_matches(matches: int) -> int:
     if isinstance(matches, bool) or not hasattr(matches, "__index__"):
         raise TypeError(f"matches must be an integer, not {matches!r}.")
     if not 1 <= matches <= MAX_MATCHES:

@@ -22,11 +22,6 @@ class Sheet:
     leads: Mapping[tuple[int, int], float] = field(default_factory=dict)  # Shades, by row, column.
 
 
-def printable(text: str) -> str:
-    """With control characters spelt out, so that a name cannot steer a terminal."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
-
-
 def _results_of(run: Evaluation | Tournament) -> Sequence[Result]:
     return run.results if isinstance(run, Tournament) else run
 

@@ -5,8 +5,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ..text import printable
 from .results import Evaluation, Tournament
-from .summary import Sheet, cautions, headline, printable, sheets
+from .summary import Sheet, cautions, headline, sheets
 
 UNLIMITED = 10_000
 

@@ -17,6 +17,8 @@ from maumau_env import (
     view,
 )
 
+from ..text import printable
+
 SUITS = ("clubs", "diamonds", "hearts", "spades")
 
 _CALLS = {MAU: "Mau!", MAU_MAU: "Mau Mau!"}
@@ -27,8 +29,7 @@ class Narrator:
     """Tells only what `seat` may know, or everything for `None`."""
 
     def __init__(self, players: Sequence[str], seat: int | None) -> None:
-        # A name from a file must not steer the terminal.
-        names = ["".join(char if char.isprintable() else "?" for char in name) for name in players]
+        names = [printable(name) for name in players]
         self.names = [
             name if names.count(name) == 1 else f"{name} {index}"
             for index, name in enumerate(names)

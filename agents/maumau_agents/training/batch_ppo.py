@@ -4,12 +4,13 @@ The critic sees the hidden hands and values the position for all seats, so one c
 runs through a round whoever moves. The policy sees its observation only.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from maumau_env import as_rules
@@ -75,7 +76,7 @@ class BatchPPO:
         steps = len(rollout.choices)
         for _ in range(self.settings.epochs):
             shuffled = torch.randperm(steps, generator=self.generator, device=self.device)
-            for rows in shuffled.split(self.settings.minibatch):
+            for rows in torch.split(shuffled, self.settings.minibatch):
                 minibatch = Rollout(*(part.index_select(0, rows) for part in rollout))
                 figures = self._descend(minibatch, entropy_bonus)
         return steps, {name: value.item() for name, value in figures.items()}
@@ -99,11 +100,10 @@ class BatchPPO:
                 choices.append((policy - noise).argmax(1, keepdim=True))
                 log_chances.append(policy.gather(1, choices[-1]))
                 outcomes.append(self.tables.play(REAL_ACTIONS[orders, choices[-1].cpu()[:, 0]]))
-        rewards, ended = zip(*outcomes, strict=True)
-        facts = (
-            torch.from_numpy(np.stack(each)).to(self.device) for each in (movers, rewards, ended)
-        )
-        gains = advantages(torch.stack(values), *facts, self.settings.gae_lambda).flatten(0, 1)
+        rewards, ended = (self._stack(part) for part in zip(*outcomes, strict=True))
+        gains = advantages(
+            torch.stack(values), self._stack(movers), rewards, ended, self.settings.gae_lambda
+        ).flatten(0, 1)
         own = gains[:, :1]
         return Rollout(
             features[:-1].flatten(0, 1),
@@ -112,6 +112,9 @@ class BatchPPO:
             (own - own.mean()) / (own.std() + 1e-8),
             gains + torch.cat(values[:-1]),
         )
+
+    def _stack(self, arrays: Sequence[NDArray[Any]]) -> Tensor:
+        return torch.from_numpy(np.stack(arrays)).to(self.device)
 
     def _descend(self, batch: Rollout, entropy_bonus: float) -> dict[str, Tensor]:
         policy, clip = self._policy(batch.features), self.settings.clip
@@ -202,4 +205,5 @@ def _has_bfloat16(device: torch.device) -> bool:
     """Whether half-width products are fast there. The weights keep their full width."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    supported = getattr(torch.cpu, "_is_avx512_bf16_supported", None)  # Not in every release.
+    return bool(device.type == "cpu" and supported and supported())

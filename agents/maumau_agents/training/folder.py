@@ -1,6 +1,7 @@
 """A run's folder. The checkpoint is one file, so a kill at any moment leaves a whole one."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,8 +31,8 @@ class History:
 
 
 class RunFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, out: str | os.PathLike[str]) -> None:
+        self.path = path = Path(out).expanduser()
         self.settings = path / "settings.json"
         self.checkpoint = path / "checkpoint.safetensors"
         self.agent = path / AGENT_FILE_NAME

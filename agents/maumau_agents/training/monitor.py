@@ -35,7 +35,7 @@ class Monitor:
             disable=not self._console.is_terminal,
         )
         self._reported = int(self._progress * settings.reports)
-        self._task = self._bar.add_task("", total=1, completed=self._progress)
+        self._task = self._bar.add_task("", total=1)
         # A killed run has logged steps past its checkpoint, which TensorBoard must forget.
         self._board: Any = SummaryWriter(str(folder.tensorboard), purge_step=history.steps + 1)
 

@@ -32,7 +32,7 @@ def train(settings: TrainSettings) -> Path:
     if not isinstance(settings, TrainSettings):
         raise TypeError(f"train needs a TrainSettings, not {settings!r}.")
     require_extra("train", "Training", "torch", "tensorboard", "threadpoolctl")
-    folder = RunFolder(Path(settings.out).expanduser())
+    folder = RunFolder(settings.out)
     settings = folder.settle(settings)
     if settings.uses_sb3:
         require_extra("train", "MaskablePPO")

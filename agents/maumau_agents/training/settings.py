@@ -15,6 +15,16 @@ DEFAULT_MINUTES = 5.0
 WARM_UP = 0.02  # The share of a run in which the learning rate rises.
 MAX_ROLLOUT = 2**22  # Choices in memory at once, at up to 2 KB each.
 
+# A best response starts strong, so it takes smaller and steadier steps.
+BEST_RESPONSE: dict[str, Any] = {
+    "start_from": "champion",
+    "learning_rate": 3e-4,
+    "minibatch": 4096,
+    "entropy": 0.03,
+    "final_entropy": 0.005,
+    "reports": 5,
+}
+
 
 def _setting(default: Any, meaning: str, **facts: Any) -> Any:
     """`kind` is the type, `within` the limits, `choices` the words; `free` may change on resume."""
@@ -144,7 +154,8 @@ class TrainSettings:
 
     def continuing(self, saved: dict[str, Any]) -> Self:
         """A run's saved settings, with what was given here. A default counts as not given."""
-        run = type(self)(self.out, **saved | {"rules": Rules(**saved["rules"])})
+        saved = saved | {"rules": Rules(**saved["rules"])}
+        run = type(self)(self.out, **saved)
         blank, changes = TrainSettings(self.out), dict[str, Any]()
         if self.steps or self.minutes:
             changes = {"steps": self.steps, "minutes": self.minutes}

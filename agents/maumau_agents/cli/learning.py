@@ -1,0 +1,34 @@
+"""What `train` and `exploit` share: a flag for each training setting."""
+
+import argparse
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from ..training.settings import FLAGS
+from .options import add_rules, add_seed, rules_from
+
+_PLACEHOLDERS = {int: "N", float: "X", str: "TEXT"}
+
+
+def add_settings(
+    parser: argparse.ArgumentParser, defaults: Mapping[str, Any], without: Collection[str] = ()
+) -> None:
+    add_rules(parser)
+    add_seed(parser)
+    for setting in FLAGS:
+        if setting.name in without:
+            continue
+        flag, facts = f"--{setting.name.replace('_', '-')}", setting.metadata
+        default = defaults.get(setting.name, setting.default)
+        how: dict[str, Any] = {"action": "store_true"}
+        if "choices" in facts:
+            how = {"type": str.lower, "choices": facts["choices"]}
+        elif facts["kind"] is not bool:
+            how = {"type": facts["kind"], "metavar": _PLACEHOLDERS[facts["kind"]]}
+        shown = f" (default: {default})" if default else ""
+        parser.add_argument(flag, default=default, help=facts["meaning"] + shown, **how)
+
+
+def settings_from(arguments: argparse.Namespace) -> dict[str, Any]:
+    given = {flag.name: getattr(arguments, flag.name) for flag in FLAGS if flag.name in arguments}
+    return given | {"rules": rules_from(arguments), "seed": arguments.seed}

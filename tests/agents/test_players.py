@@ -1,0 +1,178 @@
+"""The built-in players."""
+
+import json
+import subprocess
+import sys
+from itertools import permutations
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from maumau_agents import evaluate, make_agent
+from maumau_env import (
+    CATCH,
+    MAU,
+    MAU_MAU,
+    OBSERVATION_SIZE,
+    PASS,
+    Batch,
+    Game,
+    Rules,
+    action_name,
+    view,
+)
+from refereed import deal, each_house
+
+NAMES = ["random", "greedy", "expert", "champion", "search@4"]
+PINNED = Path(__file__).parents[1] / "data" / "players-v1.json"
+
+
+def choice(name, game, seed=0):
+    seat, agent = game.current_player, make_agent(name, game.rules, seed)
+    return action_name(agent.act(game.observe(seat)[None], game.action_mask(seat)[None])[0])
+
+
+@each_house
+@pytest.mark.parametrize("name", NAMES[1:])
+def test_plays_legally_and_misses_no_call_and_no_catch(name, rules):
+    batch, agent = Batch(rules, num_games=24, seed=1), make_agent(name, rules, seed=1)
+    sloppy = make_agent("greedy", rules, seed=1)
+    for step in range(120):
+        masks = batch.action_masks
+        actions = agent.act(batch.observations, masks)
+        assert masks[np.arange(len(batch)), actions].all()
+        calling = masks[:, MAU] == 1
+        assert (actions[calling] == np.where(masks[calling, MAU_MAU], MAU_MAU, MAU)).all()
+        assert (actions[masks[:, CATCH] == 1] == CATCH).all()
+        if step % 2:  # Somebody must stay silent, or there is nothing to catch.
+            actions = np.where(calling, PASS, sloppy.act(batch.observations, masks))
+        batch.step(actions)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_takes_any_array_and_refuses_a_wrong_shape(name):
+    batch, agent = Batch(num_games=6, seed=0), make_agent(name, seed=0)
+    seen, masks = batch.observations, batch.action_masks
+    actions = agent.act(np.asfortranarray(seen, np.float64), masks.astype(bool).tolist())
+    assert masks[np.arange(6), actions].all()
+    assert agent.act(seen[:0], masks[:0]).shape == (0,)
+    assert agent.act(seen, 0 * masks).tolist() == [PASS] * 6
+    with pytest.raises(ValueError, match=f"shape \\(n, {OBSERVATION_SIZE}\\)"):
+        agent.act(seen[0], masks[0])
+    with pytest.raises(ValueError, match="action_masks must have shape"):
+        agent.act(seen, masks[:5])
+
+
+def test_random_is_uniform():
+    game = deal("7C 8C JH 9D 9H", "KH QH AH KD QD", top="KC")
+    rows = [np.tile(part, (8000, 1)) for part in (game.observe(0), game.action_mask(0))]
+    actions, counts = np.unique(make_agent("random", seed=0).act(*rows), return_counts=True)
+    assert actions.tolist() == game.legal_actions()
+    assert np.abs(counts - 2000).max() < 150
+
+
+def test_greedy_plays_any_card_but_a_jack_while_it_can():
+    game = deal("7C KH JH 9D JC", "8H QH AH KD QD", top="KC")
+    assert {choice("greedy", game, seed) for seed in range(20)} == {"7C", "KH"}
+
+
+def test_greedy_plays_its_lowest_jack_and_wishes_its_longest_suit():
+    game = deal("JS JH 9D 9S 7H", "8H QH AH KD QD", top="KC")
+    assert choice("greedy", game) == "JH"
+    assert choice("greedy", game.play("JH")) == "WISH_D"  # The Jack of spades does not count.
+
+
+def test_the_champion_treats_all_suits_alike():
+    order = np.random.default_rng(0).permutation(32)
+    champion = make_agent("champion")
+    plays = set()
+    for suits in permutations(range(4)):
+        game = Game(seed=0, dealer=0, deck=[8 * suits[card // 8] + card % 8 for card in order])
+        for _ in range(8):
+            seat = game.current_player
+            game.step(champion.act(game.observe(seat)[None], game.action_mask(seat)[None])[0])
+        cards = [action for action in game.history if action < 32]
+        plays.add(tuple(8 * suits.index(card // 8) + card % 8 for card in cards))
+    assert len(plays) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "players", "floor"),
+    [("expert", 2, 0.62), ("champion", 2, 0.78), ("champion", 3, 0.45), ("champion", 4, 0.31)],
+)
+def test_strength_against_greedy(name, players, floor):
+    (result,) = evaluate([name], ["greedy"], Rules(num_players=players), matches=6000, seed=11)
+    assert result.win_rate > floor
+
+
+def moves_of(name, players):
+    game = Game(Rules(num_players=players), seed=players)
+    agent = make_agent(name, game.rules, seed=5)
+    while len(game.history) < 100 and not game.is_over:
+        seat = game.current_player
+        game.step(agent.act(game.observe(seat)[None], game.action_mask(seat)[None])[0])
+    return " ".join(map(action_name, game.history))
+
+
+@pytest.mark.parametrize("players", [2, 3, 4])
+@pytest.mark.parametrize("name", ["greedy", "expert-v1", "champion-v1", "search-v1"])
+def test_a_released_player_never_changes(name, players):
+    assert moves_of(name, players) == json.loads(PINNED.read_text())[f"{name}, {players} players"]
+
+
+def test_search_sees_a_way_out_and_takes_it():
+    game = deal("8C 9C", "KH QH", top="KC")
+    assert choice("search", game) == "8C"
+
+
+def test_search_sometimes_overrules_the_champion():
+    batch, champion = Batch(num_games=200, seed=2), make_agent("champion")
+    for _ in range(10):
+        batch.step(champion.act(batch.observations, batch.action_masks))
+    rows = batch.observations, batch.action_masks
+    differing = (make_agent("search", seed=0).act(*rows) != champion.act(*rows)).mean()
+    assert 0 < differing < 0.2
+
+
+def test_search_repeats_itself_after_seed():
+    batch, search = Batch(num_games=100, seed=3), make_agent("search@2")
+    answers = []
+    for seed in (1, 1, 2):
+        search.seed(seed)
+        answers.append(search.act(batch.observations, batch.action_masks).tolist())
+    assert answers[0] == answers[1] != answers[2]
+
+
+def test_search_expects_few_cards_of_a_declined_suit():
+    game = deal("7D 8D 9H 9S QD", "KH QH AH KS QS", top="KC", stock="7S").play("DRAW PASS")
+    search, seen = make_agent("search@500", seed=0), game.observe(1)[None]
+    worlds = search._imagine(seen, *search.agent.encoding(seen, game.action_mask(1)[None]))
+    uniform = Batch.from_observations(None, seen.repeat(500, 0), seed=0)
+
+    def clubs(batch):
+        return np.mean([sum(card < 8 for card in batch.game(i).hands[1]) for i in range(500)])
+
+    assert view(None, worlds.observations[0], worlds.action_masks[0]) == game.sees(1)
+    assert clubs(worlds) < 0.7 * clubs(uniform)
+
+
+@pytest.mark.parametrize("name", ["search@0", "search@99999"])
+def test_an_effort_past_the_limits_is_refused(name):
+    with pytest.raises(ValueError, match="effort of search"):
+        make_agent(name)
+
+
+def test_the_networks_fit_in_five_megabytes():
+    weights = Path(sys.modules["maumau_agents"].__file__).parent / "players" / "weights"
+    assert 0 < sum(file.stat().st_size for file in weights.iterdir()) < 5_000_000
+
+
+def test_champion_and_search_run_without_torch():
+    program = (
+        "import sys; sys.modules['torch'] = None\n"
+        "from maumau_agents import evaluate\n"
+        "print(evaluate(['champion', 'search@2'], matches=2)[1].matches)"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stdout == "2\n", done.stderr

@@ -1,0 +1,309 @@
+"""Both learners, and the run around them."""
+
+import json
+import random
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from maumau_agents import TrainSettings, evaluate, exploit, make_agent, train
+from maumau_agents.cli import main
+from maumau_agents.players.agent_file import AgentFile
+from maumau_agents.players.outlook import WORTH, outlook
+from maumau_agents.players.routine import CHOICE, routine_actions
+from maumau_agents.training import batch_ppo
+from maumau_agents.training.folder import RunFolder
+from maumau_agents.training.tables import Tables
+from maumau_env import Rules
+
+ROOT = Path(__file__).parents[2]
+TINY = {"games": 32, "horizon": 4, "minibatch": 64, "width": 8, "reports": 0}
+TINY_FLAGS = [f"--{name}={value}" for name, value in TINY.items()]
+ROLLOUT = 32 * 4
+
+both_learners = pytest.mark.parametrize("opponent", ["greedy", "self"])
+
+
+def tiny(out, **settings):
+    return train(TrainSettings(out, **TINY | {"steps": ROLLOUT} | settings))
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+# Learning
+
+
+@both_learners
+def test_learns_to_beat_greedy(tmp_path, opponent):
+    settings = {"games": 512, "minibatch": 512, "width": 64, "reports": 2, "report_matches": 50}
+    path = train(TrainSettings(tmp_path, opponent, steps=500_000, **settings))
+    assert evaluate([path], matches=2000, seed=1)[0].ci95[0] > 0.55
+    assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
+    assert b"win_rate/expert" in b"".join(contents(tmp_path / "tensorboard").values())
+
+
+def test_advantages_follow_each_seat_through_a_round():
+    # Three seats move in turn, then the round pays them; the step after it is another round's.
+    values = torch.tensor([[1.0, 2, 3], [20, 30, 10], [300, 100, 200], [9, 9, 9]])[:, None]
+    movers, ended = torch.tensor([[0], [1], [2], [0]]), torch.tensor([[False], [False], [True]])
+    rewards = torch.tensor([[0.0, 0, 0], [0, 0, 0], [1000, 2000, 3000]])[:, None]
+
+    def returns(gae_lambda):
+        gains = batch_ppo.advantages(values, movers, rewards, ended, gae_lambda)
+        return (gains + values[:-1])[:, 0].tolist()
+
+    assert returns(1) == [[1000, 2000, 3000], [2000, 3000, 1000], [3000, 1000, 2000]]
+    assert returns(0) == [[10, 20, 30], [200, 300, 100], [3000, 1000, 2000]]
+
+
+@pytest.mark.parametrize("players", [2, 3, 4])
+def test_each_seat_gets_its_own_reward(players):
+    rules = Rules(num_players=players, target_score=10_000)
+    tables, greedy = Tables(rules, 50, 0, "outlook", None, 0), make_agent("greedy", rules, 0)
+    batch, rounds = tables.batch, 0
+    for _ in range(60):
+        assert (routine_actions(batch.action_masks) == CHOICE).all()
+        before = batch.scores
+        rewards, ended = tables.play(greedy.act(batch.observations, batch.action_masks))
+        assert np.array_equal(ended, (batch.scores != before).any(axis=1))
+        assert np.array_equal(rewards > 0, batch.scores > before)
+        rounds += ended.sum()
+    assert rounds > 50
+
+
+def test_a_rival_plays_all_seats_but_the_learners():
+    rules = Rules(num_players=3)
+    tables = Tables(rules, 9, 0, "points", make_agent("greedy", rules, 0), contested=6)
+    movers = set()
+    for _ in range(30):
+        movers |= set(enumerate(tables.batch.current_players.tolist()))
+        tables.play(tables.batch.random_actions())
+    assert {(row, seat) for row, seat in movers if row < 6} == {(row, row % 3) for row in range(6)}
+    assert len(movers) == 6 + 3 * 3
+
+
+def test_the_outlook_is_a_chance_that_favours_the_leader():
+    chances = outlook(Rules(), np.array([[0, 0], [100, 20], [149, 20], [20, 151]]))
+    assert chances.sum(axis=1) == pytest.approx(1)
+    assert 0.5 == chances[0, 0] < chances[1, 0] < chances[2, 0] < 1
+    assert chances[3].tolist() == [0, 1]
+
+
+def test_a_match_of_one_round_pays_its_result():
+    tables = Tables(Rules(target_score=1), 20, 0, "outlook", None, 0)
+    greedy, paid = make_agent("greedy", seed=0), set()
+    for _ in range(30):
+        rewards, ended = tables.play(
+            greedy.act(tables.batch.observations, tables.batch.action_masks)
+        )
+        paid |= set(rewards[ended].ravel().tolist())
+    assert paid == {WORTH / 2, -WORTH / 2}
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"opponent": "self", "rules": Rules(4, auto_calls=True, start_card_acts=True), "pool": 2},
+        {"opponent": "self", "belief_width": 4, "ignore_fields": "held, turn", "sampled": True},
+        {"opponent": "random", "rules": Rules(3, play_after_debt=True), "epochs": 2},
+        {"opponent": f"{ROOT}/examples/bots/memory_bot.py:SuitCounter", "learner": "batch_ppo"},
+    ],
+)
+def test_any_rules_and_any_opponent_give_a_working_agent(tmp_path, settings):
+    path = tiny(tmp_path, steps=4 * ROLLOUT, **settings)
+    assert evaluate([path], rules=settings.get("rules"), matches=12)[0].missed_calls == 0
+
+
+def test_a_best_response_starts_from_the_champion(tmp_path):
+    results = exploit("expert", tmp_path, matches=400, steps=ROLLOUT, **TINY)
+    assert [result.agent for result in results] == ["best response", "champion"]
+    assert abs(results.differences[0].difference) < 0.05 < results[0].win_rate - 0.5
+
+
+def test_exploit_says_that_it_gives_a_lower_bound(tmp_path, capsys):
+    flags = [flag for flag in TINY_FLAGS if "width" not in flag]
+    assert (
+        main(["exploit", "greedy", f"--out={tmp_path}", "--steps=1", "--matches=20", *flags]) == 0
+    )
+    assert "lower bound" in capsys.readouterr().out
+
+
+# Chance
+
+
+@both_learners
+def test_a_seed_fixes_the_run_and_no_global_generator_is_touched(tmp_path, opponent):
+    def global_state():
+        numpy = np.random.get_state()  # noqa: NPY002
+        return random.getstate(), numpy[1].tolist(), numpy[2], torch.get_rng_state().tolist()
+
+    before, threads = global_state(), torch.get_num_threads()
+    seeds = {"a": 2**64 - 1, "b": np.uint64(2**64 - 1), "c": 1}
+    a, b, c = (tiny(tmp_path / name, opponent=opponent, seed=seeds[name]) for name in seeds)
+    assert a.read_bytes() == b.read_bytes() != c.read_bytes()
+    assert (global_state(), torch.get_num_threads()) == (before, threads)
+
+
+def test_a_resumed_run_meets_fresh_deals(tmp_path, monkeypatch):
+    seeds = []
+
+    def recording(*arguments):
+        tables = Tables(*arguments)
+        seeds.extend(tables.batch.seeds.tolist())
+        return tables
+
+    monkeypatch.setattr(batch_ppo, "Tables", recording)
+    tiny(tmp_path, opponent="self")
+    train(TrainSettings(tmp_path, resume=True, steps=2 * ROLLOUT))
+    assert len(set(seeds)) == len(seeds) == 2 * TINY["games"]
+
+
+# Checkpoints
+
+
+@both_learners
+def test_resume_goes_on_with_the_optimiser_the_pool_and_the_steps(tmp_path, opponent):
+    pool = {"pool": 3} if opponent == "self" else {}
+    tiny(tmp_path, opponent=opponent, steps=4 * ROLLOUT, learning_rate=1e-6, **pool)
+    _, before = RunFolder(tmp_path).load()
+    train(TrainSettings(tmp_path, resume=True, steps=5 * ROLLOUT))
+    history, after = RunFolder(tmp_path).load()
+    assert history.steps == 5 * ROLLOUT
+    assert (before["optimiser/0/step"], after["optimiser/0/step"]) == (8, 10)
+    assert ("pool/2" in before) == bool(pool)
+    for name in before:
+        if not name.startswith("optimiser"):
+            assert np.allclose(before[name], after[name], atol=1e-5, rtol=0), name
+
+
+def test_a_folder_of_version_1_can_be_resumed(tmp_path):
+    folder = RunFolder(shutil.copytree(ROOT / "tests" / "data" / "run-v1", tmp_path / "run"))
+    steps = folder.load()[0].steps
+    path = train(TrainSettings(folder.path, resume=True, steps=steps + 1))
+    assert folder.load()[0].steps > steps
+    assert evaluate([path], matches=400)[0].win_rate > 0.4
+
+
+def start(out, *flags):
+    command = [sys.executable, ROOT / "train.py", f"--out={out}", *TINY_FLAGS, *flags]
+    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+
+
+def wait_for_steps(process, folder, steps):
+    while not folder.checkpoint.exists() or folder.load()[0].steps <= steps:
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.02)
+
+
+@both_learners
+def test_a_run_killed_three_times_ends_with_a_working_agent(tmp_path, opponent):
+    folder, steps, moments = RunFolder(tmp_path), 0, random.Random(0)
+    flags = f"--opponent={opponent}", "--minutes=10", "--checkpoint-seconds=0", "--resume"
+    for _ in range(3):
+        with start(tmp_path, *flags) as process:
+            wait_for_steps(process, folder, steps)
+            time.sleep(moments.uniform(0, 0.3))
+            process.kill()
+        steps = folder.load()[0].steps
+    path = train(TrainSettings(tmp_path, resume=True, steps=steps + ROLLOUT))
+    assert folder.load()[0].steps == steps + ROLLOUT
+    assert evaluate([path], matches=20)[0].matches == 20
+    assert not list(tmp_path.glob(".*.partial"))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_ctrl_c_saves_and_a_second_run_is_kept_out(tmp_path):
+    folder = RunFolder(tmp_path)
+    with start(tmp_path, "--opponent=self", "--checkpoint-seconds=0.5") as process:
+        wait_for_steps(process, folder, 0)
+        try:
+            with pytest.raises(ValueError, match="Another run"):
+                train(TrainSettings(tmp_path, resume=True))
+        finally:
+            process.send_signal(signal.SIGINT)
+        message = process.stderr.read()
+    assert process.returncode == 130
+    assert f"Saved after {folder.load()[0].steps:,} steps; --resume" in message
+
+
+# Mistakes
+
+
+def test_a_folder_is_never_overwritten_unasked(tmp_path):
+    first = tiny(tmp_path, opponent="self").read_bytes()
+    (tmp_path / "notes.txt").write_text("mine")
+    before = contents(tmp_path)
+    with pytest.raises(ValueError, match=r"--resume .* --overwrite"):
+        tiny(tmp_path)
+    for mistake in ({"opponent": "nobody"}, {"device": "abacus"}, {"start_from": "nothing"}):
+        with pytest.raises((ValueError, OSError)):
+            tiny(tmp_path, overwrite=True, **mistake)
+    assert contents(tmp_path) == before
+    assert tiny(tmp_path, opponent="self", seed=1, overwrite=True).read_bytes() != first
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_resume_names_what_stands_in_its_way(tmp_path):
+    def refused(cause, **settings):
+        with pytest.raises(ValueError, match=cause):
+            train(TrainSettings(tmp_path, resume=True, **settings))
+
+    refused("no run to resume")
+    tiny(tmp_path, opponent="self")
+    refused("has width=8, not 9", width=9)
+    refused("has rules=", rules=Rules(3))
+    folder = RunFolder(tmp_path)
+    folder.checkpoint.write_bytes(folder.checkpoint.read_bytes()[:-5])
+    refused(r"checkpoint\.safetensors cannot be used: it is damaged")
+    saved = json.loads(folder.settings.read_text())
+    folder.settings.write_text(json.dumps(saved | {"format_version": 7}))
+    refused("format_version is 7")
+    folder.settings.write_text("{")
+    refused(r"settings\.json cannot be used")
+
+
+def test_settings_edited_on_windows_are_read(tmp_path):
+    tiny(tmp_path, opponent="self")
+    file = RunFolder(tmp_path).settings
+    file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n\r\n"))
+    assert AgentFile.from_bytes(train(TrainSettings(tmp_path, resume=True)).read_bytes(), "agent")
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--steps 10 --minutes 1", "steps or minutes"),
+        ("--minutes nan", "minutes must be from"),
+        ("--steps 0", "steps must be from"),
+        ("--games 1000000 --horizon 100", "games times horizon"),
+        ("--pool 3", "needs opponent 'self'"),
+        ("--opponent self --learner maskable_ppo", "batch_ppo"),
+        ("--opponent gredy", "Did you mean greedy?"),
+        ("--ignore-fields hnad", "'hnad'"),
+        ("--players 5", "num_players"),
+        ("--rule jack_on_jack=maybe", "true or false"),
+        ("--seed -1", "seed must be"),
+        ("--device abacus", "abacus"),
+    ],
+)
+def test_a_mistake_prints_one_line_and_writes_nothing(tmp_path, capsys, flags, cause):
+    assert main(["train", f"--out={tmp_path / 'run'}", *flags.split()]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert not list(tmp_path.iterdir())
+
+
+def test_without_torch_it_says_what_to_install(tmp_path, capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert main(["train", f"--out={tmp_path}"]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert 'pip install ".[train]"' in line

@@ -1,0 +1,104 @@
+"""Runs every block of the README and the docs, page by page, with long runs cut short."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
+BUDGETS = [
+    (r"(--matches |matches=)[\d_]+", r"\g<1>12"),
+    (r"(--minutes |minutes=)[\d.]+", r"\g<1>0.002"),
+    (r"(--steps |steps=)[\d_]+", r"\g<1>1000"),
+    (r"(--games) \d+", r"\1 256"),
+    (r"--device cuda", "--device cpu"),
+    (r"(maumau exploit (?!.*--minutes).*)", r"\1 --minutes 0.002 --matches 12"),
+    (r"((?:maumau train|train\.py|maumau exploit) .*)", r"\1 --report-matches 12"),
+    (r"(examples/(sb3|self_play)_ppo\.py)$", r"\1 --steps 1000 --matches 12"),
+]
+# `make test-integrations` runs these as they are written.
+HEAVY = re.compile(r"python examples/(torchrl|tianshou|rllib)_ppo\.py")
+SET_UP = re.compile(r"make |pip install |python -m venv |\.venv\\")
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page):
+    return BLOCK.findall(page.read_text(encoding="utf-8"))
+
+
+def commands(block):
+    lines = re.sub(r"\\\n\s*", "", block).splitlines()
+    return [shlex.join(words) for line in lines if (words := shlex.split(line, comments=True))]
+
+
+def shortened(text):
+    for pattern, replacement in BUDGETS:
+        text = re.sub(pattern, replacement, text)
+    return text
+
+
+def run(words, folder):
+    programs = {"python": [sys.executable], "maumau": [sys.executable, "-m", "maumau_agents"]}
+    done = subprocess.run(
+        [*programs[words[0]], *words[1:]],
+        cwd=folder,
+        env=os.environ | {"SDL_VIDEODRIVER": "dummy"},
+        input="",
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, f"{shlex.join(words)}\n{done.stdout}\n{done.stderr}"
+
+
+def check_set_up(line):
+    """Installing would take minutes, so check that the targets and the extras exist."""
+    if line.startswith("make "):
+        assert f"\n{line.split()[1]}:" in (ROOT / "Makefile").read_text()
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    for extras in re.findall(r"\[([\w,]+)\]", line):
+        assert set(extras.split(",")) <= set(project["optional-dependencies"])
+
+
+@each_page
+def test_the_blocks_run(page, tmp_path):
+    for name in ("examples", "benchmarks"):
+        shutil.copytree(ROOT / name, tmp_path / name)
+    for name in ("train.py", "evaluate.py"):
+        shutil.copy(ROOT / name, tmp_path)
+    program = []
+    for language, title, block in blocks(page):
+        if title:
+            (tmp_path / title).write_text(block, encoding="utf-8")
+        elif language == "python":
+            program.append(shortened(block))
+        elif language in ("sh", "bat"):
+            for line in commands(block) if language == "sh" else block.splitlines():
+                if SET_UP.match(line):
+                    check_set_up(line)
+                elif not HEAVY.match(line):
+                    run(shlex.split(shortened(line)), tmp_path)
+        else:
+            assert language == "text", f"A {language!r} block would go unchecked."
+    if program:
+        (tmp_path / "page.py").write_text("\n".join(program), encoding="utf-8")
+        run(["python", "page.py"], tmp_path)
+
+
+@each_page
+def test_the_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text(encoding="utf-8")):
+        path, _, anchor = target.partition("#")
+        file = page.parent / path if path else page
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
