@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import safetensors.numpy
 from maumau_agents import evaluate, make_agent
 from maumau_agents.players.agent_file import MAX_BYTES, AgentFile, unpack
 from maumau_agents.players.encoding import NUM_CHOICES, REAL_ACTIONS, SHAPES, Encoding
-from maumau_env import Batch, Rules
+from maumau_env import Batch, Game, Rules
 
 STORED = Path(__file__).parents[1] / "data" / "run-v1" / "agent.safetensors"
 
@@ -102,3 +103,13 @@ def test_the_policy_gets_the_same_features_from_a_state_as_from_an_observation(p
     assert np.array_equal(orders, same_orders)
     real_masks = np.take_along_axis(batch.action_masks, REAL_ACTIONS[orders], axis=1)
     assert np.array_equal(seen[:, :NUM_CHOICES], real_masks)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_deal_has_the_same_features_under_every_naming_of_the_suits(seed):
+    deck = np.random.default_rng(seed).permutation(32)
+    decks = [8 * np.array(suits)[deck // 8] + deck % 8 for suits in permutations(range(4))]
+    batch = Batch.from_games(Game(seed=0, deck=renamed) for renamed in decks)
+    features, _ = Encoding(2, list(SHAPES))(batch.observations, batch.action_masks)
+    assert len(np.unique(batch.observations, axis=0)) > 1
+    assert len(np.unique(features, axis=0)) == 1

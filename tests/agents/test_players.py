@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -81,20 +80,6 @@ def test_greedy_plays_its_lowest_jack_and_wishes_its_longest_suit():
     game = deal("JS JH 9D 9S 7H", "8H QH AH KD QD", top="KC")
     assert choice("greedy", game) == "JH"
     assert choice("greedy", game.play("JH")) == "WISH_D"  # The Jack of spades does not count.
-
-
-def test_the_champion_treats_all_suits_alike():
-    order = np.random.default_rng(0).permutation(32)
-    champion = make_agent("champion")
-    plays = set()
-    for suits in permutations(range(4)):
-        game = Game(seed=0, dealer=0, deck=[8 * suits[card // 8] + card % 8 for card in order])
-        for _ in range(8):
-            seat = game.current_player
-            game.step(champion.act(game.observe(seat)[None], game.action_mask(seat)[None])[0])
-        cards = [action for action in game.history if action < 32]
-        plays.add(tuple(8 * suits.index(card // 8) + card % 8 for card in cards))
-    assert len(plays) == 1
 
 
 @pytest.mark.parametrize(
