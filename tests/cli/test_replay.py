@@ -97,7 +97,7 @@ def test_a_mistake_is_one_line(replay, monkeypatch, tmp_path, words, message):
 
 def test_names_stay_text(replay):
     path = Record(None, 0, [DRAW], dealer=1, players=2 * ["[red]\x1b[2J:cat:"]).save("odd.maumau")
-    assert "[red]?[2J:cat: 0 drew" in replay(record=path)
+    assert r"[red]\x1b[2J:cat: 0 drew" in replay(record=path)
 
 
 def test_a_skip_and_a_blocked_round_are_told():
