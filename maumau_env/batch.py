@@ -1,8 +1,9 @@
 """Many matches, stepped together."""
 
+import copy
 import os
 from collections.abc import Iterable, Sized
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,6 +19,7 @@ from .checks import (
     as_seed,
     as_seeds,
     in_range,
+    plain,
 )
 from .engine import kernels
 from .engine.crew import SHARES_PER_THREAD, Crew
@@ -71,25 +73,27 @@ class Batch:
     def _adopt(
         self, rules: Rules, states: States, threads: int, reward: Reward, renew: bool
     ) -> None:
-        self._reward = as_reward(reward)
-        self._rules, self._states, size = rules, states, len(states)
-        self._work = work = Work(
+        reward, size = as_reward(reward), len(states)
+        shares = in_range("threads", threads, 1, MAX_THREADS) * SHARES_PER_THREAD
+        work = Work(
             states=states,
             renew=renew,
-            by_points=self._reward == "points",
+            by_points=reward == "points",
             dice=np.array([states["seed"][0], 0], np.uint64),
             actions=np.empty(size, np.int8),
-            illegal=np.empty(
-                in_range("threads", threads, 1, MAX_THREADS) * SHARES_PER_THREAD, np.int64
-            ),
+            illegal=np.empty(shares, np.int64),
             observations=_aligned_rows(size, OBSERVATION_SIZE),
             masks=np.empty((size, NUM_ACTIONS), np.int8),
             rewards=np.zeros((size, rules.num_players), np.float32),
             winners=np.full(size, NONE, np.int8),
             round_winners=np.full(size, NONE, np.int8),
         )
-        self._crew, self._everyone = Crew(work), np.ones(size, np.bool_)
         kernels.show(states, np.arange(size), work.observations, work.masks)
+        self._set_up(rules, reward, work)
+
+    def _set_up(self, rules: Rules, reward: Reward, work: Work) -> None:
+        self._rules, self._reward, self._work, self._states = rules, reward, work, work.states
+        self._crew, self._everyone = Crew(work), np.ones(len(work.states), np.bool_)
 
     @classmethod
     def _from_states(cls, rules: Rules, states: States, threads: int, reward: Reward) -> Self:
@@ -143,6 +147,20 @@ class Batch:
         indices = self._rows(rows)
         _as_size(len(indices))
         return self._from_states(self._rules, self._states[indices], self.threads, self._reward)
+
+    # Copying
+
+    def __getstate__(self) -> tuple[Rules, Reward, Work]:
+        return self._rules, self._reward, self._work
+
+    def __setstate__(self, state: tuple[Rules, Reward, Work]) -> None:
+        rules, reward, work = state
+        # A pickle may lend its arrays read-only, as one in shared memory does.
+        parts: list[Any] = [plain(part) if isinstance(part, np.ndarray) else part for part in work]
+        self._set_up(rules, reward, Work(*parts))
+
+    def __copy__(self) -> Self:
+        return copy.deepcopy(self)
 
     # Playing
 

@@ -67,7 +67,7 @@ def as_ints(name: str, values: ArrayLike, length: int | None = None) -> NDArray[
     if array.ndim != 1 or length not in (None, len(array)):
         wanted = "be a vector" if length is None else f"have shape ({length},)"
         raise ValueError(f"{name} must {wanted}, not shape {array.shape}.")
-    return _plain(array.astype(np.int64, copy=False))
+    return plain(array.astype(np.int64, copy=False))
 
 
 def as_indices(
@@ -86,9 +86,9 @@ def as_flags(name: str, values: ArrayLike, length: int) -> NDArray[np.bool_]:
         raise TypeError(f"{name} must hold one bool per game, not {array.dtype}.")
     if array.shape != (length,):
         raise ValueError(f"{name} must have shape ({length},), not {array.shape}.")
-    return _plain(array)
+    return plain(array)
 
 
-def _plain(array: NDArray[Any]) -> NDArray[Any]:
+def plain(array: NDArray[Any]) -> NDArray[Any]:
     """Contiguous, aligned and writable, since each other kind would need a compile of its own."""
     return array if array.flags.carray else array.copy()

@@ -130,6 +130,10 @@ class Game:
 
     __copy__ = copy
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pickle in shared memory only lends its array, and the engine would write to it.
+        vars(self).update(state, _states=state["_states"].copy())
+
     def _seat(self, seat: int) -> int:
         if type(seat) is int and 0 <= seat < self._rules.num_players:
             return seat

@@ -7,7 +7,7 @@ from .cards import NUM_CARDS
 from .engine import kernels
 from .engine.sampling import FITS, PROBLEMS
 from .engine.state import States, blank_states
-from .fields import OBSERVATION_SIZE
+from .fields import OBSERVATION_FIELDS, OBSERVATION_SIZE
 from .rules import Rules
 
 
@@ -27,7 +27,10 @@ def imagine_states(
     row, problem = kernels.sample(states, seeds, seen, _as_weights(weights, states), scratch)
     if problem != FITS:
         which = "this observation" if len(seen) == 1 else f"observation {row}"
-        raise ValueError(f"No game fits {which}: {PROBLEMS[problem]}.")
+        reason, seats = PROBLEMS[problem], np.count_nonzero(seen[row, OBSERVATION_FIELDS["seats"]])
+        if seats not in (0, rules.num_players):
+            reason = f"it shows {seats} players, and the rules say {rules.num_players}"
+        raise ValueError(f"No game fits {which}: {reason}.")
     return states
 
 

@@ -1,5 +1,7 @@
 """Games for the engine's tests: laid out by card names, and checked against the reference."""
 
+import copy
+import pickle
 import random
 from dataclasses import asdict
 
@@ -169,4 +171,20 @@ HOUSE_RULES = [
 ]
 each_house = pytest.mark.parametrize(
     "rules", HOUSE_RULES, ids=["standard", "auto-calls", "crowded", "short"]
+)
+
+
+def pickled(thing):
+    return pickle.loads(pickle.dumps(thing))
+
+
+def from_shared_memory(thing):
+    """As Ray passes objects: the arrays are read-only views of bytes that all readers share."""
+    buffers = []
+    head = pickle.dumps(thing, protocol=5, buffer_callback=buffers.append)
+    return pickle.loads(head, buffers=[buffer.raw().toreadonly() for buffer in buffers])
+
+
+each_clone = pytest.mark.parametrize(
+    "clone", [copy.copy, copy.deepcopy, pickled, from_shared_memory]
 )

@@ -3,9 +3,10 @@
 A step is over in less time than it takes to wake a thread and hand it the GIL. So a helper stays in
 compiled code and watches a board for its share of the next job, until it has been idle for a
 millisecond or two. The leader does every share that nobody has taken, and so never waits for a
-helper that is asleep, or lost in a fork.
+helper that is asleep.
 """
 
+import os
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
@@ -25,6 +26,7 @@ Board = NDArray[np.int64]  # One row per share, each a cache line of its own.
 
 @inlined
 def posted(board: Board, share: int) -> int:
+    """An atomic read. A plain one could be moved out of a loop that waits."""
     return swap_if(board[share], 0, DONE, DONE)
 
 
@@ -70,21 +72,30 @@ def lead(board: Board, job: int, work: Work) -> int:
 
 
 class Crew:
+    """The calling thread, which leads, and `threads - 1` helpers."""
+
     def __init__(self, work: Work) -> None:
         self._work, self.threads = work, len(work.illegal) // SHARES_PER_THREAD
         self._board = np.full((len(work.illegal), CACHE_LINE // 8), DONE)
         self._helpers: dict[int, Future[None] | None] = dict.fromkeys(range(1, self.threads))
+        self._process: int | None = None  # The one in which the helpers live.
         if self._helpers:
-            self._pool = ThreadPoolExecutor(len(self._helpers), "maumau")
             help_out(self._board, 0, 0, work)  # Compiles it here, where Ctrl-C is heard.
-
-    def __reduce__(self) -> tuple[type["Crew"], tuple[Work]]:
-        return Crew, (self._work,)
 
     def run(self, job: int) -> int:
         """Returns the first row with an illegal action, or `NONE`."""
-        for thread, helper in self._helpers.items():
-            if helper is None or helper.done():
-                arguments = self._board, thread, PATIENCE, self._work
-                self._helpers[thread] = self._pool.submit(help_out, *arguments)
+        if self._helpers:
+            self._wake_helpers()
         return lead(self._board, job, self._work)
+
+    def _wake_helpers(self) -> None:
+        if self._process != os.getpid():  # A fork takes no threads along.
+            self._pool = ThreadPoolExecutor(len(self._helpers), "maumau")
+            self._helpers, self._process = dict.fromkeys(self._helpers), os.getpid()
+        try:
+            for thread, helper in self._helpers.items():
+                if helper is None or helper.done():
+                    arguments = self._board, thread, PATIENCE, self._work
+                    self._helpers[thread] = self._pool.submit(help_out, *arguments)
+        except RuntimeError:  # No more threads, as after the main one has ended. The leader copes.
+            self._helpers = {}

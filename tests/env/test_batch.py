@@ -2,7 +2,9 @@
 
 import copy
 import os
-import pickle
+import subprocess
+import sys
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +12,7 @@ import pytest
 from scipy.stats import chisquare
 
 from maumau_env import CATCH, DRAW, PASS, Batch, Game, IllegalAction, Rules
-from refereed import deal, each_house, finish, table
+from refereed import deal, each_clone, each_house, finish, table
 
 SHORT = Rules(num_players=3, target_score=40, hand_size=2, max_round_turns=12)
 
@@ -110,6 +112,72 @@ def test_results_do_not_depend_on_threads(threads):
         assert np.array_equal(one.seeds, many.seeds)
 
 
+def test_threads_that_really_share_the_work_agree_with_one_and_name_the_first_illegal_game():
+    one, many = (Batch(SHORT, 5001, seed=4, threads=n, reward="points") for n in (1, 2))
+    for step in range(100):
+        actions = many.random_actions()
+        assert np.array_equal(actions, one.random_actions())
+        first = 50 * step
+        with pytest.raises(IllegalAction, match=f"Game {first}:"):
+            many.step(np.where(np.arange(len(many)) < first, actions, 99))
+        assert all(map(np.array_equal, many.step(actions), one.step(actions)))
+    assert np.array_equal(one.observations, many.observations)
+    assert np.array_equal(one.states(), many.states())
+
+
+def test_the_threads_end_with_their_batch():
+    before = set(threading.enumerate())
+    batch = run(Batch(SHORT, 33, seed=4, threads=3), 5)
+    helpers = set(threading.enumerate()) - before
+    assert helpers
+    del batch
+    for helper in helpers:
+        helper.join(60)
+        assert not helper.is_alive()
+
+
+THREADED = """
+import os, threading
+from maumau_env import Batch
+
+one, many = (Batch(None, 100, seed=0, threads=n) for n in (1, 2))
+
+def agree():
+    for batch in [one, many] * 20:
+        batch.step(batch.random_actions())
+    return (one.states() == many.states()).all()
+
+assert agree()
+"""
+IN_A_FORK = """
+if os.fork():
+    os.wait()
+else:
+    print(agree() and threading.active_count() == 2)
+"""
+AFTER_THE_MAIN_THREAD = """
+def late():
+    for thread in set(threading.enumerate()) - {threading.current_thread()}:
+        thread.join()
+    print(agree())
+
+threading.Thread(target=late).start()
+"""
+
+
+def output_of(script):
+    return subprocess.check_output([sys.executable, "-c", script], text=True, timeout=600).strip()
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="This platform cannot fork.")
+def test_a_forked_batch_gets_threads_of_its_own():
+    assert output_of(THREADED + IN_A_FORK) == "True"
+
+
+def test_a_batch_with_threads_outlives_the_main_thread():
+    assert output_of(THREADED + AFTER_THE_MAIN_THREAD) == "True"
+
+
 def test_no_match_is_played_twice_within_or_between_neighbouring_batches():
     seeds = []
     for batch in (Batch(SHORT, 50, seed=0), Batch(SHORT, 50, seed=1)):
@@ -163,10 +231,12 @@ def test_observe_and_states_take_any_rows():
     assert len(batch.observe([], rows=[])) == len(batch.states([])) == 0
 
 
-@pytest.mark.parametrize("clone", [copy.deepcopy, lambda batch: pickle.loads(pickle.dumps(batch))])
-def test_a_copy_in_mid_game_goes_on_identically(clone):
+@each_clone
+def test_a_copy_in_mid_game_is_independent_and_goes_on_identically(clone):
     batch = run(Batch(SHORT, 6, seed=0, threads=2), 20)
     twin = clone(batch)
+    assert twin.threads == 2
+    assert not np.shares_memory(twin.observations, batch.observations)
     assert np.array_equal(run(twin, 60).observations, run(batch, 60).observations)
     assert np.array_equal(twin.seeds, batch.seeds)
 

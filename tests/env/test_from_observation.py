@@ -175,7 +175,7 @@ def test_the_error_names_the_row_and_the_cause():
     with pytest.raises(ValueError, match="observation 2: its cards do not add up"):
         Batch.from_observations(None, seen)
     for players, other in [(2, 3), (3, 2)]:
-        with pytest.raises(ValueError, match="No game fits"):
+        with pytest.raises(ValueError, match=f"{players} players, and the rules say {other}"):
             Game.from_observation(Rules(other), Game(Rules(players), seed=0).observe(0))
 
 

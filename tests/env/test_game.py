@@ -1,6 +1,5 @@
 """`Game`, `Rules` and the names of cards: copies, and what bad input gets."""
 
-import copy
 import pickle
 import re
 from dataclasses import FrozenInstanceError
@@ -25,7 +24,7 @@ from maumau_env import (
     rank_of,
     suit_of,
 )
-from refereed import deal, each_house, finish, play_out, table
+from refereed import deal, each_clone, each_house, finish, play_out, table
 
 
 def test_ids_names_and_points():
@@ -148,9 +147,7 @@ def test_an_action_must_be_an_integer(action):
         Game(seed=0).step(action)
 
 
-@pytest.mark.parametrize(
-    "clone", [Game.copy, copy.copy, copy.deepcopy, lambda game: pickle.loads(pickle.dumps(game))]
-)
+@each_clone
 def test_a_copy_in_mid_game_is_independent_and_goes_on_identically(clone):
     game = Game(Rules(num_players=3), seed=1)
     for _ in zip(range(40), play_out(game, 1), strict=False):
