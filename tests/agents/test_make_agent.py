@@ -138,6 +138,39 @@ def test_a_recipe_outlives_its_file_and_carries_a_lambda(tmp_path):
         assert first_actions(recipe.make(Rules(), 0), 1) == [DRAW]
 
 
+def test_an_object_that_holds_a_trained_policy_can_be_evaluated():
+    pytest.importorskip("torch")
+    from sb3_contrib import MaskablePPO
+
+    from maumau_agents import make_vec_env
+
+    class Holder:
+        def __init__(self, model):
+            self.model = model
+
+        def act(self, observations, masks):
+            return self.model.predict(observations, action_masks=masks, deterministic=True)[0]
+
+    model = MaskablePPO("MlpPolicy", make_vec_env(2), n_steps=32, device="cpu").learn(64)
+    whole, policy = evaluate([Holder(model), Holder(model.policy)], rules=SHORT, matches=4)
+    assert whole.decisions == policy.decisions > 0
+
+
+def test_a_name_that_a_bot_file_lacks_is_reported_with_the_file(tmp_path):
+    with pytest.raises(ValueError, match=r"bot\.py has no attribute 'bots'"):
+        make_agent(write_bot(tmp_path / "bot.py", "pass") + "s")
+
+
+def test_only_our_own_quick_players_count_as_quick():
+    class Slow(type(make_agent("greedy"))):
+        pass
+
+    quick = [*("random", "expert", "champion"), *map(make_agent, ("greedy", "expert", "champion"))]
+    slow = ["search", "search@2", make_agent("search"), make_agent(defers), Slow(Rules(), 0)]
+    assert all(recipe_for(agent).quick for agent in quick)
+    assert not any(recipe_for(agent).quick for agent in slow)
+
+
 def test_a_maskable_ppo_zip_plays_as_its_model_and_leaves_the_global_generators_alone(tmp_path):
     torch = pytest.importorskip("torch")
     from sb3_contrib import MaskablePPO

@@ -225,6 +225,7 @@ def test_the_json_keeps_every_key_of_version_1():
         ({"rules": 3}, "rules"),
         ({"against": []}, "against must name"),
         ({"against": ["nobody"]}, "Unknown agent 'nobody'"),
+        ({"against": ["search@0"], "on_error": "forfeit"}, "effort of search"),
         ({"executor": 2}, "executor"),
         ({"on_error": "ignore"}, "on_error"),
     ],

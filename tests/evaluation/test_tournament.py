@@ -26,6 +26,13 @@ def test_two_agents_are_as_far_apart_as_their_win_rate_says():
     assert by_name["Fixed"].ci95 == pytest.approx(tuple(map(elo, mine.ci95)), abs=2)
 
 
+def test_a_bot_that_is_called_greedy_is_not_the_anchor():
+    namesake = Fixed()
+    namesake.name = "greedy"
+    rated = {each.agent: each.ci95 for each in tournament([namesake], SHORT, 20).ratings}
+    assert rated["greedy #2"] == (0, 0) != rated["greedy"]
+
+
 def test_ratings_stay_finite_and_in_doubt_when_someone_never_wins():
     table = tournament(["random", "greedy", Fixed()], matches=20)
     assert all(result.wins == 0 for result in table.results if result.agent == "random")

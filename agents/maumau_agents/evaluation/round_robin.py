@@ -40,7 +40,7 @@ def tournament(
     """
     run = Run(rules, matches, seed, executor, on_error, progress, save_matches)
     field = run.enter(agents, "agents")
-    if not any(agent.full_name == ANCHOR for agent in field):
+    if not any(map(_is_anchor, field)):
         field += run.enter(ANCHOR, "anchor")
     if not 2 <= len(field) <= MAX_AGENTS:
         raise ValueError(
@@ -56,6 +56,10 @@ def tournament(
     with keeping(finished):
         run.play(tables)
         return finished(_ratings(field, circles, run))
+
+
+def _is_anchor(agent: Recipe) -> bool:
+    return agent.builtin and agent.full_name == ANCHOR
 
 
 def _tables(field: list[Recipe], circles: list[tuple[int, ...]], matches: int) -> list[Table]:
@@ -84,7 +88,7 @@ def _results(field: list[Recipe], scores: list[Score]) -> list[Result]:
 
 def _ratings(field: list[Recipe], circles: list[tuple[int, ...]], run: Run) -> list[Rating]:
     seats = np.array([np.bincount(circle, minlength=len(field)) for circle in circles], np.float64)
-    anchor = [agent.full_name for agent in field].index(ANCHOR)
+    anchor = list(map(_is_anchor, field)).index(True)
     deals = [score.wins for score in run.scores]
     values, intervals = rate(seats, deals, anchor, derive_seed(run.seed, "bootstrap"))
     ratings = [

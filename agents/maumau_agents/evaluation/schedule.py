@@ -105,7 +105,8 @@ class Run:
             while name in entered or not _same(self._given.setdefault(name, agent), agent):
                 name = f"{wanted} #{next(numbers)}"
             entered[name] = self.agents[name] = replace(recipe, name=name)
-            if self.on_error == "raise" or recipe.quick:  # Say now, not hours later, if it fails.
+            # Say now, not hours later, if it fails. Only a user's code can forfeit by that.
+            if self.on_error == "raise" or recipe.quick or recipe.builtin:
                 recipe.make(self.rules, derive_seed(self.seed, "agent"))
         if not entered:
             raise ValueError(f"{role} must name at least one agent.")

@@ -35,7 +35,10 @@ def from_source(source: bytes, path: Path, name: str) -> Any:
             for each in new:
                 if each.partition(".")[0] in local:
                     del sys.modules[each]
-    return attrgetter(name)(module)
+    try:
+        return attrgetter(name)(module)
+    except AttributeError:  # Its message would give the module's made-up name.
+        raise AttributeError(f"{path.name} has no attribute {name!r}") from None
 
 
 def from_module(module: str, name: str) -> Any:

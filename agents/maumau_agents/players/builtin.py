@@ -29,9 +29,14 @@ def full_name(name: str) -> str | None:
     """
     player, at, effort = name.strip().lower().partition("@")
     player = _NEWEST.get(player, player)
-    if player not in _PLAYERS or (at and not (player.startswith("search") and effort.isdecimal())):
+    if player not in _PLAYERS or (at and not (searches(player) and effort.isdecimal())):
         return None
     return player + at + effort
+
+
+def searches(name: str) -> bool:
+    """Whether the player with this full name looks ahead, which takes an effort and much time."""
+    return _PLAYERS[name.partition("@")[0]] is SearchPlayer
 
 
 def make_builtin(name: str, rules: Rules, seed: int) -> Agent:

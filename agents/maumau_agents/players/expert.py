@@ -116,7 +116,7 @@ def _waiting_merit(now: Situation, action: int) -> float:
     """Waiting beats wasting a Jack, the more so if the next player is stuck on this suit too."""
     if now.owing:
         return -9
-    stuck = 7 * (now.next_declined[now.suit] == 1)
+    stuck: int = 7 * (now.next_declined[now.suit] == 1)
     return stuck - (9 if action == PASS else 21 if now.cards <= 3 else 13)
 
 

@@ -5,6 +5,7 @@ import difflib
 import hashlib
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,16 +18,20 @@ from maumau_env import Rules, as_rules, as_seed
 from . import bot_code
 from .agent_file import AgentFile, read_agent_bytes
 from .bots import as_agent, check_form, is_agent
-from .builtin import BUILTIN_NAMES, full_name, make_builtin
+from .builtin import BUILTIN_NAMES, full_name, make_builtin, searches
+from .expert import ExpertPlayer
 from .network import NetworkPlayer
 from .protocol import Agent
 from .sb3_zip import ZipPlayer
+from .simple import GreedyPlayer, RandomPlayer
 
 AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Callable[..., Any]
 Maker: TypeAlias = Callable[[Rules, int], Agent]
 
 MAX_BOT_BYTES = 2**24
 MAX_ZIP_BYTES = 2**30
+
+_QUICK_CLASSES = RandomPlayer, GreedyPlayer, ExpertPlayer, NetworkPlayer, ZipPlayer  # No subclass.
 
 
 def make_agent(agent: AgentLike, rules: Rules | None = None, seed: int | None = None) -> Agent:
@@ -51,15 +56,15 @@ class Recipe:
     make: Maker
     sha256: str | None = None
     quick: bool = False  # Known to need microseconds for a choice.
+    builtin: bool = False  # Its name does not tell: a user's function may be called `greedy`.
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Plain pickle would refuse a lambda, and lose a class that a notebook defined.
-        fields = self.name, self.full_name, self.make, self.sha256, self.quick
-        return _unpickle_recipe, (cloudpickle.dumps(fields),)
+        return _unpickle_recipe, (cloudpickle.dumps(vars(self)),)
 
 
 def _unpickle_recipe(fields: bytes) -> Recipe:
-    return Recipe(*cloudpickle.loads(fields))
+    return Recipe(**cloudpickle.loads(fields))
 
 
 def recipe_for(agent: AgentLike) -> Recipe:
@@ -68,7 +73,8 @@ def recipe_for(agent: AgentLike) -> Recipe:
         return _recipe_for_object(agent)
     text = os.fspath(agent)
     if isinstance(agent, str) and (builtin := full_name(text)):
-        return Recipe(text, builtin, partial(make_builtin, builtin), quick="search" not in builtin)
+        make = partial(make_builtin, builtin)
+        return Recipe(text, builtin, make, quick=not searches(builtin), builtin=True)
     path = _as_path(text)
     if text and os.path.exists(path):  # noqa: PTH110, for `Path.exists` fails on a very long name.
         return _recipe_for_path(text, path)
@@ -91,6 +97,16 @@ def recipe_for(agent: AgentLike) -> Recipe:
     )
 
 
+def anchored(text: str) -> str:
+    """An agent's name with any path in it made absolute, so that it holds in every folder."""
+    place, _, name = text.rpartition(":")
+    if full_name(text):
+        return text
+    if text and os.path.exists(path := _as_path(text)):  # noqa: PTH110
+        return os.path.abspath(path)  # noqa: PTH100, for `resolve` would follow a link.
+    return f"{anchored(place)}:{name}" if place.lower().endswith(".py") else text
+
+
 def _recipe_for_path(text: str, path: Path) -> Recipe:
     suffix = path.suffix.lower() if path.is_file() else ""
     if suffix == ".py":
@@ -106,14 +122,15 @@ def _recipe_for_object(bot: Any) -> Recipe:
     check_form(bot)
     names = getattr(bot, "name", None), getattr(bot, "__name__", None), type(bot).__name__
     name = next(name for name in names if isinstance(name, str))
-    home = type(bot).__module__
-    quick = home.startswith("maumau_agents.") and not {"search", "bots"} & {*home.split(".")}
+    quick = type(bot) in _QUICK_CLASSES
     return Recipe(name, name, partial(_from_code, name, partial(_copy_of, bot)), quick=quick)
 
 
 def _copy_of(bot: Any) -> Any:
-    try:
+    with suppress(Exception):
         return copy.deepcopy(bot)  # A class or a function is its own copy.
+    try:  # torch refuses to deep-copy what a trained policy keeps, but pickles it.
+        return cloudpickle.loads(cloudpickle.dumps(bot))
     except Exception as error:
         raise TypeError(f"It cannot be copied ({error}), so give a class instead") from error
 
