@@ -16,12 +16,14 @@ import torch
 from maumau_agents import TrainSettings, evaluate, exploit, make_agent, train
 from maumau_agents.cli import main
 from maumau_agents.players.agent_file import AgentFile
+from maumau_agents.players.encoding import NUM_CHOICES
 from maumau_agents.players.outlook import WORTH, outlook
 from maumau_agents.players.routine import CHOICE, routine_actions
 from maumau_agents.training import batch_ppo
 from maumau_agents.training.folder import RunFolder
 from maumau_agents.training.tables import Tables
 from maumau_env import Rules
+from sample_bots import Fixed, defers, write_bot
 
 ROOT = Path(__file__).parents[2]
 TINY = {"games": 32, "horizon": 4, "minibatch": 64, "width": 8, "reports": 0}
@@ -193,9 +195,59 @@ def test_a_folder_of_version_1_can_be_resumed(tmp_path):
     assert evaluate([path], matches=400)[0].win_rate > 0.4
 
 
+def test_a_run_without_a_seed_draws_one_and_keeps_it(tmp_path):
+    def seed_of(name):
+        tiny(tmp_path / name, opponent="self", seed=None, resume=True)
+        return json.loads(RunFolder(tmp_path / name).settings.read_text())["seed"]
+
+    assert seed_of("a") == seed_of("a") != seed_of("b")
+
+
+def test_a_run_resumes_from_another_folder_and_after_its_files_have_moved(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tiny("first", opponent="self")
+    write_bot(tmp_path / "bot.py", "pass")
+    tiny("run", opponent="bot.py:bot", start_from="first")
+    tiny("run", opponent="./bot.py:bot", start_from="first", resume=True)
+    shutil.rmtree("first")
+    monkeypatch.chdir("run")
+    train(TrainSettings(".", resume=True, steps=2 * ROLLOUT))
+    with pytest.raises(ValueError, match="has opponent="):
+        train(TrainSettings(".", "expert", resume=True))
+    (tmp_path / "bot.py").rename("moved.py")
+    with pytest.raises(ValueError, match="Give it as the opponent again"):
+        train(TrainSettings(".", resume=True))
+    train(TrainSettings(".", "moved.py:bot", resume=True, steps=3 * ROLLOUT))
+    assert RunFolder(".").load()[0].steps == 3 * ROLLOUT
+
+
+@pytest.mark.parametrize(("opponent", "name"), [(Fixed(), "<Fixed>"), (defers, "<defers>")])
+def test_a_python_object_is_an_opponent_and_is_given_again_to_resume(tmp_path, opponent, name):
+    tiny(tmp_path, opponent=opponent)
+    with pytest.raises(ValueError, match=f"against {name}.* again"):
+        train(TrainSettings(tmp_path, resume=True))
+    train(TrainSettings(tmp_path, opponent, resume=True, steps=2 * ROLLOUT))
+    assert RunFolder(tmp_path).load()[0].steps == 2 * ROLLOUT
+    assert exploit(opponent, tmp_path / "x", 2, steps=1, **TINY)[0].opponent == name.strip("<>")
+
+
+def test_exploit_resumes_with_its_own_settings_and_its_own_victim(tmp_path, capsys):
+    exploit("expert", tmp_path, 2, steps=1, learning_rate=1e-5, **TINY)
+    again = [f"--out={tmp_path}", "--resume", f"--steps={2 * ROLLOUT}", "--matches=2"]
+    assert main(["exploit", "greedy", *again]) == 2
+    assert "attacks expert, not greedy" in capsys.readouterr().err
+    assert main(["exploit", "expert", *again]) == 0
+    assert RunFolder(tmp_path).load()[0].steps == 2 * ROLLOUT
+
+
 def start(out, *flags):
     command = [sys.executable, ROOT / "train.py", f"--out={out}", *TINY_FLAGS, *flags]
-    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    # A suite that a shell runs in the background ignores SIGINT, and a child would inherit that.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def wait_for_steps(process, folder, steps):
@@ -285,6 +337,7 @@ def test_settings_edited_on_windows_are_read(tmp_path):
         ("--minutes nan", "minutes must be from"),
         ("--steps 0", "steps must be from"),
         ("--games 1000000 --horizon 100", "games times horizon"),
+        ("--games 11 --horizon 3 --minibatch 32", "minibatch of one"),
         ("--pool 3", "needs opponent 'self'"),
         ("--opponent self --learner maskable_ppo", "batch_ppo"),
         ("--opponent gredy", "Did you mean greedy?"),
@@ -307,3 +360,55 @@ def test_without_torch_it_says_what_to_install(tmp_path, capsys, monkeypatch):
     assert main(["train", f"--out={tmp_path}"]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert 'pip install ".[train]"' in line
+
+
+def test_an_empty_folder_name_is_one_line_and_a_tilde_is_a_name(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main(["train", "--out="]) == 2
+    assert "is empty" in capsys.readouterr().err
+    assert tiny("~no such [user]", opponent="self").exists()
+
+
+@pytest.mark.parametrize("learner", ["maskable_ppo", "batch_ppo"])
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        ("1 // 0", r"ZeroDivisionError.* \(bot.py, line 5\)"),
+        ("raise SystemExit", "SystemExit"),
+        ("return None", "not None"),
+        ("return 40", "CATCH.* can play"),
+    ],
+)
+def test_a_failing_opponent_is_named_and_the_run_is_saved(tmp_path, learner, mistake, cause):
+    body = f"bot.asked = getattr(bot, 'asked', 0) + 1\nif bot.asked > 1000: {mistake}"
+    bot = write_bot(tmp_path / "bot.py", body)
+    with pytest.raises(ValueError, match=rf"bot\.py:bot failed.*{cause}.*--resume") as caught:
+        tiny(tmp_path / "run", opponent=bot, learner=learner, steps=100 * ROLLOUT)
+    steps = RunFolder(tmp_path / "run").load()[0].steps
+    assert f"Saved after {steps:,} steps" in str(caught.value)
+    write_bot(tmp_path / "bot.py", "pass")
+    assert train(TrainSettings(tmp_path / "run", resume=True, steps=steps + 1)).exists()
+
+
+@pytest.mark.parametrize("learner", ["maskable_ppo", "batch_ppo"])
+def test_logits_that_outgrow_the_mask_are_not_blamed_on_the_opponent(tmp_path, learner):
+    folder, agent = RunFolder(tmp_path), tiny(tmp_path, learner=learner).read_bytes()
+    history, arrays = folder.load()
+    for name, array in arrays.items():
+        if name.startswith("model/"):  # Small enough for the file, but the logits are near -1e12.
+            rows = np.linspace(-1000, -2000, NUM_CHOICES) if len(array) == NUM_CHOICES else 1000
+            arrays[name] = np.full_like(array.T, rows).T.copy()
+    folder.save(history, arrays, AgentFile.from_bytes(agent, "agent"))
+    with pytest.raises(ValueError, match="diverged"):
+        train(TrainSettings(tmp_path, resume=True, steps=2 * ROLLOUT))
+
+
+@both_learners
+@pytest.mark.parametrize("rate", [1e6, float("inf")])
+def test_a_diverging_run_keeps_its_last_checkpoint(tmp_path, monkeypatch, opponent, rate):
+    agent = tiny(tmp_path, opponent=opponent).read_bytes()
+    monkeypatch.setattr(TrainSettings, "schedule", lambda *_: (rate, 0.0))
+    with pytest.raises(ValueError, match="diverged"):
+        train(TrainSettings(tmp_path, resume=True, steps=9 * ROLLOUT, checkpoint_seconds=0))
+    assert RunFolder(tmp_path).agent.read_bytes() == agent
+    assert RunFolder(tmp_path).load()[0].steps == ROLLOUT

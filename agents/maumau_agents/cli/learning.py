@@ -7,7 +7,7 @@ from typing import Any
 from ..training.settings import FLAGS
 from .options import add_rules, add_seed, rules_from
 
-_PLACEHOLDERS = {int: "N", float: "X", str: "TEXT"}
+_PLACEHOLDERS = {int: "N", float: "X"}
 
 
 def add_settings(
@@ -24,9 +24,13 @@ def add_settings(
         if "choices" in facts:
             how = {"type": str.lower, "choices": facts["choices"]}
         elif facts["kind"] is not bool:
-            how = {"type": facts["kind"], "metavar": _PLACEHOLDERS[facts["kind"]]}
+            how = {
+                "type": facts["kind"],
+                "metavar": facts.get("shown") or _PLACEHOLDERS[facts["kind"]],
+            }
         shown = f" (default: {default})" if default else ""
-        parser.add_argument(flag, default=default, help=facts["meaning"] + shown, **how)
+        # Only what was typed is passed on, since a resumed run keeps its own settings.
+        parser.add_argument(flag, default=argparse.SUPPRESS, help=facts["meaning"] + shown, **how)
 
 
 def settings_from(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -47,6 +47,12 @@ class AgentFile:
     def encoding(self) -> Encoding:
         return Encoding(self.rules.num_players, self.fields)
 
+    @property
+    def is_storable(self) -> bool:
+        """Whether every weight is a number that the file's float16 can hold."""
+        arrays = (array for layers in self.networks.values() for layer in layers for array in layer)
+        return all(np.abs(array).max() <= np.finfo(np.float16).max for array in arrays)
+
     def to_bytes(self) -> bytes:
         header = _USAGE | {
             "moves": "sampled" if self.sampled else "best",

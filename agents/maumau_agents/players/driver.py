@@ -1,5 +1,6 @@
 """Runs one agent over the rows of many matches, whether or not it has memory."""
 
+import traceback
 from typing import Any
 
 import numpy as np
@@ -94,6 +95,11 @@ class Driver:
         state = self.agent.initial_state(rows)
         _check_rows(state, rows)
         return state
+
+
+def is_agents_fault(error: BaseException) -> bool:
+    """Whether the error came out of a driver: from its agent, or from a check of the answer."""
+    return any(frame.f_globals is globals() for frame, _ in traceback.walk_tb(error.__traceback__))
 
 
 def _checked(answer: ArrayLike, rows: int) -> Ints:

@@ -19,7 +19,7 @@ from ..players.agent_file import AgentFile, Layers, network_ends
 from ..players.encoding import NUM_CHOICES, REAL_ACTIONS, Encoding
 from ..players.protocol import Agent
 from ..seeds import derive_seed
-from .learner import Arrays, as_device, export_layers, restore_torch, save_torch
+from .learner import Arrays, Diverged, as_device, export_layers, restore_torch, save_torch
 from .pool import Pool
 from .settings import TrainSettings
 from .tables import Tables
@@ -98,6 +98,8 @@ class BatchPPO:
                     torch.empty_like(policy).uniform_(generator=self.generator).log().neg().log()
                 )
                 choices.append((policy - noise).argmax(1, keepdim=True))
+                if not position.gather(1, choices[-1]).all():  # Features begin with the mask.
+                    raise Diverged
                 log_chances.append(policy.gather(1, choices[-1]))
                 outcomes.append(self.tables.play(REAL_ACTIONS[orders, choices[-1].cpu()[:, 0]]))
         rewards, ended = (self._stack(part) for part in zip(*outcomes, strict=True))
@@ -204,6 +206,6 @@ def _perceptron(layers: Layers) -> nn.Sequential:
 def _has_bfloat16(device: torch.device) -> bool:
     """Whether half-width products are fast there. The weights keep their full width."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     supported = getattr(torch.cpu, "_is_avx512_bf16_supported", None)  # Not in every release.
     return bool(device.type == "cpu" and supported and supported())

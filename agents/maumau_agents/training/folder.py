@@ -12,10 +12,11 @@ from typing import Any
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from maumau_env import OBSERVATION_VERSION, write_atomically
+from maumau_env import OBSERVATION_VERSION, as_seed, write_atomically
 
 from ..players.agent_file import AGENT_FILE_NAME, AgentFile, unpack
-from .settings import TrainSettings
+from ..players.loading import anchored, recipe_for
+from .settings import SELF, TrainSettings
 
 _VERSIONS = {"format_version": 1, "observation_version": OBSERVATION_VERSION}
 
@@ -32,7 +33,7 @@ class History:
 
 class RunFolder:
     def __init__(self, out: str | os.PathLike[str]) -> None:
-        self.path = path = Path(out).expanduser()
+        self.path = path = Path(os.path.expanduser(out))  # noqa: PTH111, for a name like `~a`.
         self.settings = path / "settings.json"
         self.checkpoint = path / "checkpoint.safetensors"
         self.agent = path / AGENT_FILE_NAME
@@ -44,14 +45,27 @@ class RunFolder:
         """The settings to run with. Refuses a folder that must not be used, and writes nothing."""
         if self.path.exists() and not self.path.is_dir():
             raise ValueError(f"{self.path} is a file, and a run needs a folder.")
+        if isinstance(given.opponent, str) and not given.self_play:
+            given = replace(given, opponent=anchored(given.opponent))
         if given.resume and self.settings.exists():
-            return given.continuing(self._saved_settings())
+            return self._resumed(given)
         if given.resume and not (given.steps or given.minutes):
             raise ValueError(f"There is no run to resume in {self.path}.")
         if not given.overwrite and self._holds_work():
             advice = "--resume to go on with its run, " if self.settings.exists() else ""
             raise ValueError(f"{self.path} is not empty. Use {advice}--overwrite or another --out.")
-        return replace(given, resume=False)
+        return replace(given, resume=False, seed=as_seed(given.seed))
+
+    def _resumed(self, given: TrainSettings) -> TrainSettings:
+        saved = self._saved_settings()
+        if not _can_be_found(saved["opponent"]):  # A Python object, or a file that has moved.
+            if given.opponent == TrainSettings.opponent:
+                raise ValueError(
+                    f"The run in {self.path} trains against {saved['opponent']}, which cannot be "
+                    "found from here. Give it as the opponent again."
+                )
+            saved["opponent"] = given.opponent
+        return given.continuing(saved)
 
     def _holds_work(self) -> bool:
         """A run that stopped before its first checkpoint has left nothing worth keeping."""
@@ -63,8 +77,7 @@ class RunFolder:
     def _saved_settings(self) -> dict[str, Any]:
         with _reading(self.settings):
             saved: dict[str, Any] = _of_known_version(json.loads(self.settings.read_bytes()))
-            TrainSettings(self.path).continuing(saved)  # Checks the names and the values.
-        return saved
+            return TrainSettings(self.path).continuing(saved).to_dict()  # Checks every entry.
 
     @contextmanager
     def claim(self, settings: TrainSettings) -> Iterator[None]:
@@ -100,6 +113,13 @@ class RunFolder:
         with _reading(self.checkpoint):
             arrays, header = unpack(self.checkpoint.read_bytes(), "maumau_checkpoint")
             return History(**_of_known_version(header)), arrays
+
+
+def _can_be_found(opponent: str) -> bool:
+    try:
+        return opponent.lower() == SELF or bool(recipe_for(opponent))
+    except ValueError:
+        return False
 
 
 def _of_known_version(content: dict[str, Any]) -> dict[str, Any]:

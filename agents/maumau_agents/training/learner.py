@@ -12,6 +12,16 @@ from ..players.agent_file import AgentFile, Layers
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 
+class Diverged(ValueError):
+    """The weights overflowed, or the logits grew so large that a mask no longer rules one out."""
+
+    def __str__(self) -> str:
+        return (
+            "Training diverged: the network's numbers overflowed. The last checkpoint, if any, is "
+            "kept. Try a new run with a lower --learning-rate."
+        )
+
+
 class Learner(Protocol):
     def improve(self, progress: float) -> tuple[int, Mapping[str, float]]:
         """One rollout and one update. Returns the steps taken, and figures for TensorBoard."""

@@ -21,7 +21,7 @@ from ..players.protocol import Agent, Floats
 from ..players.routine import CHOICE, routine_actions
 from ..seeds import derive_seed
 from ..single_seat.sb3 import MauMauVecEnv
-from .learner import Arrays, as_device, export_layers, restore_torch, save_torch
+from .learner import Arrays, Diverged, as_device, export_layers, restore_torch, save_torch
 from .settings import TrainSettings
 
 
@@ -49,6 +49,8 @@ class Encoded(VecEnvWrapper):
         return self._encode(self._matches.reset())
 
     def step_async(self, actions: np.ndarray) -> None:
+        if not self._masks[np.arange(len(actions)), actions].all():
+            raise Diverged
         chosen = REAL_ACTIONS[self._orders, actions]
         self._matches.step_async(np.where(self._routine == CHOICE, chosen, self._routine))
 

@@ -26,7 +26,7 @@ class Monitor:
         self._rules = as_rules(settings.rules)
         self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
         self._bar = Progress(
-            BarColumn(),
+            BarColumn(20),  # A line that fills the terminal would wrap at ^C, and stay behind.
             TaskProgressColumn(),
             TextColumn("{task.description}"),
             TimeRemainingColumn(),

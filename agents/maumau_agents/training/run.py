@@ -8,11 +8,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from maumau_env import as_rules
+from maumau_env import IllegalAction, as_rules
 
 from ..extras import require_extra
 from ..players.agent_file import AgentFile, read_agent_bytes
+from ..players.bot_code import describe
 from ..players.builtin import full_name
+from ..players.driver import is_agents_fault
 from ..players.loading import make_agent
 from ..players.network import champion_file
 from ..players.protocol import Agent
@@ -24,10 +26,15 @@ if TYPE_CHECKING:
     from .learner import Learner
 
 
+class OpponentError(ValueError):
+    """The opponent raised, or gave no legal action."""
+
+
 def train(settings: TrainSettings) -> Path:
     """Train an agent, and return the path of its file.
 
-    Ctrl-C saves a checkpoint before it raises `KeyboardInterrupt`.
+    Ctrl-C saves a checkpoint before it raises `KeyboardInterrupt`, and so does a mistake of the
+    opponent before it raises `ValueError`.
     """
     if not isinstance(settings, TrainSettings):
         raise TypeError(f"train needs a TrainSettings, not {settings!r}.")
@@ -39,12 +46,8 @@ def train(settings: TrainSettings) -> Path:
     history, arrays = folder.load() if settings.resume else (History(), {})
     # With the steps in the seed, a resumed run meets fresh deals.
     seed = derive_seed(settings.seed or 0, "training", history.steps)
-    opponent, start = _opponent(settings, seed), _start(settings)
-    if settings.device != "cpu":
-        from .learner import as_device
-
-        as_device(settings.device)  # A mistake must show before the folder is touched.
-    with folder.claim(settings), _torch_threads(settings.threads), ExitStack() as stack:
+    opponent, start = _opponent(settings, seed), _start(settings, folder)
+    with _torch_threads(settings.threads), ExitStack() as stack:
         learner: Learner
         if settings.uses_sb3 and opponent is not None:
             from .maskable_ppo import MaskablePPOLearner, borrowed_generators
@@ -54,10 +57,12 @@ def train(settings: TrainSettings) -> Path:
         else:
             from .batch_ppo import BatchPPO
 
-            learner = BatchPPO(settings, seed, opponent, start)
+            with _blaming_the_opponent(settings):  # It may have the first move.
+                learner = BatchPPO(settings, seed, opponent, start)
         if arrays:
             learner.restore(arrays)
-        _spend_budget(settings, folder, history, learner)
+        with folder.claim(settings):  # Last, so that a mistake leaves the folder untouched.
+            _spend_budget(settings, folder, history, learner)
     return folder.agent
 
 
@@ -66,10 +71,20 @@ def _spend_budget(
 ) -> None:
     from .monitor import Monitor
 
+    def save() -> str:
+        folder.save(history, learner.save(), learner.agent_file())
+        return f"Saved after {history.steps:,} steps; --resume goes on from there in {folder.path}."
+
     with Monitor(settings, folder, history) as monitor, _patient_ctrl_c() as interrupted:
         began, saved_at = time.monotonic() - history.seconds, history.seconds
         while (progress := settings.progress(history.steps, history.seconds)) < 1:
-            steps, figures = learner.improve(progress)
+            try:
+                with _watching_the_weights(learner), _blaming_the_opponent(settings):
+                    steps, figures = learner.improve(progress)
+            except OpponentError as error:  # That is in a rollout, so no update is half done.
+                if not history.steps:
+                    raise
+                raise OpponentError(f"{error} {save()}") from error.__cause__
             history.steps, history.seconds = history.steps + steps, time.monotonic() - began
             monitor.show(figures)
             if interrupted.is_set():
@@ -77,13 +92,35 @@ def _spend_budget(
             if monitor.report_is_due:
                 monitor.report(learner.agent_file())
             if history.seconds - saved_at >= settings.checkpoint_seconds:
-                folder.save(history, learner.save(), learner.agent_file())
+                save()
                 saved_at = history.seconds
-        folder.save(history, learner.save(), learner.agent_file())
+        saved = save()
     if interrupted.is_set():
-        raise KeyboardInterrupt(
-            f"Saved after {history.steps:,} steps; --resume goes on from there."
-        )
+        raise KeyboardInterrupt(saved)
+
+
+@contextmanager
+def _blaming_the_opponent(settings: TrainSettings) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        illegal = isinstance(error, IllegalAction)  # A learner checks its own choices.
+        if settings.self_play or not (illegal or is_agents_fault(error)):
+            raise
+        reason = error if illegal else f"{describe(error)}."
+        raise OpponentError(f"The opponent {settings.opponent_name} failed. {reason}") from error
+
+
+@contextmanager
+def _watching_the_weights(learner: "Learner") -> Iterator[None]:
+    """A diverged run must not replace its last good checkpoint, nor hide behind torch's errors."""
+    from .learner import Diverged
+
+    try:
+        yield
+    finally:
+        if not learner.agent_file().is_storable:
+            raise Diverged
 
 
 def _opponent(settings: TrainSettings, seed: int) -> Agent | None:
@@ -92,11 +129,13 @@ def _opponent(settings: TrainSettings, seed: int) -> Agent | None:
     return make_agent(settings.opponent, settings.rules, derive_seed(seed, "opponent"))
 
 
-def _start(settings: TrainSettings) -> AgentFile | None:
+def _start(settings: TrainSettings, folder: RunFolder) -> AgentFile | None:
     source, players = settings.start_from, as_rules(settings.rules).num_players
     if not source:
         return None
-    if full_name(source) == "champion-v1":
+    if settings.resume and folder.agent.exists():  # It has the same shapes, and is always at hand.
+        source = str(folder.agent)
+    elif full_name(source) == "champion-v1":
         return champion_file(players)
     start = AgentFile.from_bytes(read_agent_bytes(source), source)
     if start.rules.num_players != players:

@@ -8,7 +8,9 @@ from typing import Any, Self
 
 from maumau_env import Rules, as_rules, as_seed
 
+from ..players.bots import check_form
 from ..players.encoding import SHAPES
+from ..players.loading import AgentLike, recipe_for
 
 SELF = "self"
 DEFAULT_MINUTES = 5.0
@@ -27,7 +29,8 @@ BEST_RESPONSE: dict[str, Any] = {
 
 
 def _setting(default: Any, meaning: str, **facts: Any) -> Any:
-    """`kind` is the type, `within` the limits, `choices` the words; `free` may change on resume."""
+    """`kind` is the type, `within` the limits, `choices` the words, `shown` the placeholder in the
+    help. A `free` setting may change on resume."""
     return field(default=default, metadata={"meaning": meaning, "kind": type(default), **facts})
 
 
@@ -36,14 +39,18 @@ class TrainSettings:
     """A step is one choice by the learner. With neither budget given, a run takes five minutes."""
 
     out: str | os.PathLike[str]
-    opponent: str = _setting("greedy", "an agent's name or path, or 'self' for self-play")
+    opponent: AgentLike = _setting("greedy", "any agent, or 'self' for self-play", shown="AGENT")  # noqa: RUF009
     rules: Rules | None = None
     seed: int | None = 0
     steps: int | None = _setting(
         None, "the budget, in choices by the learner", kind=int, within=(1, 2**62), free=True
     )
     minutes: float | None = _setting(
-        None, "the budget, in minutes", kind=float, within=(1e-4, 1e7), free=True
+        None,
+        "or in minutes: without either, 5 to train and 10 to exploit",
+        kind=float,
+        within=(1e-4, 1e7),
+        free=True,
     )
     resume: bool = _setting(False, "go on with the run in the folder", free=True)
     overwrite: bool = _setting(False, "replace the run in the folder", free=True)
@@ -53,13 +60,17 @@ class TrainSettings:
         "'auto' is batch_ppo for self-play or with start_from, and maskable_ppo otherwise",
         choices=("auto", "maskable_ppo", "batch_ppo"),
     )
-    start_from: str = _setting("", "an agent file or 'champion', whose networks training continues")
+    start_from: str = _setting(
+        "", "an agent file or 'champion', whose networks training continues", shown="AGENT"
+    )
     width: int = _setting(192, "units in each hidden layer", within=(1, 2048))
     depth: int = _setting(2, "hidden layers", within=(1, 8))
     belief_width: int = _setting(
-        0, "the same for a network that guesses the other hands, for search", within=(0, 2048)
+        0, "the width of a further network that guesses the other hands", within=(0, 2048)
     )
-    ignore_fields: str = _setting("", "observation fields to hide from it, separated by commas")
+    ignore_fields: str = _setting(
+        "", "observation fields to hide from the networks, separated by commas", shown="FIELDS"
+    )
     sampled: bool = _setting(False, "the agent draws its moves, instead of taking the best")
 
     games: int = _setting(2048, "matches played side by side", within=(2, 2**20))
@@ -80,7 +91,7 @@ class TrainSettings:
     pool: int = _setting(0, "frozen past selves that self-play also meets", within=(0, 100))
     pool_share: float = _setting(0.25, "the share of matches against the pool", within=(0, 1))
 
-    device: str = _setting("cpu", "passed on to torch", free=True)
+    device: str = _setting("cpu", "passed on to torch", shown="NAME", free=True)
     threads: int = _setting(1, "CPU threads for torch", within=(1, 256), free=True)
     checkpoint_seconds: float = _setting(
         20.0, "the time between checkpoints", within=(0, 1e9), free=True
@@ -93,10 +104,13 @@ class TrainSettings:
     )
 
     def __post_init__(self) -> None:
-        if not isinstance(self.out, str | os.PathLike) or not os.fspath(self.out):
+        if not isinstance(self.out, str | os.PathLike):
             raise TypeError(f"out must be the path of a folder, not {self.out!r}.")
+        if not os.fspath(self.out):
+            raise ValueError("out must be the path of a folder, and is empty.")
         object.__setattr__(self, "rules", as_rules(self.rules))
-        object.__setattr__(self, "seed", as_seed(self.seed))
+        if self.seed is not None:  # Otherwise a new run draws one, and a resumed run has its own.
+            object.__setattr__(self, "seed", as_seed(self.seed))
         for setting in FLAGS:
             object.__setattr__(self, setting.name, _checked(setting, getattr(self, setting.name)))
         if self.steps is not None and self.minutes is not None:
@@ -115,10 +129,18 @@ class TrainSettings:
             raise ValueError("A pool needs opponent 'self'.")
         if self.uses_sb3 and (self.self_play or self.start_from or self.belief_width):
             raise ValueError("Self-play, start_from and belief_width need the learner batch_ppo.")
+        if self.uses_sb3 and self.games * self.horizon % self.minibatch == 1:  # It would give NaN.
+            raise ValueError("games times horizon leaves a last minibatch of one choice.")
 
     @property
     def self_play(self) -> bool:
-        return self.opponent.lower() == SELF
+        return self.opponent_name.lower() == SELF
+
+    @property
+    def opponent_name(self) -> str:
+        """A Python object cannot be saved with the run, so its name stands in angle brackets."""
+        opponent = self.opponent
+        return opponent if isinstance(opponent, str) else f"<{recipe_for(opponent).name}>"
 
     @property
     def uses_sb3(self) -> bool:
@@ -150,7 +172,8 @@ class TrainSettings:
     def to_dict(self) -> dict[str, Any]:
         """What is saved with the run."""
         unsaved = ("out", "resume", "overwrite")
-        return {name: value for name, value in asdict(self).items() if name not in unsaved}
+        values = asdict(replace(self, opponent=self.opponent_name))
+        return {name: value for name, value in values.items() if name not in unsaved}
 
     def continuing(self, saved: dict[str, Any]) -> Self:
         """A run's saved settings, with what was given here. A default counts as not given."""
@@ -161,7 +184,7 @@ class TrainSettings:
             changes = {"steps": self.steps, "minutes": self.minutes}
         for setting in fields(self):
             given, kept = getattr(self, setting.name), getattr(run, setting.name)
-            if given in (kept, getattr(blank, setting.name)):
+            if given in (None, kept, getattr(blank, setting.name)):
                 continue
             if not setting.metadata.get("free"):
                 raise ValueError(f"The run in {self.out} has {setting.name}={kept}, not {given}.")
@@ -178,6 +201,9 @@ def _checked(setting: Field[Any], value: Any) -> Any:
         return None
     kind = facts["kind"]
     value = os.fspath(value) if kind is str and isinstance(value, os.PathLike) else value
+    if name == "opponent" and not isinstance(value, str):
+        check_form(value)
+        return value
     accepted = {int: numbers.Integral, float: numbers.Real}.get(kind, kind)
     if not isinstance(value, accepted) or (kind is not bool and isinstance(value, bool)):
         raise TypeError(f"{name} must be of type {kind.__name__}, not {value!r}.")

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from maumau_env import Batch, Rules
+from maumau_env import Batch, IllegalAction, Rules
 
 from ..players.driver import Driver
 from ..players.outlook import round_worth
@@ -67,5 +67,5 @@ class Tables:
             seen = self.batch.observations[rows[its]]
             actions[its] = self.rival.act(rows[its], movers[its], seen, masks[its])
             if (actions[its] == CHOICE).any():
-                raise ValueError(f"The opponent chose {CHOICE}, which is no action.")
+                raise IllegalAction(f"{CHOICE} is no action.")
         return actions
