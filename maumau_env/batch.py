@@ -23,7 +23,8 @@ from .checks import (
 )
 from .engine import kernels
 from .engine.crew import SHARES_PER_THREAD, Crew
-from .engine.jobs import CACHE_LINE, CHECK, CHOOSE, Work, hand_in
+from .engine.jobs import CHOOSE, STEP, Work, hand_in, show
+from .engine.machine import CACHE_LINE
 from .engine.state import NONE, OVER, RECORD, States, blank_states
 from .fields import OBSERVATION_SIZE, STATE_SIZE
 from .game import Game
@@ -77,18 +78,19 @@ class Batch:
         shares = in_range("threads", threads, 1, MAX_THREADS) * SHARES_PER_THREAD
         work = Work(
             states=states,
+            legal=np.empty(size, np.int64),
             renew=renew,
             by_points=reward == "points",
             dice=np.array([states["seed"][0], 0], np.uint64),
             actions=np.empty(size, np.int8),
-            illegal=np.empty(shares, np.int64),
             observations=_aligned_rows(size, OBSERVATION_SIZE),
+            drafts=_aligned_rows(shares, OBSERVATION_SIZE),
             masks=np.empty((size, NUM_ACTIONS), np.int8),
             rewards=np.zeros((size, rules.num_players), np.float32),
             winners=np.full(size, NONE, np.int8),
             round_winners=np.full(size, NONE, np.int8),
         )
-        kernels.show(states, np.arange(size), work.observations, work.masks)
+        show(work, np.arange(size))
         self._set_up(rules, reward, work)
 
     def _set_up(self, rules: Rules, reward: Reward, work: Work) -> None:
@@ -157,7 +159,9 @@ class Batch:
         rules, reward, work = state
         # A pickle may lend its arrays read-only, as one in shared memory does.
         parts: list[Any] = [plain(part) if isinstance(part, np.ndarray) else part for part in work]
-        self._set_up(rules, reward, Work(*parts))
+        observations = _aligned_rows(*work.observations.shape)
+        observations[:] = work.observations
+        self._set_up(rules, reward, Work(*parts)._replace(observations=observations))
 
     def __copy__(self) -> Self:
         return copy.deepcopy(self)
@@ -173,10 +177,11 @@ class Batch:
         """
         work, size = self._work, len(self._states)
         moving = self._everyone if active is None else as_flags("active", active, size)
-        hand_in(as_ints("actions", actions, size), moving, work.actions)
-        if (row := self._crew.run(CHECK)) != NONE:
+        row = hand_in(as_ints("actions", actions, size), moving, work.legal, work.actions)
+        if row != NONE:
             reason = explain(self._states[row], int(np.asarray(actions)[row]))
             raise IllegalAction(f"Game {row}: {reason}")
+        self._crew.run(STEP)
         return work.rewards.copy(), work.winners != NONE
 
     def random_actions(self) -> NDArray[np.int64]:
@@ -191,7 +196,7 @@ class Batch:
         if len(match_seeds) != len(indices):
             raise ValueError(f"{len(indices)} rows need as many seeds, not {len(match_seeds)}.")
         kernels.start(self._states, indices, match_seeds)
-        kernels.show(self._states, indices, self.observations, self.action_masks)
+        show(self._work, indices)
 
     # Looking
 
@@ -290,7 +295,7 @@ def _slot_seeds(seed: int, size: int) -> NDArray[np.uint64]:
 
 
 def _aligned_rows(rows: int, width: int) -> NDArray[np.float32]:
-    """Wide stores are much faster when none straddles two cache lines."""
+    """Rows that begin a cache line: streaming stores need that, and all wide ones gain by it."""
     buffer = np.empty(rows * width + CACHE_LINE // 4, np.float32)
     start = -buffer.ctypes.data % CACHE_LINE // 4
     return buffer[start : start + rows * width].reshape(rows, width)

@@ -11,5 +11,5 @@ observation  a state as a seat sees it
 sampling     the way back, from an observation to a state that fits it
 kernels      the functions that Python calls
 jobs, crew   a batch's step, and the threads that share it
-machine      vector stores, prefetching and atomics
+machine      vector and streaming stores, prefetching, and an atomic swap
 """

@@ -13,9 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiling import compiled, inlined
-from .jobs import CACHE_LINE, CHECK, STEP, Work, do
-from .machine import swap_if
-from .state import NONE
+from .jobs import Work, do
+from .machine import CACHE_LINE, swap_if
 
 DONE, TAKEN = -1, -2  # What the board shows for a share, when it shows no job.
 SHARES_PER_THREAD = 8
@@ -54,39 +53,30 @@ def help_out(board: Board, thread: int, patience: int, work: Work) -> None:
 
 
 @compiled
-def lead(board: Board, job: int, work: Work) -> int:
-    """Have a job done. A check that finds nothing is followed by the step."""
-    while True:
-        for share in range(len(board) - 1, -1, -1):
-            swap_if(board[share], 0, DONE, job)
-        do_shares(board, 0, work)
-        for share in range(len(board)):
-            while posted(board, share) != DONE:
-                pass
-        if job != CHECK:
-            return NONE
-        for row in work.illegal:
-            if row != NONE:
-                return int(row)
-        job = STEP
+def lead(board: Board, job: int, work: Work) -> None:
+    for share in range(len(board) - 1, -1, -1):
+        swap_if(board[share], 0, DONE, job)
+    do_shares(board, 0, work)
+    for share in range(len(board)):
+        while posted(board, share) != DONE:
+            pass
 
 
 class Crew:
     """The calling thread, which leads, and `threads - 1` helpers."""
 
     def __init__(self, work: Work) -> None:
-        self._work, self.threads = work, len(work.illegal) // SHARES_PER_THREAD
-        self._board = np.full((len(work.illegal), CACHE_LINE // 8), DONE)
+        self._work, self.threads = work, len(work.drafts) // SHARES_PER_THREAD
+        self._board = np.full((len(work.drafts), CACHE_LINE // 8), DONE)
         self._helpers: dict[int, Future[None] | None] = dict.fromkeys(range(1, self.threads))
         self._process: int | None = None  # The one in which the helpers live.
         if self._helpers:
             help_out(self._board, 0, 0, work)  # Compiles it here, where Ctrl-C is heard.
 
-    def run(self, job: int) -> int:
-        """Returns the first row with an illegal action, or `NONE`."""
+    def run(self, job: int) -> None:
         if self._helpers:
             self._wake_helpers()
-        return lead(self._board, job, self._work)
+        lead(self._board, job, self._work)
 
     def _wake_helpers(self) -> None:
         if self._process != os.getpid():  # A fork takes no threads along.

@@ -10,7 +10,7 @@ from ..compiling import compiled
 from ..fields import OBSERVATION_SIZE
 from . import sampling
 from .chance import HIDDEN_CARDS, SLOT, derive
-from .legal import is_legal, legal_actions
+from .legal import allows, legal_actions
 from .moves import apply, begin_match, prepare_match
 from .observation import Floats, Mask, write_hidden, write_mask, write_observation
 from .rewards import pay
@@ -39,7 +39,7 @@ def start_one(states: States, seeds: Seeds, dealer: int, deck: Ints) -> None:
 def step_one(states: States, action: int) -> int:
     """The seat that moves next, or `NONE` if the action is illegal."""
     state: State = states[0]
-    if not is_legal(state, action):
+    if not allows(state.legal, action):
         return NONE
     apply(state, action)
     return state.mover
@@ -74,14 +74,6 @@ def start(states: States, rows: Ints, seeds: Seeds) -> None:
     for index, row in enumerate(rows):
         prepare_match(states[row], seeds[index])
         begin_match(states[row])
-
-
-@compiled
-def show(states: States, rows: Ints, observations: Floats, masks: Mask) -> None:
-    """Write those rows as their movers see them."""
-    for row in rows:
-        write_observation(states[row], states[row].mover, observations[row])
-        write_mask(states[row].legal, masks[row])
 
 
 @compiled

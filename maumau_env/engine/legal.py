@@ -40,5 +40,6 @@ def legal_actions(state: State) -> ActionSet:
 
 
 @inlined
-def is_legal(state: State, action: int) -> bool:
-    return 0 <= action < NUM_ACTIONS and has(state.legal, action)
+def allows(legal: ActionSet, action: int) -> bool:
+    """Whether any integer is among the legal actions."""
+    return (action >= 0) & (action < NUM_ACTIONS) & has(legal, action & 63)

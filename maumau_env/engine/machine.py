@@ -1,4 +1,4 @@
-"""Three things that a processor can do and Python cannot say, in portable LLVM instructions.
+"""Four things that a processor can do and Python cannot say, in portable LLVM instructions.
 
 Each takes a contiguous vector and an index into it.
 """
@@ -11,6 +11,8 @@ from numba import types
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic
 from numpy.typing import NDArray
+
+CACHE_LINE = 64  # Bytes.
 
 _INT = types.int64
 
@@ -47,6 +49,18 @@ def _prefetch(_: Any, vector: Any, index: Any) -> Any:
     return types.void(vector, _INT), emit
 
 
+def _stream_line(_: Any, out: Any, start: Any, source: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        line = ir.VectorType(ir.IntType(32), CACHE_LINE // 4).as_pointer()
+        origin = context.make_array(source)(context, builder, arguments[2]).data
+        values = builder.load(builder.bitcast(builder.gep(origin, [arguments[1]]), line), align=1)
+        target = builder.bitcast(_address(context, builder, signature, arguments), line)
+        store = builder.store(values, target, align=CACHE_LINE)
+        store.set_metadata("nontemporal", builder.module.add_metadata([ir.IntType(32)(1)]))
+
+    return types.void(out, _INT, source), emit
+
+
 def _swap_if(_: Any, vector: Any, index: Any, expected: Any, new: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         target = _address(context, builder, signature, arguments)
@@ -62,6 +76,10 @@ write_flags = intrinsic(prefer_literal=True)(_write_flags)
 
 # prefetch(vector, index) starts to fetch memory that will soon be written. It never faults.
 prefetch: Callable[[NDArray[Any], int], None] = intrinsic(_prefetch)
+
+# stream_line(out, start, source) copies the cache line at `start` straight to memory, without first
+# reading what it replaces. `out[start]` must begin a line.
+stream_line: Callable[[NDArray[Any], int, NDArray[Any]], None] = intrinsic(_stream_line)
 
 # swap_if(vector, index, expected, new) is an atomic compare-and-swap. It returns what was there.
 swap_if: Callable[[NDArray[Any], int, int, int], int] = intrinsic(_swap_if)

@@ -1,5 +1,6 @@
 """`Batch` plays what `Game` plays."""
 
+import pickle
 import copy
 import os
 import subprocess
@@ -348,3 +349,11 @@ def test_a_batch_too_large_for_the_machine_is_refused(monkeypatch):
     monkeypatch.setattr(os, "sysconf", one_gigabyte.get, raising=False)
     with pytest.raises(ValueError, match=r"needs .* GB, and this machine has 1\.0 GB"):
         Batch(num_games=2_000_000)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_batch_too_large_for_the_cache_shows_the_same(threads):
+    batch = pickle.loads(pickle.dumps(Batch(num_games=30_001, seed=0, threads=threads)))
+    for _ in range(5):
+        batch.step(batch.random_actions())
+        assert np.array_equal(batch.observations, batch.observe(batch.current_players))
