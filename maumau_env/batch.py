@@ -23,9 +23,9 @@ from .checks import (
 )
 from .engine import kernels
 from .engine.crew import SHARES_PER_THREAD, Crew
-from .engine.jobs import CHOOSE, STEP, Work, hand_in, show
 from .engine.machine import CACHE_LINE
 from .engine.state import NONE, OVER, RECORD, States, blank_states
+from .engine.stepping import Work, choose_randomly, hand_in, show
 from .fields import OBSERVATION_SIZE, STATE_SIZE
 from .game import Game
 from .illegal import IllegalAction, explain
@@ -181,14 +181,15 @@ class Batch:
         if row != NONE:
             reason = explain(self._states[row], int(np.asarray(actions)[row]))
             raise IllegalAction(f"Game {row}: {reason}")
-        self._crew.run(STEP)
+        self._crew.step()
         return work.rewards.copy(), work.winners != NONE
 
     def random_actions(self) -> NDArray[np.int64]:
         """A uniformly random legal action for each game; `PASS` for a finished one."""
-        self._crew.run(CHOOSE)
-        self._work.dice[1] += 1
-        return self._work.actions.astype(np.int64)
+        dice, actions = self._work.dice, np.empty(len(self._states), np.int64)
+        choose_randomly(self._work.legal, dice[0], int(dice[1]), actions)
+        dice[1] += 1
+        return actions
 
     def restart(self, rows: ArrayLike, seeds: Iterable[int]) -> None:
         """Start the matches of these seeds in those rows."""

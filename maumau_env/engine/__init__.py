@@ -10,6 +10,7 @@ rewards      what a round pays
 observation  a state as a seat sees it
 sampling     the way back, from an observation to a state that fits it
 kernels      the functions that Python calls
-jobs, crew   a batch's step, and the threads that share it
+stepping     a batch's step
+crew         the threads that share it
 machine      vector and streaming stores, prefetching, and an atomic swap
 """

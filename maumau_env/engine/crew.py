@@ -1,7 +1,7 @@
-"""Shares a batch's jobs among threads.
+"""Shares a batch's step among threads.
 
 A step is over in less time than it takes to wake a thread and hand it the GIL. So a helper stays in
-compiled code and watches a board for its share of the next job, until it has been idle for a
+compiled code and watches a board for its share of the next step, until it has been idle for a
 millisecond or two. The leader does every share that nobody has taken, and so never waits for a
 helper that is asleep.
 """
@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiling import compiled, inlined
-from .jobs import Work, do
 from .machine import CACHE_LINE, swap_if
+from .stepping import Work, step
 
-DONE, TAKEN = -1, -2  # What the board shows for a share, when it shows no job.
+DONE, OPEN, TAKEN = range(3)  # What the board shows for a share.
 SHARES_PER_THREAD = 8
 PATIENCE = 400_000  # Looks at the board.
 
@@ -36,9 +36,8 @@ def do_shares(board: Board, thread: int, work: Work) -> None:
     for turn in range(len(board)):
         offset = turn if turn < SHARES_PER_THREAD else SHARES_PER_THREAD - 1 - turn
         share = (own + offset) % len(board)
-        job = posted(board, share)
-        if job not in (DONE, TAKEN) and swap_if(board[share], 0, job, TAKEN) == job:
-            do(job, share, work)
+        if swap_if(board[share], 0, OPEN, TAKEN) == OPEN:
+            step(work, share)
             swap_if(board[share], 0, TAKEN, DONE)
 
 
@@ -53,9 +52,9 @@ def help_out(board: Board, thread: int, patience: int, work: Work) -> None:
 
 
 @compiled
-def lead(board: Board, job: int, work: Work) -> None:
+def lead(board: Board, work: Work) -> None:
     for share in range(len(board) - 1, -1, -1):
-        swap_if(board[share], 0, DONE, job)
+        swap_if(board[share], 0, DONE, OPEN)
     do_shares(board, 0, work)
     for share in range(len(board)):
         while posted(board, share) != DONE:
@@ -73,10 +72,10 @@ class Crew:
         if self._helpers:
             help_out(self._board, 0, 0, work)  # Compiles it here, where Ctrl-C is heard.
 
-    def run(self, job: int) -> None:
+    def step(self) -> None:
         if self._helpers:
             self._wake_helpers()
-        lead(self._board, job, self._work)
+        lead(self._board, self._work)
 
     def _wake_helpers(self) -> None:
         if self._process != os.getpid():  # A fork takes no threads along.

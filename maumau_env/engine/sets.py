@@ -56,12 +56,12 @@ def count(members: int) -> int:
 
 @inlined
 def nth(members: int, n: int) -> int:
-    """The member that has `n` lower ones."""
-    for skipped in range(4):  # Without a branch, since `n` is small and hard to predict.
-        members &= members - (skipped < n)
-    for _ in range(4, n):
-        members &= members - 1
-    return count((members & -members) - 1)
+    """The member that has `n` lower ones, by halving: without a branch, many run at once."""
+    member = 0
+    for step in range(6):
+        further = member + (32 >> step)
+        member = further if count(members & (only(further) - 1)) <= n else member
+    return member
 
 
 @inlined

@@ -1,8 +1,8 @@
 """`Batch` plays what `Game` plays."""
 
-import pickle
 import copy
 import os
+import pickle
 import subprocess
 import sys
 import threading

@@ -1,4 +1,4 @@
-"""What a batch does at every step, each job on one share of its rows."""
+"""What a batch does at every step."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,6 @@ from .rewards import pay
 from .sets import count, nth
 from .state import NONE, OVER, States
 
-CHOOSE, STEP = range(2)
 WAIT = -1  # In place of an action, for a game that does not move.
 CACHED_ROWS = 24_000  # More observations than these outgrow a processor's cache.
 
@@ -30,7 +29,7 @@ class Work(NamedTuple):
     renew: bool
     by_points: bool
     dice: NDArray[np.uint64]  # For random actions: a seed, and how often it has been used.
-    actions: NDArray[np.int8]  # Narrow, since what passes between threads is what costs time.
+    actions: NDArray[np.int8]  # Narrow, since what passes between threads costs time.
     observations: Floats
     drafts: Floats  # For each share: one observation, for a batch of more than `CACHED_ROWS`.
     masks: Mask
@@ -71,19 +70,22 @@ def hand_in(
     return NONE if first_illegal == len(out) else first_illegal
 
 
-@inlined
-def choose_randomly(work: Work, first: int, stop: int) -> None:
-    stream = derive(work.dice[0], RANDOM_ACTION, int(work.dice[1]))
-    for row in range(first, stop):
-        legal = work.legal[row]
-        choice = below(derive(stream, RANDOM_ACTION, row), count(legal))
-        work.actions[row] = nth(legal, choice) if legal else PASS
+@compiled
+def choose_randomly(
+    legal: NDArray[np.int64], seed: np.uint64, draws: int, actions: NDArray[np.int64]
+) -> None:
+    stream = derive(seed, RANDOM_ACTION, draws)
+    for row in range(len(legal)):
+        action = nth(legal[row], below(derive(stream, RANDOM_ACTION, row), count(legal[row])))
+        actions[row] = action if legal[row] else PASS
 
 
 @inlined
-def step(work: Work, first: int, stop: int, draft: Floats) -> None:
-    cached = len(work.states) <= CACHED_ROWS
-    for row in range(first, stop):
+def step(work: Work, share: int) -> None:
+    """Take the actions that were handed in, in one share of the rows."""
+    rows, shares, draft = len(work.states), len(work.drafts), work.drafts[share]
+    cached = rows <= CACHED_ROWS
+    for row in range(rows * share // shares, rows * (share + 1) // shares):
         state, observation = work.states[row], work.observations[row]
         if work.round_winners[row] != NONE:  # Rarely, so the threads seldom write these arrays.
             work.winners[row] = work.round_winners[row] = NONE
@@ -105,13 +107,3 @@ def step(work: Work, first: int, stop: int, draft: Floats) -> None:
         if not cached:
             for index in range(0, OBSERVATION_SIZE, CACHE_LINE // 4):
                 stream_line(observation, index, draft)
-
-
-@inlined
-def do(job: int, share: int, work: Work) -> None:
-    rows, shares = len(work.states), len(work.drafts)
-    first, stop = rows * share // shares, rows * (share + 1) // shares
-    if job == CHOOSE:
-        choose_randomly(work, first, stop)
-    else:
-        step(work, first, stop, work.drafts[share])
