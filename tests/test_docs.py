@@ -4,9 +4,12 @@ import os
 import re
 import shlex
 import shutil
+import signal
+import socket
 import subprocess
 import sys
 import tomllib
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -59,6 +62,33 @@ def run(words, folder):
     assert done.returncode == 0, f"{shlex.join(words)}\n{done.stdout}\n{done.stderr}"
 
 
+@contextmanager
+def serving(words, folder):
+    """A command that the page leaves running in a terminal of its own."""
+    with subprocess.Popen(
+        [sys.executable, "-m", *words], cwd=folder, start_new_session=True
+    ) as job:
+        try:
+            yield
+            assert job.poll() is None, shlex.join(words)
+        finally:
+            os.killpg(job.pid, signal.SIGKILL)
+
+
+def run_lines(lines, folder):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        free_port = str(probe.getsockname()[1])
+    with ExitStack() as servers:
+        for line in lines:
+            words = shlex.split(shortened(line).replace("8786", free_port))
+            if SET_UP.match(line):
+                check_set_up(line)
+            elif words[0] == "dask":
+                servers.enter_context(serving(words, folder))
+            elif not HEAVY.match(line):
+                run(words, folder)
+
+
 def check_set_up(line):
     """Installing would take minutes, so check that the targets and the extras exist."""
     if line.startswith("make "):
@@ -81,11 +111,7 @@ def test_the_blocks_run(page, tmp_path):
         elif language == "python":
             program.append(shortened(block))
         elif language in ("sh", "bat"):
-            for line in commands(block) if language == "sh" else block.splitlines():
-                if SET_UP.match(line):
-                    check_set_up(line)
-                elif not HEAVY.match(line):
-                    run(shlex.split(shortened(line)), tmp_path)
+            run_lines(commands(block) if language == "sh" else block.splitlines(), tmp_path)
         else:
             assert language == "text", f"A {language!r} block would go unchecked."
     if program:

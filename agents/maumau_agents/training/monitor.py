@@ -75,12 +75,12 @@ class Monitor:
         for name, (rate, _, _) in rates.items():
             self._board.add_scalar(f"win_rate/{name}", rate, history.steps)
         wins = ", ".join(
-            "{1:.1%} ({2:.1%} to {3:.1%}) against {0}".format(name, *rate)
-            for name, rate in rates.items()
+            f"{rate:.1%} ±{100 * max(rate - low, high - rate):.1f} vs {name}"
+            for name, (rate, low, high) in rates.items()
         )
         self._console.print(
-            f"{self._progress:4.0%} {history.seconds:5.0f} s {history.steps:>12,} steps: "
-            f"of {results[0].matches:,} matches, wins {wins}"
+            f"{self._progress:4.0%} {history.steps / 1e6:5.1f}M steps: "
+            f"wins {wins} (n={results[0].matches:,})"
         )
         write_atomically(self._folder.curve, _curve(history, self._rules.num_players))
 
