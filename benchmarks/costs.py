@@ -36,7 +36,10 @@ def _python_seconds(*arguments, **variables):
 
 
 def first_step_seconds():
-    return _python_seconds("-c", FIRST_STEP)
+    """From Python's start until the step is made, and until the process has ended."""
+    program, started = f"{FIRST_STEP}import time; print(time.time())", time.time()
+    stepped = subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)
+    return float(stepped.stdout) - started, time.time() - started
 
 
 def help_seconds():

@@ -68,6 +68,7 @@ def _figures(measured, matches, long_run):
             "open_spiel seconds",
         ),
         ("Start Python, import and make a first step, s", "under 1.5", "first step", None),
+        ("The same, until Python has shut down, s", "", "exit", None),
         ("`maumau --help`, s", "under 0.5", "help", None),
         ("Compile the whole engine with an empty cache, s", "under 30", "cold compile", None),
         (f"Time, {10 * GAMES:,} games / {GAMES:,}", "12 or less", "batch x10 step", "batch step"),

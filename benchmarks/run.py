@@ -13,6 +13,7 @@ from contenders import CONTENDERS, GAMES
 from rich.progress import track
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+LAPS = 5  # In each round, since a shared machine's speed can change within a second.
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Effort:
     cold_compile: bool
 
 
-FULL = Effort(rounds=7, seconds=0.4, matches=100_000, long_run=100_000_000, cold_compile=True)
+FULL = Effort(rounds=7, seconds=0.5, matches=100_000, long_run=100_000_000, cold_compile=True)
 QUICK = Effort(rounds=3, seconds=0.1, matches=10_000, long_run=2_000_000, cold_compile=False)
 
 
@@ -43,10 +44,15 @@ def measure(names, effort):
         steps_per_second(loop, effort.seconds)
     costs.evaluation_seconds(100), costs.first_step_seconds()
     for _ in track(range(effort.rounds), "Timing"):
-        for name, loop in loops.items():
-            measured[name].append(steps_per_second(loop, effort.seconds))
+        laps = [
+            [steps_per_second(loop, effort.seconds / LAPS) for loop in loops.values()]
+            for _ in range(LAPS)
+        ]
+        for name, rate in zip(loops, np.mean(laps, axis=0), strict=True):
+            measured[name].append(rate)
         measured["evaluation"].append(costs.evaluation_seconds(effort.matches))
-        measured["first step"].append(costs.first_step_seconds())
+        for name, seconds in zip(("first step", "exit"), costs.first_step_seconds(), strict=True):
+            measured[name].append(seconds)
         measured["help"].append(costs.help_seconds())
     once = {
         "bytes": lambda: costs.peak_bytes(GAMES),
