@@ -5,10 +5,10 @@ from numpy.typing import NDArray
 
 from .cards import RANK_POINTS
 from .checks import Reward, as_index, as_reward
+from .engine.rewards import POINTS_SCALE
 from .rules import Rules, as_rules
 
 _DECK_POINTS = 4 * sum(RANK_POINTS)
-_POINTS_PER_REWARD = 150
 
 
 def forfeit_rewards(rules: Rules | None, reward: Reward, offender: int) -> NDArray[np.float32]:
@@ -22,7 +22,7 @@ def forfeit_rewards(rules: Rules | None, reward: Reward, offender: int) -> NDArr
     if as_reward(reward) == "points":
         # At worst it lifts every other seat to just below the target, then holds the whole deck.
         last_round = _DECK_POINTS * (2 if rules.jack_finish_doubles else 1)
-        penalty = (others * rules.target_score + last_round) / _POINTS_PER_REWARD
+        penalty = (others * rules.target_score + last_round) / POINTS_SCALE
     rewards = np.full(rules.num_players, penalty / others, np.float32)
     rewards[as_index("offender", offender, rules.num_players)] = -penalty
     return rewards

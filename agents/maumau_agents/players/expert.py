@@ -21,8 +21,9 @@ from maumau_env import (
 
 from .protocol import Floats, Ints, Masks, checked_rows
 from .routine import CHOICE, routine_action
+from .simple import JACK, of_suit
 
-SEVEN, EIGHT, JACK = 0, 1, 4
+SEVEN, EIGHT = 0, 1
 
 # Shed the dear cards first, and keep a Jack for the end.
 RANK_MERITS = (10, 17, 12, 18, -6, 18, 18, 18)
@@ -54,12 +55,6 @@ class Situation(NamedTuple):
 
 
 @inlined
-def _of_suit(cards: Floats, suit: int) -> int:
-    """Jacks do not count, since they fit anywhere."""
-    return int(cards[8 * suit : 8 * suit + 8].sum() - cards[8 * suit + JACK])
-
-
-@inlined
 def _of_rank(cards: Floats, rank: int) -> int:
     return int(cards[rank] + cards[8 + rank] + cards[16 + rank] + cards[24 + rank])
 
@@ -73,7 +68,7 @@ def _staying_power(now: Situation, followers: int) -> float:
 @inlined
 def _hindrance(now: Situation, suit: int, same_rank: int) -> float:
     """Leave the next player a suit that it drew on, not one that it wished, and few answers."""
-    answers = 7 - _of_suit(now.hand, suit) - _of_suit(now.discard, suit) + same_rank
+    answers = 7 - of_suit(now.hand, suit) - of_suit(now.discard, suit) + same_rank
     return float(
         now.next_declined[suit] * (8 if now.next_cards <= 2 else 4)
         - now.next_wish[suit] * 4
@@ -90,7 +85,7 @@ def _jack_merit(now: Situation) -> float:
 
 @inlined
 def _card_merit(now: Situation, suit: int, rank: int) -> float:
-    followers, twins = _of_suit(now.hand, suit) - 1, _of_rank(now.hand, rank) - 1
+    followers, twins = of_suit(now.hand, suit) - 1, _of_rank(now.hand, rank) - 1
     merit = RANK_MERITS[rank] + _staying_power(now, followers)
     if rank == EIGHT and now.two_players:  # It gives another turn, so have a use for that.
         goes_out = now.cards == 2 and followers + twins + now.jacks > 0
@@ -108,7 +103,7 @@ def _card_merit(now: Situation, suit: int, rank: int) -> float:
 def _wish_merit(now: Situation, suit: int) -> float:
     """Wish for a suit in which you have dear cards to shed, rather than sevens and eights."""
     cheap = int(now.hand[8 * suit + SEVEN] + now.hand[8 * suit + EIGHT])
-    return _staying_power(now, _of_suit(now.hand, suit)) + _hindrance(now, suit, 0) - 5 * cheap
+    return _staying_power(now, of_suit(now.hand, suit)) + _hindrance(now, suit, 0) - 5 * cheap
 
 
 @inlined

@@ -1,7 +1,7 @@
 """The two players that flip coins: `random`, and the fixed yardstick `greedy`."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from maumau_env import (
     DRAW,
@@ -38,12 +38,16 @@ def _random_among(mask: Masks, wanted: int, coin: float) -> int:
 
 
 @inlined
+def of_suit(cards: Floats, suit: int) -> int:
+    """How many of these cards have that suit. Jacks do not count, since they fit anywhere."""
+    return int(cards[8 * suit : 8 * suit + 8].sum() - cards[8 * suit + JACK])
+
+
+@inlined
 def _longest_suit(hand: Floats) -> int:
-    best, most = 0, -1.0
+    best, most = 0, -1
     for suit in range(4):
-        length = 0.0
-        for rank in range(8):
-            length += hand[8 * suit + rank] if rank != JACK else 0
+        length = of_suit(hand, suit)
         if length > most:
             best, most = suit, length
     return best
@@ -63,9 +67,7 @@ def _greedy_choice(hand: Floats, mask: Masks, coin: float) -> int:
 
 
 @compiled
-def _play_greedily(
-    seen: Floats, masks: Masks, hand_at: int, coins: NDArray[np.float64], actions: Ints
-) -> None:
+def _play_greedily(seen: Floats, masks: Masks, hand_at: int, coins: Coins, actions: Ints) -> None:
     for row in range(len(masks)):
         actions[row] = routine_action(masks[row])
         if actions[row] == CHOICE:
@@ -73,7 +75,7 @@ def _play_greedily(
 
 
 @compiled
-def _play_randomly(masks: Masks, coins: NDArray[np.float64], actions: Ints) -> None:
+def _play_randomly(masks: Masks, coins: Coins, actions: Ints) -> None:
     for row in range(len(masks)):
         action = _random_among(masks[row], EVERY_ACTION, coins[row])
         actions[row] = PASS if action == CHOICE else action
