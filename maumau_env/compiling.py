@@ -1,15 +1,16 @@
 """The one place that talks to Numba."""
 
-import hashlib
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
-from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, NoReturn, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core.caching import FunctionCache, NullCache
 from numba.extending import register_jitable
+
+from .fingerprint import fingerprint
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,13 +23,10 @@ def compiled(function: Function) -> Function:
 
     The function releases the GIL, checks no index and cannot allocate arrays.
     """
-    # Numba's cache misses a change in another file, so the name carries the package's digest.
-    function.__qualname__ += f"_{_package_digest(function.__module__.partition('.')[0])}"
-    try:
-        dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # Neither the install nor the user's cache folder is writable.
-        dispatcher = numba.njit(**_OPTIONS)(function)
-    _NOTICE.watched.add(dispatcher)
+    if numba.config.DISABLE_JIT:
+        return cast(Function, _refuse)
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher._cache = _DiskCache(function)
     return cast(Function, dispatcher)
 
 
@@ -37,32 +35,38 @@ def inlined(function: Function) -> Function:
     return cast(Function, register_jitable(forceinline=True, error_model="numpy")(function))
 
 
-@cache
-def _package_digest(package: str) -> str:
-    digest = hashlib.sha256()
-    for folder in getattr(sys.modules.get(package), "__path__", ()):
-        for path in sorted(Path(folder).rglob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:12]
+def _refuse(*_: object) -> NoReturn:
+    raise ValueError("maumau runs only as compiled code. Unset NUMBA_DISABLE_JIT.")
 
 
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Tells a person at a terminal, once, why the program pauses."""
+class _DiskCache(NullCache):  # type: ignore[misc]
+    """Numba's own misses a change in another file, and fails on a damaged file or a full disk."""
 
-    def __init__(self) -> None:
-        self.watched: set[object] = set()
-        self.shown = False
+    def __init__(self, function: Any) -> None:
+        self._function, self._name = function, function.__qualname__
 
-    def on_start(self, compiling: Any) -> None:
-        if self.shown or compiling.data["dispatcher"] not in self.watched:
-            return
-        self.shown = True
-        if sys.stderr is not None and sys.stderr.isatty():
-            print("maumau: compiling for this machine; later runs start at once.", file=sys.stderr)
+    def _files(self, signature: Any, codegen: Any) -> Any:
+        """Raises if neither the install nor the user's cache folder is writable."""
+        digest = fingerprint(self._function, signature, _OPTIONS, codegen.magic_tuple())
+        self._function.__qualname__ = f"{self._name}_{digest}"  # Numba names its files after it.
+        return FunctionCache(self._function)
 
-    def on_end(self, compiling: Any) -> None:
-        """Numba requires this method; the end of a compile needs no message."""
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with suppress(Exception):
+            files = self._files(signature, context.codegen())
+            if code := files.load_overload(signature, context):
+                return code
+        _explain_the_pause()
+        return None
+
+    def save_overload(self, signature: Any, code: Any) -> None:
+        with suppress(Exception):
+            files = self._files(signature, code.codegen)
+            files.flush()  # Saving reads the index first, which may be what was damaged.
+            files.save_overload(signature, code)
 
 
-_NOTICE = _CompileNotice()
-event.register("numba:compile", _NOTICE)
+@cache  # Once is enough.
+def _explain_the_pause() -> None:
+    if sys.stderr is not None and sys.stderr.isatty():
+        print("maumau: compiling for this machine; later runs start at once.", file=sys.stderr)

@@ -1,10 +1,14 @@
 """Imports and the compile cache. A tiny package stands in for the engine, to keep these quick."""
 
+import errno
 import os
 import subprocess
 import sys
 
 import pytest
+from numba.core.caching import IndexDataCacheFile
+
+from maumau_env import compiled
 
 HEAVY = {"torch", "matplotlib", "pygame", "distributed", "dask", "ray", "stable_baselines3", "PIL"}
 NOTICE = "compiling"
@@ -13,9 +17,11 @@ RUN = "from tiny.outer import answer; print(answer(), sum(answer.stats.cache_hit
 INNER = """
 from maumau_env import inlined
 
+VALUE = {}
+
 @inlined
 def part():
-    return {}
+    return VALUE
 """
 OUTER = """
 from maumau_env import compiled
@@ -67,10 +73,36 @@ def test_importing_loads_no_heavy_library():
     assert not loaded & {*HEAVY, "scipy.stats"}  # Numba itself reads SciPy's version.
 
 
-def test_the_cache_is_used_until_any_file_of_the_package_changes(package, tmp_path):
-    assert [run(package, tmp_path) for _ in range(2)] == [(1, False), (1, True)]
+def test_the_cache_is_used_until_what_is_compiled_changes(package, tmp_path):
+    assert run(package, tmp_path) == (1, False)
+    (package / "inner.py").write_text(f"# A remark.\n{INNER.format(1)}UNUSED = 5\n")
+    assert run(package, tmp_path) == (1, True)
     (package / "inner.py").write_text(INNER.format(2))
     assert run(package, tmp_path) == (2, False)
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_damaged_cache_file_is_replaced(package, tmp_path, suffix):
+    run(package, tmp_path)
+    (file,) = package.glob(f"__pycache__/*.{suffix}")
+    file.write_bytes(b"")
+    assert [run(package, tmp_path) for _ in range(2)] == [(1, False), (1, True)]
+
+
+def test_a_full_disk_costs_only_the_cache(monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(IndexDataCacheFile, "_open_for_write", full)
+    assert compiled(lambda: 7)() == 7
+
+
+def test_the_switch_that_turns_numba_off_is_named():
+    command = [sys.executable, "-m", "maumau_agents", "evaluate", "greedy"]
+    switched = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    done = subprocess.run(command, env=switched, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "NUMBA_DISABLE_JIT" in done.stderr
 
 
 def test_a_read_only_install_caches_in_the_home_folder(package, tmp_path):
