@@ -1,6 +1,5 @@
 """Saved matches: `match` holds one, `text` is its format, `arrays` makes training data of many."""
 
-from .arrays import records_to_arrays
-from .match import Record, load_records, save_records
+from .match import Record, load_records, records_to_arrays, save_records
 
 __all__ = ["Record", "load_records", "records_to_arrays", "save_records"]

@@ -1,44 +1,31 @@
-"""Records as arrays for offline learning. All matches under one set of rules replay together."""
+"""Matches as arrays for offline learning. All those under one set of rules replay together."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..batch import Batch
 from ..cards import NUM_ACTIONS
-from ..checks import Reward, as_reward
+from ..checks import Reward
 from ..fields import OBSERVATION_SIZE
+from ..game import Game
 from ..rules import Rules
-
-if TYPE_CHECKING:
-    from .match import Record
 
 MAX_ROWS = 5_000_000
 
 
-def records_to_arrays(
-    records: Iterable["Record"], reward: Reward = "win"
+def replay_to_arrays(
+    games: Sequence[Game], moves: Sequence[Sequence[int]], reward: Reward
 ) -> dict[str, NDArray[Any]]:
-    """One row per move, match after match, in the order of play.
-
-    `observation` and `mask` are what `seat` saw before it took `action`. `match` is an index into
-    `records`, and `done` flags a move that ended its match. `reward` has a column for each seat.
-    """
-    from .match import Record  # It imports this module.
-
-    matches, reward = list(records), as_reward(reward)
+    """The rows of `records_to_arrays`, from each match's deal and its moves."""
     by_rules: dict[Rules, list[int]] = defaultdict(list)
-    for index, record in enumerate(matches):
-        if not isinstance(record, Record):
-            raise TypeError(f"Each of records must be a Record, not {record!r}.")
-        by_rules[record.rules].append(index)
-    if not matches:
-        raise ValueError("There is no record to make arrays of.")
-    lengths = np.array([len(record.moves) for record in matches])
+    for index, game in enumerate(games):
+        by_rules[game.rules].append(index)
+    lengths = np.array([len(each) for each in moves])
     rows, starts = int(lengths.sum()), lengths.cumsum() - lengths
     if rows > MAX_ROWS:
         raise ValueError(
@@ -48,14 +35,14 @@ def records_to_arrays(
     arrays: dict[str, NDArray[Any]] = {
         "observation": np.empty((rows, OBSERVATION_SIZE), np.float32),
         "mask": np.empty((rows, NUM_ACTIONS), np.int8),
-        "action": np.fromiter(chain.from_iterable(r.moves for r in matches), np.int64, rows),
+        "action": np.fromiter(chain.from_iterable(moves), np.int64, rows),
         "seat": np.empty(rows, np.int64),
-        "match": np.arange(len(matches), dtype=np.int64).repeat(lengths),
+        "match": np.arange(len(games), dtype=np.int64).repeat(lengths),
         "done": np.empty(rows, np.bool_),
         "reward": np.zeros((rows, max(rules.num_players for rules in by_rules)), np.float32),
     }
     for indices in by_rules.values():
-        batch = Batch.from_games([matches[index].game(0) for index in indices], reward=reward)
+        batch = Batch.from_games([games[index] for index in indices], reward=reward)
         _replay(batch, starts[indices], lengths[indices], arrays)
     return arrays
 

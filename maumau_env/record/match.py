@@ -9,14 +9,14 @@ from typing import Any, Self
 
 from numpy.typing import NDArray
 
-from ..checks import Reward, as_int
+from ..checks import Reward, as_int, as_reward
 from ..files import write_atomically
 from ..game import Game
 from ..illegal import IllegalAction
 from ..names import as_names
 from ..rules import Rules
 from . import text
-from .arrays import records_to_arrays
+from .arrays import replay_to_arrays
 
 SUFFIX = ".maumau"
 MAX_BYTES = 128 * 2**20
@@ -114,26 +114,43 @@ class Record:
 
     def __str__(self) -> str:
         """The text that `save` writes."""
-        return text.write(self, self._round_ends)
+        start = self.rules, self.seed, self.dealer, self.deck, self.players
+        return text.write_start(*start) + text.write_moves(self.moves, self._round_ends)
+
+
+def records_to_arrays(records: Iterable[Record], reward: Reward = "win") -> dict[str, NDArray[Any]]:
+    """One row per move, match after match, in the order of play.
+
+    `observation` and `mask` are what `seat` saw before it took `action`. `match` is an index into
+    `records`, and `done` flags a move that ended its match. `reward` has a column for each seat.
+    """
+    games, moves = zip(*((record.game(0), record.moves) for record in _some(records)), strict=True)
+    return replay_to_arrays(games, moves, as_reward(reward))
 
 
 def save_records(records: Iterable[Record], path: str | os.PathLike[str]) -> Path:
     """Write matches into one file, one after another."""
     parts, size = [], 0
-    for record in records:
-        if not isinstance(record, Record):
-            raise TypeError(f"Each of records must be a Record, not {record!r}.")
+    for record in _some(records):
         parts.append(str(record).encode())
         size += len(parts[-1]) + 1
         _check_size(size, path)
-    if not parts:
-        raise ValueError("There is no record to save.")
     return write_atomically(path, b"\n".join(parts))
 
 
 def load_records(path: str | os.PathLike[str]) -> list[Record]:
     """Every match in a file, or in the `.maumau` files of a folder and its subfolders."""
     return [_checked(file, entry) for file, entry in _entries(Path(path))]
+
+
+def _some(records: Iterable[Record]) -> Iterator[Record]:
+    record = None
+    for record in records:
+        if not isinstance(record, Record):
+            raise TypeError(f"Each of records must be a Record, not {record!r}.")
+        yield record
+    if record is None:
+        raise ValueError("There is no record among the records given.")
 
 
 def _entries(path: Path) -> Iterator[tuple[Path, text.Entry]]:

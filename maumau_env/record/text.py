@@ -5,18 +5,15 @@ import io
 import json
 import re
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ..cards import NUM_ACTIONS, action_name, parse_action
 from ..checks import as_seed
 from ..game import Game
 from ..names import default_name
 from ..rules import MAX_PLAYERS, Rules
-
-if TYPE_CHECKING:
-    from .match import Record
 
 VERSION = 1
 MAX_MOVES = 1_000_000
@@ -40,25 +37,30 @@ class RoundEnd(NamedTuple):
     scores: tuple[int, ...]
 
 
-def write(record: "Record", round_ends: Iterable[RoundEnd]) -> str:
+def write_start(
+    rules: Rules,
+    seed: int,
+    dealer: int | None,
+    deck: Sequence[int] | None,
+    players: Sequence[str] | None,
+) -> str:
     lines = [f"maumau record {VERSION}"]
-    for name, value in asdict(record.rules).items():
+    for name, value in asdict(rules).items():
         if name == "num_players" or value != _STANDARD[name]:
             lines.append(f"{name}: {value}".lower())
-    lines.append(f"seed: {record.seed}")
-    if record.dealer is not None:
-        lines.append(f"dealer: {record.dealer}")
-    if record.deck is not None:
-        lines.append(f"deck: {_spell(record.deck)}")
-    for seat, name in enumerate(record.players or ()):
-        lines.append(f"{_SEATS[seat]}: {_quoted(name)}")
-    lines.append("moves:")
-    start = 0
+    given = {"seed": seed, "dealer": dealer, "deck": deck and _spell(deck)}
+    given |= zip(_SEATS, map(_quoted, players or ()), strict=False)
+    lines += [f"{key}: {value}" for key, value in given.items() if value is not None]
+    return "\n".join([*lines, ""])
+
+
+def write_moves(moves: tuple[int, ...], round_ends: Iterable[RoundEnd]) -> str:
+    lines, start = ["moves:"], 0
     for number, (stop, scores) in enumerate(round_ends, 1):
-        lines += _move_lines(record.moves[start:stop])
+        lines += _move_lines(moves[start:stop])
         lines.append(f"# Scores after round {number}: {', '.join(map(str, scores))}")
         start = stop
-    return "\n".join([*lines, *_move_lines(record.moves[start:]), ""])
+    return "\n".join([*lines, *_move_lines(moves[start:]), ""])
 
 
 def _quoted(name: str) -> str:
