@@ -7,6 +7,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 from ..cards import NUM_ACTIONS, action_name, parse_action
@@ -29,7 +30,8 @@ _MOVES_PER_LINE = 16
 
 _HEADING = re.compile(r"maumau\s+record\s+(\S+)", re.IGNORECASE)
 _PLAIN_NAME = re.compile(r"\w([\w ./:@-]*\w)?")
-_TWO_WORDS = re.compile(r"\b(WISH|MAU)[ \t-]+(?=[CDHS]\b|MAU\b)")
+# Two calls never follow each other, so "mau mau" can only be one.
+_MOVE = re.compile(r"(?:WISH[\s-]+|MAU[\s-]+(?=MAU\b))?[^\s,]+(?:\s+OF\s+[^\s,]+)?")
 
 
 class RoundEnd(NamedTuple):
@@ -216,8 +218,5 @@ def _add_moves(entry: Entry, line: str, number: int) -> None:
 
 
 def _actions(line: str) -> list[int]:
-    # Two calls never follow each other, so "mau mau" can only be one.
-    words = _TWO_WORDS.sub(r"\1_", line.upper()).replace(",", " ").split(maxsplit=MAX_MOVES)
-    if len(words) > MAX_MOVES:
-        raise ValueError(TOO_MANY_MOVES)
-    return [_ACTIONS[word] if word in _ACTIONS else parse_action(word[:40]) for word in words]
+    words = (found[0] for found in islice(_MOVE.finditer(line.upper()), MAX_MOVES + 1))
+    return [_ACTIONS[word] if word in _ACTIONS else parse_action(word) for word in words]

@@ -65,6 +65,7 @@ SPELLINGS = {
     "capitals": TEXT.replace("maumau record", "MauMau Record").replace("seed", "SEED"),
     "spaces for underscores": f"{HEAD}moves:\n{MOVES.replace('_', ' ')}",
     "hyphens for underscores": TEXT.replace("_", "-"),
+    "moves in words": TEXT.replace("7C DRAW", "seven of clubs, draw").replace("MAU ", "Mau! "),
     "commas": f"{HEAD}moves: {MOVES.replace(' ', ', ')}",
     "comments": "# mine\n" + TEXT.replace("\n", " # note\n"),
     "rules last": TEXT.replace("num_players: 3\n", "").replace("moves:", "num_players: 3\nmoves:"),
