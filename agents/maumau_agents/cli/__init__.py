@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
+from ..interrupts import INTERRUPTED, interruptible
+from ..surroundings import undisturbed
 from ..text import printable
 
 COMMANDS = {
@@ -16,7 +18,8 @@ COMMANDS = {
     "play": "Sit down at the table yourself.",
     "replay": "Show a saved match step by step, or write it as a GIF.",
 }
-USERS_MISTAKE, INTERRUPTED = 2, 130
+USERS_MISTAKE = 2
+PRESSES_TO_QUIT = 3  # Of Ctrl-C, after which nothing more is saved.
 
 
 class _Parser(argparse.ArgumentParser):
@@ -48,15 +51,21 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. A user's mistake is a `ValueError`, an `OSError` or an `ImportError`."""
     words = list(sys.argv[1:] if argv is None else argv)
-    try:
-        arguments = _parser(words[0] if words else None).parse_args(words)
-        return int(arguments.run(arguments) or 0)
-    except (ValueError, OSError, ImportError) as error:
-        print(f"maumau {words[0]}: {_one_line(error)}", file=sys.stderr)
-        return USERS_MISTAKE
-    except KeyboardInterrupt as interrupt:
-        print(f"\nInterrupted. {_one_line(interrupt)}".rstrip(), file=sys.stderr)
-        return INTERRUPTED
+    with interruptible(PRESSES_TO_QUIT), undisturbed() as write_errors:
+        try:
+            with undisturbed():
+                arguments = _parser(words[0] if words else None).parse_args(words)
+                status = int(arguments.run(arguments) or 0)
+            if write_errors:
+                raise write_errors[0]
+        except (ValueError, OSError, ImportError, MemoryError) as error:
+            cause = "Out of memory. " * isinstance(error, MemoryError) + _one_line(error)
+            print(f"maumau {words[0]}: {cause}".rstrip(), file=sys.stderr)
+            return USERS_MISTAKE
+        except KeyboardInterrupt as interrupt:
+            print(f"\nInterrupted. {_one_line(interrupt)}".rstrip(), file=sys.stderr)
+            return INTERRUPTED
+    return status
 
 
 def _one_line(error: BaseException) -> str:
