@@ -9,7 +9,7 @@ import pytest
 
 from maumau_agents import make_agent
 from maumau_agents.cli import main
-from maumau_agents.table.narration import first_seats_view
+from maumau_agents.scenes.narration import first_seats_view
 from maumau_agents.table.person import parse_move
 from maumau_env import DRAW, PASS, Game, Record, Rules, action_name, load_records, parse_action
 from staged import STORED_RECORD, first_position

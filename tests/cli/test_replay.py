@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 
 from maumau_agents.cli import main
+from maumau_agents.scenes.narration import Narrator
 from maumau_agents.table import gif
-from maumau_agents.table.narration import Narrator
 from maumau_env import DRAW, PASS, Game, Record, Renderer, Rules, parse_action, save_records
 from staged import STORED_RECORD, stored_record
 

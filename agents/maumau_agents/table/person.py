@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from maumau_env import CATCH, DRAW, MAU, MAU_MAU, PASS, WISH_C, View, action_name, parse_action
 
-from .narration import SUITS
+from ..scenes.narration import SUITS
 from .screen import SYMBOLS, Screen
 
 HELP = """\

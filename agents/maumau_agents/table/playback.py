@@ -5,7 +5,7 @@ from typing import Any
 
 from maumau_env import Record, Renderer
 
-from .narration import Narrator
+from ..scenes.narration import Narrator
 
 
 class Playback:

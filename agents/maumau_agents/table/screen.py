@@ -14,7 +14,7 @@ from rich.text import Text
 
 from maumau_env import View, action_name, suit_of
 
-from .narration import SUITS, call_words, count_cards
+from ..scenes.narration import SUITS, call_words, count_cards
 
 SYMBOLS = {"C": "♣", "D": "♦", "H": "♥", "S": "♠"}
 

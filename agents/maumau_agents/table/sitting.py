@@ -10,8 +10,8 @@ from maumau_env import IllegalAction, Record
 from ..players.bot_code import describe
 from ..players.driver import Driver
 from ..players.loading import make_agent
+from ..scenes.narration import Narrator, first_seats_view
 from ..seeds import derive_seed
-from .narration import Narrator, first_seats_view
 from .person import Person
 from .screen import Screen
 

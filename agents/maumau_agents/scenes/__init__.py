@@ -1,0 +1,27 @@
+"""A match as people see it: in words, and as scenes that a page draws.
+
+narration   what each move did, in words
+storyboard  the scene after each move, as plain data
+cards.js    the cards, in SVG
+felt.js     lays a scene out, and moves the cards there from the scene before
+"""
+
+import re
+from importlib.resources import files
+
+from .storyboard import Scene, Storyboard, scenes
+
+__all__ = ["Scene", "Storyboard", "drawing_script", "drawing_style", "scenes"]
+
+
+def drawing_script() -> str:
+    """The drawing as one module, for a page to inline."""
+    return _read("cards.js") + re.sub(r"(?m)^import .*$", "", _read("felt.js"))
+
+
+def drawing_style() -> str:
+    return _read("felt.css")
+
+
+def _read(name: str) -> str:
+    return files(__name__).joinpath(name).read_text(encoding="utf-8")

@@ -1,0 +1,116 @@
+"""The scene after each move, as plain data for a page."""
+
+from collections.abc import Container, Iterable
+from typing import Any
+
+from maumau_env import DRAW, NUM_CARDS, WISH_C, Record, action_name
+
+from .narration import Narrator, call_words, first_seats_view
+
+Scene = dict[str, Any]
+
+_PILE_SHOWN = 4
+
+
+class Storyboard:
+    """Follows a match from its deal, and shows what `seat` sees, or every hand from its side."""
+
+    def __init__(self, start: Record, seat: int, open_hands: bool = False) -> None:
+        self.game = start.game(0)
+        players = start.players or [f"player_{n}" for n in range(start.rules.num_players)]
+        self._narrator = Narrator(players, None if open_hands else seat)
+        self._seat, self._open_hands = seat, open_hands
+        self._wish: str | None = None
+        self.scene = self._deal()
+
+    def step(self, action: int) -> list[Scene]:
+        """Take the action. If it ends a round, the hands are laid open before the next deal."""
+        game, before = self.game, self.scene
+        story, *round_end = self._narrator.step(game, action)
+        deed = {"by": before["mover"], "action": action_name(action), "story": story}
+        if action < NUM_CARDS or round_end:
+            self._wish = None
+        elif WISH_C <= action < DRAW:
+            self._wish = action_name(action)[-1]
+        if not round_end:
+            shown = [self._position() | deed]
+        elif game.is_over:
+            shown = [self._laid_open(round_end) | deed]
+        else:
+            shown = [self._laid_open(round_end) | deed, self._deal()]
+        self.scene = shown[-1]
+        return shown
+
+    def _deal(self) -> Scene:
+        dealer = self._narrator.names[self.game.dealer]
+        story = f"{dealer} dealt, and turned up {action_name(self.game.discard[-1])}"
+        return self._position() | {"by": None, "action": None, "story": story}
+
+    def _position(self) -> Scene:
+        game, public = self.game, first_seats_view(self.game)
+        players = [
+            {
+                "name": self._narrator.names[seat],
+                "score": public.scores[seat],
+                "call": call_words(public.calls[seat]),
+                "size": len(hand),
+                "hand": _names(hand) if self._open_hands or seat == self._seat else None,
+            }
+            for seat, hand in enumerate(game.hands)
+        ]
+        return {
+            "move": len(game.history),
+            "round": game.rounds_played + 1,
+            "seat": self._seat,
+            "players": players,
+            "dealer": public.dealer,
+            "mover": public.mover,
+            "direction": public.direction,
+            "stock": public.stock_size,
+            "pile": _names(game.discard[-_PILE_SHOWN:]),
+            "wish": self._wish,
+            "debt": public.debt,
+            "result": None,
+        }
+
+    def _laid_open(self, lines: list[str]) -> Scene:
+        """The engine has dealt again by now, so this builds on the scene before."""
+        game, before, result = self.game, self.scene, self.game.last_round
+        assert result is not None
+        players = [
+            player | {"score": score, "call": "", "size": len(hand), "hand": _names(hand)}
+            for player, score, hand in zip(
+                before["players"], game.scores, result.hands, strict=True
+            )
+        ]
+        top = action_name(result.last_card)
+        return before | {
+            "move": before["move"] + 1,
+            "players": players,
+            "mover": None,
+            "pile": [*(card for card in before["pile"] if card != top), top][-_PILE_SHOWN:],
+            "wish": None,
+            "debt": 0,
+            "result": {
+                "winner": result.winner,
+                "points": result.points,
+                "blocked": result.blocked,
+                "ends_match": game.is_over,
+                "story": lines,
+            },
+        }
+
+
+def scenes(
+    record: Record, seat: int, open_hands: bool = False, moves: Container[int] | None = None
+) -> list[Scene]:
+    """Every scene of the match, or those after these numbers of moves."""
+    board = Storyboard(record, seat, open_hands)
+    shown = [board.scene]
+    for action in record.moves:
+        shown += board.step(action)
+    return [scene for scene in shown if moves is None or scene["move"] in moves]
+
+
+def _names(cards: Iterable[int]) -> list[str]:
+    return [action_name(card) for card in cards]
