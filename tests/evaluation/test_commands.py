@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from maumau_agents import evaluate
+from maumau_agents import evaluate, progress
 from maumau_agents.cli import main
-from maumau_agents.evaluation import progress, summary, terminal
+from maumau_agents.reports import formats, terminal
 from sample_bots import SHORT, write_bot
 
 QUICK = ["--matches", "20", "--rule", "target_score=30"]
@@ -51,7 +51,7 @@ def test_evaluate_py_writes_all_that_repeats_the_run(tmp_path):
 def test_names_appear_as_typed_in_the_terminal_and_in_the_report(capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "30")
     results = evaluate(dict.fromkeys([*NAMES, "\x1b[2J"], "greedy"), rules=SHORT, matches=2)
-    terminal.show(results)
+    terminal.show(results.report())
     shown, page = capsys.readouterr().out, Page(results.to_html())
     for name in NAMES:
         assert name in shown
@@ -118,4 +118,4 @@ def test_progress_shows_in_a_log_and_in_a_terminal(is_terminal, monkeypatch, cap
 def test_only_all_reads_as_100_percent_and_only_none_as_zero():
     shares = 0, 1, 0.5, 1 / 4000, 3999 / 4000, 0.0005, 1e-6
     expected = ["0.0%", "100.0%", "50.0%", "0.03%", "99.98%", "0.1%", "0.0001%"]
-    assert list(map(summary._percent, shares)) == expected
+    assert list(map(formats.percent, shares)) == expected

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from maumau_agents import DEFER, evaluate
-from maumau_agents.evaluation import schedule
-from maumau_agents.evaluation.arena import deal_seeds
+from maumau_agents.evaluation.playing import schedule
+from maumau_agents.evaluation.playing.arena import deal_seeds
 from maumau_env import CATCH, MAU, MAU_MAU, PASS, Game, Rules, load_records, points_of
 from sample_bots import SHORT, Fixed, defers, never_calls
 

@@ -11,7 +11,8 @@ import pytest
 
 from maumau_agents import BotError, evaluate, tournament
 from maumau_agents.cli import main
-from maumau_agents.evaluation.executors import LocalWorkers, cluster
+from maumau_agents.workers.cluster import cluster
+from maumau_agents.workers.local import LocalWorkers
 from sample_bots import EXAMPLES, SHORT, Fixed, fails_on_a_debt_of_four, write_bot, write_network
 
 DICE = f"{EXAMPLES / 'class_bot.py'}:Dice"
@@ -71,7 +72,7 @@ def test_a_users_own_pool_reports_the_same_error_and_may_break(tmp_path):
 
 
 def test_a_bot_that_kills_every_worker_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr("maumau_agents.evaluation.executors.RETRIES", 1)
+    monkeypatch.setattr("maumau_agents.evaluation.playing.dispatch.RETRIES", 1)
     bot = write_bot(tmp_path / "crash.py", "os._exit(1)")
     with LocalWorkers(1) as pool, pytest.raises(OSError, match=r"crash\.py:bot .* died") as caught:
         evaluate(["greedy", bot], rules=SHORT, matches=20, executor=pool)

@@ -17,6 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ..evaluation.pairings import evaluate
+    from ..evaluation import evaluate
 
     measuring.measure(arguments, evaluate, against=arguments.against or ["greedy"])

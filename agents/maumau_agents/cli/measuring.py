@@ -12,7 +12,7 @@ from .options import add_rules, add_seed, rules_from
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from ..evaluation.results import Evaluation, Tournament
+    from ..evaluation import Evaluation, Tournament
 
 AGENT_FORMS = (
     "random, greedy, expert, champion, search, an agent file, a training folder, "
@@ -86,7 +86,8 @@ def check_outputs(arguments: argparse.Namespace) -> None:
 
 
 def _executor(arguments: argparse.Namespace) -> AbstractContextManager["Executor | None"]:
-    from ..evaluation.executors import LocalWorkers, cluster
+    from ..workers.cluster import cluster
+    from ..workers.local import LocalWorkers
 
     if arguments.scheduler is not None:
         return cluster(arguments.scheduler)
@@ -96,10 +97,10 @@ def _executor(arguments: argparse.Namespace) -> AbstractContextManager["Executor
 def publish(results: "Evaluation | Tournament", arguments: argparse.Namespace) -> None:
     from maumau_env import write_atomically
 
-    from ..evaluation.terminal import show
+    from ..reports.terminal import show
 
     try:
-        show(results)
+        show(results.report())
     finally:  # A closed pipe must not cost the files.
         if arguments.json:
             write_atomically(arguments.json, results.to_json())

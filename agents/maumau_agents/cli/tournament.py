@@ -8,6 +8,6 @@ add_arguments = measuring.add_arguments
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ..evaluation.round_robin import tournament
+    from ..evaluation import tournament
 
     measuring.measure(arguments, tournament)

@@ -1,9 +1,9 @@
-"""Measuring agents. From the bottom up:
+"""Measuring agents: `playing` gives scores, `statistics` figures, and `presentation` tables."""
 
-- bookkeeping, seat, arena: one block of deals in one seating, played to its end
-- executors, progress, schedule: all the blocks of a run, here or on workers
-- intervals, ratings, seating: the statistics, and who meets whom
-- results: what a run returns, and its JSON
-- pairings, round_robin: `evaluate` and `tournament`
-- summary, terminal, plots, report: the same tables, for a terminal and for a browser
-"""
+from .pairings import evaluate
+from .playing.arena import BotError
+from .playing.schedule import checked_matches
+from .results import Evaluation, Tournament
+from .round_robin import tournament
+
+__all__ = ["BotError", "Evaluation", "Tournament", "checked_matches", "evaluate", "tournament"]

@@ -7,12 +7,10 @@ from itertools import combinations
 
 from maumau_env import Rules
 
-from .intervals import interval
-from .progress import Progress
-from .results import Difference, Evaluation, Setup, histogram, keeping, result_of
-from .schedule import Agents, OnError, Run, Score, Table
-
-AGENT, OPPONENT = 0, 1
+from ..progress import Progress
+from .playing.schedule import Agents, OnError, Run, Table
+from .results import Evaluation, keeping
+from .statistics.figures import AGENT, OPPONENT, difference_of, result_of
 
 
 def evaluate(
@@ -44,10 +42,10 @@ def evaluate(
 
     def finished() -> Evaluation:
         results = Evaluation(result_of([(score, AGENT, OPPONENT)]) for score in run.scores)
-        results.setup, results.complete = Setup.of(run), len(run.scores) == len(tables)
+        results.setup, results.complete = run.setup, len(run.scores) == len(tables)
         results.failures = list(run.failures.values())
         results.differences = [
-            _difference(*pair)
+            difference_of(*pair)
             for first in range(len(opponents))
             for pair in combinations(run.scores[first :: len(opponents)], 2)
         ]
@@ -56,15 +54,3 @@ def evaluate(
     with keeping(finished):
         run.play(tables)
     return finished()
-
-
-def _difference(first: Score, second: Score) -> Difference:
-    replays = len(first.table.seatings)
-    leads = first.wins[AGENT] + replays - second.wins[AGENT]  # Shifted, to stay unsigned.
-    return Difference(
-        agent=first.table.agents[AGENT].name,
-        other=second.table.agents[AGENT].name,
-        opponent=first.table.agents[OPPONENT].name,
-        difference=(int(leads.sum()) - first.table.matches) / first.table.matches,
-        ci95=interval(histogram(leads, 2 * replays), -1, 1),
-    )

@@ -12,12 +12,13 @@ import numpy as np
 from maumau_env import Rules
 
 from ..players.loading import Recipe
+from ..progress import Progress
 from ..seeds import derive_seed
-from .progress import Progress
-from .ratings import rate
-from .results import Rating, Result, Setup, Tournament, keeping, result_of
-from .schedule import Agents, OnError, Run, Score, Table
-from .seating import seat_orders
+from .playing.schedule import Agents, OnError, Run, Score, Table
+from .playing.seating import seat_orders
+from .results import Tournament, keeping
+from .statistics.figures import Rating, Result, result_of
+from .statistics.ratings import rate
 
 ANCHOR = "greedy"
 MAX_AGENTS = 100
@@ -51,7 +52,7 @@ def tournament(
 
     def finished(ratings: Sequence[Rating] = ()) -> Tournament:
         results, failures = _results(field, run.scores), list(run.failures.values())
-        return Tournament(Setup.of(run), list(ratings), results, failures, bool(ratings))
+        return Tournament(run.setup, list(ratings), results, failures, bool(ratings))
 
     with keeping(finished):
         run.play(tables)

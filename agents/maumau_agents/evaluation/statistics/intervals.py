@@ -2,14 +2,17 @@
 
 import math
 from statistics import NormalDist
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+Interval: TypeAlias = tuple[float, float]
+
 Z = NormalDist().inv_cdf(0.975)
 
 
-def interval(counts: ArrayLike, low: float = 0, high: float = 1) -> tuple[float, float]:
+def interval(counts: ArrayLike, low: float = 0, high: float = 1) -> Interval:
     """The interval of a mean, from how many deals gave each of the evenly spaced possible values.
 
     As in the Agresti-Coull interval, which is the case of two values, Z**2 / 2 imagined deals join

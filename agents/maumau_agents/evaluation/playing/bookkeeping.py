@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from maumau_env import CATCH, MAU, MAU_MAU, NUM_ACTIONS, compiled, inlined
 
-from ..players.protocol import Coins, Ints, Masks
+from ...players.protocol import Coins, Ints, Masks
 
 Flags: TypeAlias = NDArray[np.bool_]
 Keys: TypeAlias = NDArray[np.uint64]

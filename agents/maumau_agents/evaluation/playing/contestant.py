@@ -8,11 +8,11 @@ import numpy as np
 
 from maumau_env import Batch, IllegalAction
 
-from ..players.bot_code import describe
-from ..players.bots import FunctionPlayer
-from ..players.driver import Driver
-from ..players.loading import Recipe
-from ..players.protocol import Coins, Ints
+from ...players.bot_code import describe
+from ...players.bots import FunctionPlayer
+from ...players.driver import Driver
+from ...players.loading import Recipe
+from ...players.protocol import Coins, Ints
 from . import bookkeeping as books
 
 _BOT_ERRORS = (Exception, SystemExit)
@@ -28,7 +28,7 @@ class Interrupted(KeyboardInterrupt):
     """Ctrl-C, which knows who was thinking."""
 
 
-class Seat:
+class Contestant:
     """Its methods return the faults that the agent made, and leave the penalty to the arena."""
 
     def __init__(self, recipe: Recipe, number: int, batch: Batch, go_on: bool) -> None:

@@ -1,0 +1,1 @@
+"""Figures as tables, as the words around them, and as JSON."""

@@ -1,0 +1,1 @@
+"""Executors for long work: processes on this machine, or a Dask cluster."""
