@@ -5,13 +5,23 @@ import pettingzoo
 from . import maumau_v0
 from .batch import Batch
 from .cards import (
+    ACE,
     CATCH,
     DRAW,
+    EIGHT,
+    JACK,
+    KING,
     MAU,
     MAU_MAU,
+    NINE,
     NUM_ACTIONS,
     NUM_CARDS,
     PASS,
+    QUEEN,
+    RANK_NAMES,
+    SEVEN,
+    SUIT_NAMES,
+    TEN,
     WISH_C,
     WISH_D,
     WISH_H,
@@ -24,7 +34,11 @@ from .cards import (
 )
 from .checks import Reward, as_seed
 from .compiling import compiled, inlined
+from .engine.moves import PENALTY
+from .engine.rewards import POINTS_SCALE
 from .fields import (
+    CARD_SCALE,
+    DEBT_SCALE,
     OBSERVATION_FIELDS,
     OBSERVATION_SIZE,
     OBSERVATION_VERSION,
@@ -37,22 +51,39 @@ from .game import Game, RoundResult
 from .illegal import IllegalAction
 from .record import Record, load_records, records_to_arrays, save_records
 from .render import Renderer
-from .rules import Rules, as_rules
+from .rule_text import parse_rule
+from .rules import MAX_PLAYERS, RULE_FIELDS, Rules, as_rules
 from .view import View, view
 
 __all__ = [
+    "ACE",
+    "CARD_SCALE",
     "CATCH",
+    "DEBT_SCALE",
     "DRAW",
+    "EIGHT",
+    "JACK",
+    "KING",
     "MAU",
     "MAU_MAU",
+    "MAX_PLAYERS",
+    "NINE",
     "NUM_ACTIONS",
     "NUM_CARDS",
     "OBSERVATION_FIELDS",
     "OBSERVATION_SIZE",
     "OBSERVATION_VERSION",
     "PASS",
+    "PENALTY",
+    "POINTS_SCALE",
+    "QUEEN",
+    "RANK_NAMES",
+    "RULE_FIELDS",
+    "SEVEN",
     "STATE_FIELDS",
     "STATE_SIZE",
+    "SUIT_NAMES",
+    "TEN",
     "WISH_C",
     "WISH_D",
     "WISH_H",
@@ -75,6 +106,7 @@ __all__ = [
     "load_records",
     "maumau_v0",
     "parse_action",
+    "parse_rule",
     "points_of",
     "rank_of",
     "records_to_arrays",

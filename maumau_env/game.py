@@ -14,7 +14,7 @@ from .engine import kernels
 from .engine.sets import members_of
 from .engine.state import NONE, OVER, States, blank_states
 from .fields import OBSERVATION_SIZE, STATE_SIZE
-from .illegal import IllegalAction, explain
+from .illegal import refusal
 from .imagine import imagine_states
 from .rules import Rules, as_rules
 
@@ -88,7 +88,7 @@ class Game:
             action = as_int("action", action)
         mover = kernels.step_one(self._states, action) if 0 <= action < NUM_ACTIONS else NONE
         if mover == NONE:
-            raise IllegalAction(explain(self._states[0], action))
+            raise refusal(self._rules, self._states[0], action)
         self._mover = mover
         self._history.append(action)
 

@@ -15,6 +15,7 @@ from .cards import (
 )
 from .engine.sets import members_of
 from .engine.state import CALLING, CATCHING, DRAWN, OVER, TURN, WISHING
+from .rules import Rules
 
 _AWAITED = {
     TURN: "a turn",
@@ -28,17 +29,29 @@ _AWAITED = {
 class IllegalAction(ValueError):
     """An action that the rules do not allow now. Nothing has changed."""
 
+    reason = ""  # Why, without the list of legal actions.
+    row: int | None = None  # Which game of a `Batch`.
+
+
+def refusal(rules: Rules, state: np.void, action: int, row: int | None = None) -> IllegalAction:
+    """Words for a refusal that the engine has already made."""
+    reason, advice = _reason(state, action), ""
+    if state["legal"]:
+        *others, last = map(action_name, members_of(int(state["legal"])))
+        choices = f"{', '.join(others)} or {last}" if others else f"only {last}"
+        advice = f" Player {state['mover']} can play {choices}."
+    error = IllegalAction(f"{'' if row is None else f'Game {row}: '}{reason}.{advice}")
+    error.reason, error.row = reason, row
+    return error
+
 
 def explain(state: np.void, action: int) -> str:
-    """Words for a refusal that the engine has already made."""
-    if state["phase"] == OVER:
-        return "The match is over, so no action is legal."
-    *others, last = (action_name(legal) for legal in members_of(int(state["legal"])))
-    choices = f"{', '.join(others)} or {last}" if others else f"only {last}"
-    return f"{_reason(state, action)}. Player {state['mover']} can play {choices}."
+    return str(refusal(Rules(), state, action))
 
 
 def _reason(state: np.void, action: int) -> str:
+    if state["phase"] == OVER:
+        return "The match is over, so no action is legal"
     if not 0 <= action < NUM_ACTIONS:
         return f"{action} is no action: actions go from 0 to {NUM_ACTIONS - 1}"
     name, phase = action_name(action), int(state["phase"])

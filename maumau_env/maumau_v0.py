@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import fields, replace
 from hashlib import blake2b
 from typing import Any, ClassVar, Literal, NoReturn
 
@@ -70,7 +69,7 @@ class MauMauEnv(AECEnv):  # type: ignore[misc]
     ) -> None:
         if on_illegal not in ("forfeit", "raise"):
             raise ValueError(f"on_illegal must be 'forfeit' or 'raise', not {on_illegal!r}.")
-        self.rules, self.reward = _with_fields(as_rules(rules), rule_fields), as_reward(reward)
+        self.rules, self.reward = as_rules(rules, **rule_fields), as_reward(reward)
         self.on_illegal, self.render_mode = on_illegal, render_mode
         self._renderer = Renderer(render_mode)
 
@@ -237,14 +236,6 @@ def env(
 
 def _needs_reset(call: str) -> NoReturn:
     raise RuntimeError(f"Call reset() to start a match before {call}.")
-
-
-def _with_fields(rules: Rules, changes: dict[str, Any]) -> Rules:
-    known = [field.name for field in fields(Rules)]
-    for name in changes:
-        if name not in known:
-            raise TypeError(f"{name!r} is no setting and no rule. The rules: {', '.join(known)}.")
-    return replace(rules, **changes)
 
 
 def _observation_space() -> Dict:

@@ -1,6 +1,7 @@
 """The options of the game."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -44,10 +45,15 @@ class Rules:
             object.__setattr__(self, field.name, value)
 
 
-def as_rules(rules: Rules | None) -> Rules:
-    """`rules` checked, or the standard game for `None`."""
+RULE_FIELDS = tuple(field.name for field in fields(Rules))
+
+
+def as_rules(rules: Rules | None = None, **changes: Any) -> Rules:
+    """`rules` checked, or the standard game for `None`, with these fields changed."""
     if rules is None:
-        return Rules()
+        rules = Rules()
     if not isinstance(rules, Rules):
         raise TypeError(f"rules must be a Rules or None, not {rules!r}.")
-    return rules
+    for name in changes.keys() - RULE_FIELDS:
+        raise TypeError(f"{name!r} is no setting and no rule. The rules: {', '.join(RULE_FIELDS)}.")
+    return replace(rules, **changes) if changes else rules

@@ -7,12 +7,23 @@ from .state import CALLING, CATCHING, DRAWN, TURN, WISHING, State
 
 
 @inlined
+def on_jack(state: State) -> bool:
+    return rank(state.top) == JACK
+
+
+@inlined
+def out_without_call(state: State) -> bool:
+    """Whether the turn's owner has gone out on a Jack that no `MAU_MAU` announced."""
+    return not state.hands[state.owner] and on_jack(state) and state.calls[state.owner] != MAU_MAU
+
+
+@inlined
 def fitting_cards(state: State) -> CardSet:
     """The cards that may go on the pile, whoever holds them."""
     if state.debt:
         return SEVENS if state.stack_sevens else 0
     cards = suit_cards(state.suit) | rank_cards(rank(state.top)) | JACKS
-    if not state.jack_on_jack and rank(state.top) == JACK:
+    if not state.jack_on_jack and on_jack(state):
         return cards & ~JACKS
     return cards
 

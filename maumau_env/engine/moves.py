@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..cards import CATCH, DRAW, EIGHT, JACK, MAU, MAU_MAU, NINE, NUM_CARDS, PASS, SEVEN, WISH_C
+from ..cards import CATCH, DRAW, EIGHT, MAU, MAU_MAU, NINE, NUM_CARDS, PASS, SEVEN, WISH_C
 from ..compiling import inlined
 from ..rules import MAX_PLAYERS
 from .chance import DECK, FIRST_DEALER, RESHUFFLES, below, derive, shuffle_stock
-from .legal import can_take_card, legal_actions
+from .legal import can_take_card, legal_actions, on_jack, out_without_call
 from .memory import forget_round, remember_decline, remember_play, remember_reshuffle
 from .sets import JACKS, count, only, points, rank, suit
 from .state import CALLING, CATCHING, DRAWN, NONE, OVER, TURN, WISHING, State
@@ -98,7 +98,7 @@ def use_power(state: State) -> None:
     state.mover = state.owner
     if not state.hands[state.owner]:
         state.phase = OVER
-    elif rank(state.top) == JACK:
+    elif on_jack(state):
         state.phase = WISHING
     else:
         state.debt += 2 if rank(state.top) == SEVEN else 0
@@ -123,7 +123,7 @@ def play_card(state: State, card: int) -> None:
         call(state, MAU_MAU if hand & JACKS else MAU)
     elif count(hand) == 1:
         state.phase = CALLING
-    elif not hand and rank(card) == JACK and state.calls[state.owner] != MAU_MAU:
+    elif out_without_call(state):
         ask_next_to_catch(state)
     else:
         use_power(state)
@@ -204,7 +204,7 @@ def fewest_points(state: State) -> int:
 @inlined
 def score_round(state: State, blocked: bool) -> None:
     winner = fewest_points(state) if blocked else state.owner
-    doubled = state.jack_finish_doubles and rank(state.top) == JACK and not blocked
+    doubled = state.jack_finish_doubles and on_jack(state) and not blocked
     for seat in range(state.num_players):
         lost = 0 if seat == winner else points(state.hands[seat]) * (2 if doubled else 1)
         state.scores[winner] += lost

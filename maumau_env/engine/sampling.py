@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from ..cards import JACK, MAU, MAU_MAU, NUM_CARDS, SEVEN
+from ..cards import MAU, MAU_MAU, NUM_CARDS, SEVEN
 from ..compiling import inlined
 from ..fields import CARD_SCALE, DEBT_SCALE, MAX_DEBT
 from .chance import below, next_bits, shuffle_stock
+from .legal import on_jack, out_without_call
 from .observation import AT, Floats
 from .sets import ALL_CARDS, JACKS, CardSet, count, has, nth, only, rank, suit
-from .state import CALLING, CATCHING, DRAWN, NONE, TURN, WISHING, State
+from .state import CALLING, CATCHING, DRAWN, NONE, WISHING, State
 
 # Why an observation fits no game, by the number that `read_observation` and its callers return.
 PROBLEMS = (
@@ -104,19 +105,17 @@ def table_is_possible(state: State, seen: Floats) -> bool:
         return False
     if (state.mover != state.owner) != (state.phase == CATCHING):
         return False
-    on_jack = rank(state.top) == JACK
-    if state.suit != suit(state.top) and not on_jack:
+    if state.suit != suit(state.top) and not on_jack(state):
         return False
     if state.debt % 2 or state.debt > MAX_DEBT:
         return False
     if state.debt and (rank(state.top) != SEVEN or state.phase == DRAWN):
         return False
-    size = hand_size(seen, state.owner)
     if state.phase == CALLING or state.phase == CATCHING:
-        return not state.auto_calls and (size == 1 or (size == 0 and on_jack))
+        return not state.auto_calls and hand_size(seen, state.owner) <= 1
     if state.phase == DRAWN and state.mover == 0:
         return state.drawn != NONE and has(state.hands[0], state.drawn)
-    return state.phase == TURN or state.phase == DRAWN or (state.phase == WISHING and on_jack)
+    return state.phase != WISHING or on_jack(state)
 
 
 @inlined
@@ -124,7 +123,7 @@ def seat_is_possible(state: State, seat: int, size: int) -> bool:
     if state.scores[seat] >= state.target_score:
         return False
     if size == 0:  # Only while the others may catch a last Jack.
-        return state.phase == CATCHING and seat == state.owner and state.calls[seat] != MAU_MAU
+        return state.phase == CATCHING and seat == state.owner and out_without_call(state)
     return size == 1 or state.calls[seat] == NONE
 
 
