@@ -36,6 +36,8 @@ from .checks import Reward, as_seed
 from .compiling import compiled, inlined
 from .engine.moves import PENALTY
 from .engine.rewards import POINTS_SCALE
+from .engine.sets import count as count_bits
+from .engine.sets import nth as nth_bit
 from .fields import (
     CARD_SCALE,
     DEBT_SCALE,
@@ -101,10 +103,12 @@ __all__ = [
     "as_rules",
     "as_seed",
     "compiled",
+    "count_bits",
     "forfeit_rewards",
     "inlined",
     "load_records",
     "maumau_v0",
+    "nth_bit",
     "parse_action",
     "parse_rule",
     "points_of",

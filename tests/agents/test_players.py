@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from maumau_agents import evaluate, make_agent
+from maumau_agents.players.player import acts_in_place
 from maumau_env import (
     CATCH,
     MAU,
@@ -161,3 +162,33 @@ def test_champion_and_search_run_without_torch():
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.stdout == "2\n", done.stderr
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_reading_rows_in_place_gives_the_moves_of_act(name):
+    batch, rows = Batch(num_games=60, seed=0), np.arange(1, 60, 3)
+    one, other = make_agent(name, seed=2), make_agent(name, seed=2)
+    assert acts_in_place(one)
+    for _ in range(12):
+        seen, masks = batch.observations, batch.action_masks
+        in_place = one.act_on_rows(seen, masks, rows)
+        assert in_place.tolist() == other.act(seen[rows], masks[rows]).tolist()
+        batch.step(batch.random_actions())
+
+
+def test_a_subclass_with_an_act_of_its_own_is_not_passed_by():
+    class Changed(type(make_agent("greedy"))):
+        def act(self, observations, action_masks):
+            return action_masks.argmax(axis=1)
+
+    assert not acts_in_place(Changed(Rules(), 0))
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+@pytest.mark.parametrize("name", NAMES)
+def test_an_observation_that_is_not_finite_is_refused(name, value):
+    batch = Batch(num_games=3, seed=0)
+    seen = batch.observations.copy()
+    seen[2, 40] = value
+    with pytest.raises(ValueError, match=rf"observations\[2, 40\] is {value}"):
+        make_agent(name).act(seen, batch.action_masks)

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from typing import Any, Final
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from maumau_env import NUM_ACTIONS, Rules, View, view
 
-from .protocol import Agent, Coins, Floats, Ints, Masks, checked_rows
-from .simple import GreedyPlayer, Seeded
+from .player import Player
+from .protocol import Agent, Floats, Ints, Masks, Uniforms
+from .simple import GreedyPlayer
 
 
 class _Deferral(enum.Enum):
@@ -24,29 +24,30 @@ class _Deferral(enum.Enum):
 DEFER: Final = _Deferral.DEFER  # A function bot returns this to take `greedy`'s choice.
 
 
-class FunctionPlayer(Seeded):
+class FunctionPlayer(Player):
     """Asks a function about one `View` at a time."""
 
     def __init__(self, function: Callable[[View], Any], rules: Rules, seed: int) -> None:
         super().__init__(rules, seed)
         self.function = function
         self.answers = self.deferrals = 0
-        self.row = 0  # The row asked last: after an error, the one that caused it.
+        self.row = 0  # Which of the rows was asked last: after an error, the one to blame.
         self._greedy = GreedyPlayer(rules, seed)
 
-    def act(self, observations: ArrayLike, action_masks: ArrayLike) -> Ints:
-        seen, masks = checked_rows(observations, action_masks)
-        return self.act_with_coins(seen, masks, self._generator.random(len(masks)))
+    act_with_coins = Player.act_with_coins
 
-    def act_with_coins(self, seen: Floats, masks: Masks, coins: Coins) -> Ints:
-        actions = self._greedy.act_with_coins(seen, masks, coins)
-        for row in np.flatnonzero(masks.any(axis=1)).tolist():
-            self.row = row
+    def act_on_rows(
+        self, seen: Floats, masks: Masks, rows: Ints, uniforms: Uniforms | None = None
+    ) -> Ints:
+        uniforms = self._rng.random(len(rows)) if uniforms is None else uniforms
+        actions = self._greedy.act_on_rows(seen, masks, rows, uniforms)
+        for index in np.flatnonzero(masks[rows].any(axis=1)).tolist():
+            self.row, row = index, rows[index]
             answer = self.function(view(self.rules, seen[row], masks[row]))
             if answer is DEFER:
                 self.deferrals += 1
             else:
-                actions[row] = _as_action(answer)
+                actions[index] = _as_action(answer)
             self.answers += 1
         return actions
 

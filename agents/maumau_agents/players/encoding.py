@@ -9,9 +9,20 @@ from itertools import permutations
 import numpy as np
 from numpy.typing import NDArray
 
-from maumau_env import NUM_CARDS, PASS, STATE_FIELDS, STATE_SIZE, WISH_C, compiled, inlined
+from maumau_env import (
+    NUM_CARDS,
+    PASS,
+    STATE_FIELDS,
+    STATE_SIZE,
+    WISH_C,
+    Rules,
+    compiled,
+    count_bits,
+    inlined,
+)
 
 from .protocol import Floats, Ints, Masks
+from .sets import as_set, in_suit
 
 NUM_CHOICES = PASS + 1  # Calls and catches are made by rule, so a network has no output for them.
 
@@ -34,27 +45,27 @@ _ORDERS = np.array(list(permutations(range(4))))
 REAL_CARDS = np.arange(NUM_CARDS).reshape(4, 8)[_ORDERS].reshape(len(_ORDERS), NUM_CARDS)
 REAL_ACTIONS = np.hstack([REAL_CARDS, WISH_C + _ORDERS, np.tile([PASS - 1, PASS], (24, 1))])
 
+_SUIT, _HAND, _DISCARD = (STATE_FIELDS[name].start for name in ("suit", "hand", "discard"))
+
+
+def fields_for(rules: Rules) -> tuple[str, ...]:
+    """The fields that a new network reads at this table."""
+    return tuple(SHAPES)
+
 
 @inlined
-def _suit_key(seen: Floats, suit: int, starts: tuple[int, int, int]) -> float:
+def _suit_key(suit: int, in_force: int, hand: int, discard: int) -> int:
     """The suit in force comes first, then the longer in hand; the cards themselves break ties."""
-    in_force, hand, discard = starts
-    key = seen[in_force + suit] * 1e7
-    for rank in range(8):
-        key += seen[hand + 8 * suit + rank] * (1e6 + (256 << rank))
-        key += seen[discard + 8 * suit + rank] * (1 << rank)
-    return float(4 * key - suit)
+    held = in_suit(hand, suit)
+    key = (in_force >> suit & 1) << 20 | count_bits(held) << 16 | held << 8 | in_suit(discard, suit)
+    return 4 * key - suit
 
 
 @inlined
-def _order(seen: Floats, starts: tuple[int, int, int]) -> int:
+def _order(seen: Floats) -> int:
     """The row of `_ORDERS` that sorts the suits, by its Lehmer code."""
-    keys = (
-        _suit_key(seen, 0, starts),
-        _suit_key(seen, 1, starts),
-        _suit_key(seen, 2, starts),
-        _suit_key(seen, 3, starts),
-    )
+    sets = as_set(seen, _SUIT, 4), as_set(seen, _HAND, NUM_CARDS), as_set(seen, _DISCARD, NUM_CARDS)
+    keys = _suit_key(0, *sets), _suit_key(1, *sets), _suit_key(2, *sets), _suit_key(3, *sets)
     order = 0
     for suit in range(1, 4):
         place = overtaken = 0
@@ -69,18 +80,20 @@ def _order(seen: Floats, starts: tuple[int, int, int]) -> int:
 def _encode(
     seen: Floats,
     masks: Masks,
-    starts: tuple[int, int, int],
     sources: NDArray[np.uint16],
     gains: Floats,
     features: Floats,
     orders: Ints,
 ) -> None:
     for row in range(len(seen)):
-        orders[row] = order = _order(seen[row], starts)
+        values, mask, out = seen[row], masks[row], features[row]
+        orders[row] = order = _order(values)
+        source = sources[order]
         for choice in range(NUM_CHOICES):
-            features[row, choice] = masks[row, sources[order, choice]] != 0
-        for index in range(NUM_CHOICES, features.shape[1]):
-            features[row, index] = seen[row, sources[order, index]] * gains[index]
+            out[choice] = mask[source[choice]] != 0
+        # An unsigned index spares the test for one that counts from the end.
+        for index in range(np.uint64(NUM_CHOICES), np.uint64(len(out))):
+            out[index] = values[source[index]] * gains[index]
 
 
 class Encoding:
@@ -96,8 +109,6 @@ class Encoding:
         gains = [_GAINS.get(name, 1) for name in ("mask", *fields, "other_hands")]
         self._sources = np.ascontiguousarray(np.hstack(parts), np.uint16)
         self._gains = np.repeat(np.array(gains, np.float32), [part.shape[1] for part in parts])
-        a, b, c = (STATE_FIELDS[name].start for name in ("suit", "hand", "discard"))
-        self._starts = a, b, c
         self.full_size = len(self._gains)
         self.size = self.full_size - parts[-1].shape[1]
 
@@ -105,7 +116,7 @@ class Encoding:
         """The features of checked observations or states, and each row's order of the suits."""
         width = self.full_size if seen.shape[1] == STATE_SIZE else self.size
         features, orders = np.empty((len(seen), width), np.float32), np.empty(len(seen), np.int64)
-        _encode(seen, masks, self._starts, self._sources, self._gains, features, orders)
+        _encode(seen, masks, self._sources, self._gains, features, orders)
         return features, orders
 
 

@@ -10,39 +10,40 @@ from numpy.typing import ArrayLike
 
 from maumau_env import (
     DRAW,
+    EIGHT,
+    JACK,
     NUM_CARDS,
     OBSERVATION_FIELDS,
     PASS,
+    SEVEN,
     WISH_C,
-    Rules,
     compiled,
+    count_bits,
     inlined,
 )
 
-from .protocol import Floats, Ints, Masks, checked_rows
+from .player import Player, one_hot
+from .protocol import Floats, Ints, Masks, Probabilities, Uniforms
 from .routine import CHOICE, routine_action
-from .simple import JACK, of_suit
+from .sets import FOUR_OF_A_RANK, as_set, in_suit, lowest, suit_length
 
-SEVEN, EIGHT = 0, 1
+JACKS = FOUR_OF_A_RANK << JACK
 
 # Shed the dear cards first, and keep a Jack for the end.
 RANK_MERITS = (10, 17, 12, 18, -6, 18, 18, 18)
 
-
-class Offsets(NamedTuple):
-    hand: int
-    discard: int
-    suit: int
-    hand_sizes: int
-    declined_suits: int
-    last_wish: int
-    reversed: int
-    owing: int
+_HAND, _DISCARD, _SUIT, _SIZES, _DECLINED, _LAST_WISH, _REVERSED, _OWING = (
+    OBSERVATION_FIELDS[name].start
+    for name in (
+        *("hand", "discard", "suit", "hand_sizes"),
+        *("declined_suits", "last_wish", "reversed", "owing"),
+    )
+)
 
 
 class Situation(NamedTuple):
-    hand: Floats
-    discard: Floats
+    hand: int  # As a set, and without Jacks, which belong to no suit.
+    discard: int
     suit: int
     cards: int
     jacks: int
@@ -55,8 +56,13 @@ class Situation(NamedTuple):
 
 
 @inlined
-def _of_rank(cards: Floats, rank: int) -> int:
-    return int(cards[rank] + cards[8 + rank] + cards[16 + rank] + cards[24 + rank])
+def _of_rank(cards: int, rank: int) -> int:
+    return count_bits(cards & FOUR_OF_A_RANK << rank)
+
+
+@inlined
+def _holds(now: Situation, suit: int, rank: int) -> int:
+    return in_suit(now.hand, suit) >> rank & 1
 
 
 @inlined
@@ -68,7 +74,7 @@ def _staying_power(now: Situation, followers: int) -> float:
 @inlined
 def _hindrance(now: Situation, suit: int, same_rank: int) -> float:
     """Leave the next player a suit that it drew on, not one that it wished, and few answers."""
-    answers = 7 - of_suit(now.hand, suit) - of_suit(now.discard, suit) + same_rank
+    answers = 7 - suit_length(now.hand | now.discard, suit) + same_rank
     return float(
         now.next_declined[suit] * (8 if now.next_cards <= 2 else 4)
         - now.next_wish[suit] * 4
@@ -85,16 +91,16 @@ def _jack_merit(now: Situation) -> float:
 
 @inlined
 def _card_merit(now: Situation, suit: int, rank: int) -> float:
-    followers, twins = of_suit(now.hand, suit) - 1, _of_rank(now.hand, rank) - 1
+    followers, twins = suit_length(now.hand, suit) - 1, _of_rank(now.hand, rank) - 1
     merit = RANK_MERITS[rank] + _staying_power(now, followers)
     if rank == EIGHT and now.two_players:  # It gives another turn, so have a use for that.
         goes_out = now.cards == 2 and followers + twins + now.jacks > 0
         return merit - 5 + 7 * (followers + twins > 0) + 10 * goes_out
     if rank == SEVEN:  # Sevens are for stopping a short hand.
         merit += 13 * (now.next_cards <= 2) + 2 * (twins > 0) - 4 * (followers > 0)
-    elif now.hand[8 * suit + SEVEN]:  # Save the suit of a 7, to play on after it.
+    elif _holds(now, suit, SEVEN):  # Save the suit of a 7, to play on after it.
         merit -= 6
-    if now.two_players and now.hand[8 * suit + EIGHT] and followers == 1:
+    if now.two_players and _holds(now, suit, EIGHT) and followers == 1:
         merit -= 8  # An 8 and one card of its suit go in a single turn. Keep them together.
     return merit + _hindrance(now, suit, 3 - twins - _of_rank(now.discard, rank))
 
@@ -102,8 +108,8 @@ def _card_merit(now: Situation, suit: int, rank: int) -> float:
 @inlined
 def _wish_merit(now: Situation, suit: int) -> float:
     """Wish for a suit in which you have dear cards to shed, rather than sevens and eights."""
-    cheap = int(now.hand[8 * suit + SEVEN] + now.hand[8 * suit + EIGHT])
-    return _staying_power(now, of_suit(now.hand, suit)) + _hindrance(now, suit, 0) - 5 * cheap
+    cheap = _holds(now, suit, SEVEN) + _holds(now, suit, EIGHT)
+    return _staying_power(now, suit_length(now.hand, suit)) + _hindrance(now, suit, 0) - 5 * cheap
 
 
 @inlined
@@ -125,49 +131,56 @@ def _merit(now: Situation, action: int) -> float:
 
 
 @inlined
-def _situation(seen: Floats, at: Offsets, players: int) -> Situation:
-    sizes, following = seen[at.hand_sizes :], players - 1 if seen[at.reversed] else 1
-    suit, fewest = 0, sizes[1]
+def _situation(seen: Floats, players: int) -> Situation:
+    sizes, following = seen[_SIZES:], players - 1 if seen[_REVERSED] else 1
+    hand, suit, fewest = as_set(seen, _HAND, NUM_CARDS), 0, sizes[1]
     for other in range(1, 4):
-        suit = other if seen[at.suit + other] else suit
+        suit = other if seen[_SUIT + other] else suit
         fewest = min(fewest, sizes[other]) if other < players else fewest
     return Situation(
-        seen[at.hand :],
-        seen[at.discard :],
+        hand & ~JACKS,
+        as_set(seen, _DISCARD, NUM_CARDS) & ~JACKS,
         suit,
-        int(sizes[0] * NUM_CARDS),
-        _of_rank(seen[at.hand :], JACK),
-        seen[at.owing] > 0,
+        count_bits(hand),
+        count_bits(hand & JACKS),
+        seen[_OWING] > 0,
         players == 2,
         int(fewest * NUM_CARDS),
         int(sizes[following] * NUM_CARDS),
-        seen[at.declined_suits + 4 * following :],
-        seen[at.last_wish + 4 * following :],
+        seen[_DECLINED + 4 * following :],
+        seen[_LAST_WISH + 4 * following :],
     )
 
 
+@inlined
+def _best_action(now: Situation, legal: int) -> int:
+    best, most = PASS, -np.inf
+    while legal:
+        action = count_bits(lowest(legal) - 1)
+        merit = _merit(now, action)
+        best, most = (action, merit) if merit > most else (best, most)
+        legal &= legal - 1
+    return best
+
+
 @compiled
-def _play(seen: Floats, masks: Masks, at: Offsets, players: int, actions: Ints) -> None:
-    for row in range(len(masks)):
-        actions[row] = routine_action(masks[row])
-        if actions[row] == CHOICE:
-            now, best = _situation(seen[row], at, players), 0.0
-            for action in range(PASS + 1):
-                if masks[row, action]:
-                    merit = _merit(now, action)
-                    if actions[row] == CHOICE or merit > best:
-                        actions[row], best = action, merit
+def _play(seen: Floats, masks: Masks, rows: Ints, players: int, actions: Ints) -> None:
+    for index, row in enumerate(rows):
+        actions[index] = routine_action(masks[row])
+        if actions[index] == CHOICE:
+            now = _situation(seen[row], players)
+            actions[index] = _best_action(now, as_set(masks[row], 0, PASS + 1))
 
 
-_AT = Offsets(*(OBSERVATION_FIELDS[name].start for name in Offsets._fields))
+class ExpertPlayer(Player):
+    plays_routine = True
 
-
-class ExpertPlayer:
-    def __init__(self, rules: Rules, seed: int) -> None:
-        self.rules = rules
-
-    def act(self, observations: ArrayLike, action_masks: ArrayLike) -> Ints:
-        seen, masks = checked_rows(observations, action_masks)
-        actions = np.empty(len(masks), np.int64)
-        _play(seen, masks, _AT, self.rules.num_players, actions)
+    def act_on_rows(
+        self, seen: Floats, masks: Masks, rows: Ints, uniforms: Uniforms | None = None
+    ) -> Ints:
+        actions = np.empty(len(rows), np.int64)
+        _play(seen, masks, rows, self.rules.num_players, actions)
         return actions
+
+    def probabilities(self, observations: ArrayLike, action_masks: ArrayLike) -> Probabilities:
+        return one_hot(self.act(observations, action_masks))

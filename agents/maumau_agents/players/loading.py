@@ -20,7 +20,7 @@ from .agent_file import AgentFile, read_agent_bytes
 from .bots import as_agent, check_form, is_agent
 from .builtin import BUILTIN_NAMES, full_name, make_builtin, searches
 from .expert import ExpertPlayer
-from .network import NetworkPlayer
+from .network import PolicyPlayer
 from .protocol import Agent
 from .sb3_zip import ZipPlayer
 from .simple import GreedyPlayer, RandomPlayer
@@ -31,7 +31,7 @@ Maker: TypeAlias = Callable[[Rules, int], Agent]
 MAX_BOT_BYTES = 2**24
 MAX_ZIP_BYTES = 2**30
 
-_QUICK_CLASSES = RandomPlayer, GreedyPlayer, ExpertPlayer, NetworkPlayer, ZipPlayer  # No subclass.
+_QUICK_CLASSES = RandomPlayer, GreedyPlayer, ExpertPlayer, PolicyPlayer, ZipPlayer  # No subclass.
 
 
 def make_agent(agent: AgentLike, rules: Rules | None = None, seed: int | None = None) -> Agent:
@@ -147,7 +147,7 @@ def _from_code(name: str, find: Callable[[], Any], rules: Rules, seed: int) -> A
 
 
 def _from_agent_file(data: bytes, name: str, rules: Rules, seed: int) -> Agent:
-    return NetworkPlayer(AgentFile.from_bytes(data, name), rules, seed)
+    return PolicyPlayer(AgentFile.from_bytes(data, name), rules, seed)
 
 
 def _as_path(text: str) -> Path:

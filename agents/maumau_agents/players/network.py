@@ -10,9 +10,9 @@ from maumau_env import Rules
 
 from .agent_file import AgentFile, Layers
 from .encoding import NUM_CHOICES, REAL_ACTIONS
-from .protocol import Floats, Ints, Masks, checked_rows
+from .player import Player, one_hot
+from .protocol import Floats, Ints, Masks, Probabilities, Uniforms, checked_rows
 from .routine import CHOICE, routine_actions
-from .simple import Seeded
 
 
 def forward(layers: Layers, features: Floats) -> Floats:
@@ -32,34 +32,65 @@ def policy_logits(agent: AgentFile, features: Floats) -> Floats:
     return np.where(features[:, :NUM_CHOICES] != 0, logits, -np.inf)
 
 
-class NetworkPlayer(Seeded):
-    """Makes calls, catches and forced moves by rule, and asks its policy for the rest."""
+class NetworkPlayer(Player):
+    """Makes calls, catches and forced moves by rule, and asks its networks for the rest."""
+
+    plays_routine = True
 
     def __init__(self, agent: AgentFile, rules: Rules, seed: int) -> None:
         super().__init__(rules, seed)
         self.agent = agent
 
-    def act(self, observations: ArrayLike, action_masks: ArrayLike) -> Ints:
-        seen, masks = checked_rows(observations, action_masks)
+    def act_on_rows(
+        self, seen: Floats, masks: Masks, rows: Ints, uniforms: Uniforms | None = None
+    ) -> Ints:
+        masks = masks.take(rows, axis=0)
         actions = routine_actions(masks)
-        rows = np.flatnonzero(actions == CHOICE)
-        if len(rows):
-            actions[rows] = self._choose(seen[rows], masks[rows])
+        unsure = np.flatnonzero(actions == CHOICE)
+        if len(unsure):
+            actions[unsure] = self._choose(seen.take(rows[unsure], axis=0), masks[unsure])
         return actions
 
     def _choose(self, seen: Floats, masks: Masks) -> Ints:
         features, orders = self.agent.encoding(seen, masks)
         logits = policy_logits(self.agent, features)
         if self.agent.sampled:
-            logits += self._generator.gumbel(size=logits.shape)
+            logits += self._rng.gumbel(size=logits.shape)
         return np.asarray(REAL_ACTIONS[orders, logits.argmax(axis=1)])
 
 
+class PolicyPlayer(NetworkPlayer):
+    """Plays by its policy alone, so that its probabilities are known."""
+
+    plays_routine = True
+
+    def probabilities(self, observations: ArrayLike, action_masks: ArrayLike) -> Probabilities:
+        if not self.agent.sampled:
+            return one_hot(self.act(observations, action_masks))
+        seen, masks = checked_rows(observations, action_masks)
+        actions = routine_actions(masks)
+        probabilities, rows = one_hot(actions), np.flatnonzero(actions == CHOICE)
+        features, orders = self.agent.encoding(seen[rows], masks[rows])
+        logits = policy_logits(self.agent, features).astype(np.float64)
+        weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+        probabilities[rows] = 0
+        probabilities[rows[:, np.newaxis], REAL_ACTIONS[orders]] = weights
+        return np.asarray(probabilities / probabilities.sum(axis=1, keepdims=True))
+
+
+def shipped_network(name: str, rules: Rules) -> AgentFile:
+    """The weights of a built-in network for this table."""
+    return _shipped(f"{name}-{rules.num_players}p.safetensors")
+
+
 @cache
+def _shipped(file: str) -> AgentFile:
+    return AgentFile.from_bytes((files(__package__) / "weights" / file).read_bytes(), file)
+
+
 def champion_file(num_players: int) -> AgentFile:
-    resource = files(__package__) / "weights" / f"champion-v1-{num_players}p.safetensors"
-    return AgentFile.from_bytes(resource.read_bytes(), resource.name)
+    return shipped_network("champion-v1", Rules(num_players))
 
 
-def champion(rules: Rules, seed: int) -> NetworkPlayer:
-    return NetworkPlayer(champion_file(rules.num_players), rules, seed)
+def champion(rules: Rules, seed: int) -> PolicyPlayer:
+    return PolicyPlayer(shipped_network("champion-v1", rules), rules, seed)

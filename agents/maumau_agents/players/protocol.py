@@ -1,6 +1,6 @@
 """What an agent is."""
 
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,7 +10,9 @@ from maumau_env import NUM_ACTIONS, OBSERVATION_SIZE
 Floats: TypeAlias = NDArray[np.float32]
 Masks: TypeAlias = NDArray[np.int8]
 Ints: TypeAlias = NDArray[np.int64]
-Coins: TypeAlias = NDArray[np.float64]  # One uniform number in [0, 1) per row.
+Uniforms: TypeAlias = NDArray[np.float64]  # One random number in [0, 1) per row.
+Probabilities: TypeAlias = NDArray[np.float64]  # For each row, the chance of each action.
+Coins: TypeAlias = Uniforms
 
 
 class Agent(Protocol):
@@ -21,12 +23,19 @@ class Agent(Protocol):
 
 def checked_rows(observations: ArrayLike, action_masks: ArrayLike) -> tuple[Floats, Masks]:
     """The arguments of `act`, in the shapes and types that compiled code relies on."""
-    seen = np.require(observations, np.float32, ("C", "A", "W"))
-    masks = np.require(action_masks, np.int8, ("C", "A", "W"))
+    seen, masks = _plain(observations, np.float32), _plain(action_masks, np.int8)
     if seen.ndim != 2 or seen.shape[1] != OBSERVATION_SIZE:
         raise ValueError(f"observations must have shape (n, {OBSERVATION_SIZE}), not {seen.shape}.")
     if masks.shape != (len(seen), NUM_ACTIONS):
         raise ValueError(
             f"action_masks must have shape ({len(seen)}, {NUM_ACTIONS}), not {masks.shape}."
         )
+    if not np.isfinite(seen).all():
+        row, index = np.argwhere(~np.isfinite(seen))[0]
+        raise ValueError(f"observations[{row}, {index}] is {seen[row, index]}, not finite.")
     return seen, masks
+
+
+def _plain(values: ArrayLike, dtype: type[np.generic]) -> NDArray[Any]:
+    array = np.asarray(values, dtype)
+    return array if array.flags.carray else array.copy()

@@ -11,7 +11,8 @@ from maumau_env import NUM_ACTIONS, OBSERVATION_SIZE, Rules
 
 from ..extras import require_extra
 from .bot_code import describe
-from .protocol import Ints, checked_rows
+from .player import one_hot
+from .protocol import Ints, Probabilities, checked_rows
 
 
 class ZipPlayer:
@@ -26,6 +27,9 @@ class ZipPlayer:
             return np.empty(0, np.int64)
         actions, _ = self._policy.predict(seen, deterministic=True, action_masks=masks != 0)
         return np.asarray(actions, np.int64)
+
+    def probabilities(self, observations: ArrayLike, action_masks: ArrayLike) -> Probabilities:
+        return one_hot(self.act(observations, action_masks))
 
 
 @lru_cache(maxsize=4)

@@ -1,119 +1,103 @@
-"""The two players that flip coins: `random`, and the fixed yardstick `greedy`."""
+"""The two players that pick evenly among some actions: `random`, and the yardstick `greedy`."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from maumau_env import (
     DRAW,
+    JACK,
     NUM_ACTIONS,
     NUM_CARDS,
     OBSERVATION_FIELDS,
     PASS,
     WISH_C,
-    Rules,
     compiled,
+    count_bits,
     inlined,
+    nth_bit,
 )
 
-from .protocol import Coins, Floats, Ints, Masks, checked_rows
+from .player import Player
+from .protocol import Floats, Ints, Masks, Probabilities, Uniforms, checked_rows
 from .routine import CHOICE, routine_action
+from .sets import ALL_CARDS, FOUR_OF_A_RANK, as_set, lowest, suit_length
 
-JACK = 4
-EVERY_ACTION = (1 << NUM_ACTIONS) - 1
-PLAIN_CARDS = sum(1 << card for card in range(NUM_CARDS) if card % 8 != JACK)
-
-
-@inlined
-def _random_among(mask: Masks, wanted: int, coin: float) -> int:
-    """A uniformly random legal action from a bit set, or `CHOICE` if it has none."""
-    options = 0
-    for action in range(NUM_ACTIONS):
-        options += (mask[action] != 0) & (wanted >> action)
-    skip = int(coin * options)
-    for action in range(NUM_ACTIONS if options else 0):
-        skip -= (mask[action] != 0) & (wanted >> action)
-        if skip < 0:
-            return action
-    return CHOICE
+_HAND = OBSERVATION_FIELDS["hand"].start
 
 
 @inlined
-def of_suit(cards: Floats, suit: int) -> int:
-    """How many of these cards have that suit. Jacks do not count, since they fit anywhere."""
-    return int(cards[8 * suit : 8 * suit + 8].sum() - cards[8 * suit + JACK])
-
-
-@inlined
-def _longest_suit(hand: Floats) -> int:
-    best, most = 0, -1
-    for suit in range(4):
-        length = of_suit(hand, suit)
-        if length > most:
-            best, most = suit, length
+def _longest_suit(cards: int) -> int:
+    best = 0
+    for suit in range(1, 4):
+        best = suit if suit_length(cards, suit) > suit_length(cards, best) else best
     return best
 
 
 @inlined
-def _greedy_choice(hand: Floats, mask: Masks, coin: float) -> int:
-    if mask[WISH_C]:
-        return WISH_C + _longest_suit(hand)
-    card = _random_among(mask, PLAIN_CARDS, coin)
-    if card != CHOICE:
-        return card
-    for jack in range(JACK, NUM_CARDS, 8):
-        if mask[jack]:
-            return jack
-    return DRAW if mask[DRAW] else PASS
+def _greedy_choice(seen: Floats, legal: int, wilds: int) -> int:
+    if legal & 1 << WISH_C:
+        return 1 << WISH_C + _longest_suit(as_set(seen, _HAND, NUM_CARDS) & ~wilds)
+    plain = legal & ALL_CARDS & ~wilds
+    return plain if plain else lowest(legal & (wilds | 1 << DRAW) | 1 << PASS)
 
 
 @compiled
-def _play_greedily(seen: Floats, masks: Masks, hand_at: int, coins: Coins, actions: Ints) -> None:
-    for row in range(len(masks)):
-        actions[row] = routine_action(masks[row])
-        if actions[row] == CHOICE:
-            actions[row] = _greedy_choice(seen[row, hand_at:], masks[row], coins[row])
+def _greedy_options(seen: Floats, masks: Masks, rows: Ints, wilds: int, options: Ints) -> None:
+    for index, row in enumerate(rows):
+        routine, legal = routine_action(masks[row]), as_set(masks[row], 0, NUM_ACTIONS)
+        choice = _greedy_choice(seen[row], legal, wilds)
+        options[index] = choice if routine == CHOICE else 1 << routine
 
 
 @compiled
-def _play_randomly(masks: Masks, coins: Coins, actions: Ints) -> None:
-    for row in range(len(masks)):
-        action = _random_among(masks[row], EVERY_ACTION, coins[row])
-        actions[row] = PASS if action == CHOICE else action
+def _legal_options(masks: Masks, rows: Ints, options: Ints) -> None:
+    for index, row in enumerate(rows):
+        options[index] = as_set(masks[row], 0, NUM_ACTIONS) or 1 << PASS
 
 
-class Seeded:
-    """A player with a generator of its own."""
-
-    def __init__(self, rules: Rules, seed: int) -> None:
-        self.rules = rules
-        self.seed(seed)
-
-    def seed(self, seed: int) -> None:
-        self._generator = np.random.default_rng(seed)
+@compiled
+def _pick(options: Ints, uniforms: Uniforms) -> None:
+    """Replace each set by one of its members."""
+    for row in range(len(options)):
+        options[row] = nth_bit(options[row], int(uniforms[row] * count_bits(options[row])))
 
 
-class RandomPlayer(Seeded):
+class EvenPlayer(Player):
+    """Takes each of its options with the same chance."""
+
+    def _fill_options(self, seen: Floats, masks: Masks, rows: Ints, options: Ints) -> None:
+        """Write a set of actions for each of `rows`."""
+        raise NotImplementedError
+
+    def act_on_rows(
+        self, seen: Floats, masks: Masks, rows: Ints, uniforms: Uniforms | None = None
+    ) -> Ints:
+        options = np.empty(len(rows), np.int64)
+        self._fill_options(seen, masks, rows, options)
+        _pick(options, self._rng.random(len(rows)) if uniforms is None else uniforms)
+        return options
+
+    def probabilities(self, observations: ArrayLike, action_masks: ArrayLike) -> Probabilities:
+        seen, masks = checked_rows(observations, action_masks)
+        options = np.empty(len(masks), np.int64)
+        self._fill_options(seen, masks, np.arange(len(masks)), options)
+        flags = (options[:, np.newaxis] >> np.arange(NUM_ACTIONS)) & 1
+        return np.asarray(flags / flags.sum(axis=1, keepdims=True))
+
+
+class RandomPlayer(EvenPlayer):
     """Uniform over the legal actions."""
 
-    def act(self, observations: ArrayLike, action_masks: ArrayLike) -> Ints:
-        seen, masks = checked_rows(observations, action_masks)
-        return self.act_with_coins(seen, masks, self._generator.random(len(masks)))
+    act_with_coins = Player.act_with_coins
 
-    def act_with_coins(self, seen: Floats, masks: Masks, coins: Coins) -> Ints:
-        """`act` on checked rows, with chance that evaluation can repeat for each match."""
-        actions = np.empty(len(masks), np.int64)
-        _play_randomly(masks, coins, actions)
-        return actions
+    def _fill_options(self, seen: Floats, masks: Masks, rows: Ints, options: Ints) -> None:
+        _legal_options(masks, rows, options)
 
 
-class GreedyPlayer(Seeded):
-    """Plays any card that fits and keeps its Jacks for last. Its play never changes."""
+class GreedyPlayer(EvenPlayer):
+    """Plays any card that fits and keeps its wild cards for last. Its play never changes."""
 
-    def act(self, observations: ArrayLike, action_masks: ArrayLike) -> Ints:
-        seen, masks = checked_rows(observations, action_masks)
-        return self.act_with_coins(seen, masks, self._generator.random(len(masks)))
+    act_with_coins = Player.act_with_coins
 
-    def act_with_coins(self, seen: Floats, masks: Masks, coins: Coins) -> Ints:
-        actions = np.empty(len(masks), np.int64)
-        _play_greedily(seen, masks, OBSERVATION_FIELDS["hand"].start, coins, actions)
-        return actions
+    def _fill_options(self, seen: Floats, masks: Masks, rows: Ints, options: Ints) -> None:
+        _greedy_options(seen, masks, rows, FOUR_OF_A_RANK << JACK, options)
