@@ -6,7 +6,7 @@ import json
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -14,7 +14,8 @@ from ..cards import NUM_ACTIONS, action_name, parse_action
 from ..checks import as_seed
 from ..game import Game
 from ..names import default_name
-from ..rules import MAX_PLAYERS, Rules
+from ..rule_text import parse_rule
+from ..rules import MAX_PLAYERS, Rules, as_rules
 
 VERSION = 1
 MAX_MOVES = 1_000_000
@@ -25,7 +26,6 @@ _ACTIONS = {name: action for action, name in enumerate(_NAMES)}
 _STANDARD = asdict(Rules())
 _SEATS = tuple(map(default_name, range(MAX_PLAYERS)))
 _KEYS = ("seed", "dealer", "deck", *_STANDARD, *_SEATS, "moves")
-_TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _MOVES_PER_LINE = 16
 
 _HEADING = re.compile(r"maumau\s+record\s+(\S+)", re.IGNORECASE)
@@ -166,8 +166,7 @@ def _start(settings: dict[str, _Setting], moves_line: int) -> dict[str, Any]:
         value = settings[key].text.strip()
         try:
             if key in _STANDARD:
-                changed: dict[str, Any] = {key: _rule(key, value)}
-                rules = replace(rules, **changed)
+                rules = as_rules(rules, **dict([parse_rule(key, value)]))
             elif key in _SEATS[rules.num_players :]:
                 raise ValueError(f"A match of {rules.num_players} players has no {key}.")
             elif key in _SEATS:
@@ -181,14 +180,6 @@ def _start(settings: dict[str, _Setting], moves_line: int) -> dict[str, Any]:
             raise BadLine(settings[key].line, error) from None
     players = [names.get(seat, seat) for seat in _SEATS[: rules.num_players]] if names else None
     return {"rules": rules, "players": players, **start}
-
-
-def _rule(key: str, value: str) -> int | bool:
-    if not isinstance(_STANDARD[key], bool):
-        return _number(key, value)
-    if value.lower() not in _TRUTH:
-        raise ValueError(f"{key} must be true or false, not {value[:40]!r}.")
-    return _TRUTH[value.lower()]
 
 
 def _number(key: str, value: str) -> int:
