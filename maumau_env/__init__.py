@@ -53,8 +53,8 @@ from .game import Game, RoundResult
 from .illegal import IllegalAction
 from .record import Record, load_records, records_to_arrays, save_records
 from .render import Renderer
-from .rule_text import parse_rule
-from .rules import MAX_PLAYERS, RULE_FIELDS, Rules, as_rules
+from .rule_text import format_rule, parse_rule
+from .rules import MAX_PLAYERS, PRESETS, RULE_FIELDS, Power, Rules, RulesLike, as_rules
 from .view import View, view
 
 __all__ = [
@@ -78,6 +78,7 @@ __all__ = [
     "PASS",
     "PENALTY",
     "POINTS_SCALE",
+    "PRESETS",
     "QUEEN",
     "RANK_NAMES",
     "RULE_FIELDS",
@@ -93,11 +94,13 @@ __all__ = [
     "Batch",
     "Game",
     "IllegalAction",
+    "Power",
     "Record",
     "Renderer",
     "Reward",
     "RoundResult",
     "Rules",
+    "RulesLike",
     "View",
     "action_name",
     "as_rules",
@@ -105,6 +108,7 @@ __all__ = [
     "compiled",
     "count_bits",
     "forfeit_rewards",
+    "format_rule",
     "inlined",
     "load_records",
     "maumau_v0",

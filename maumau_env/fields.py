@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 OBSERVATION_VERSION = 0
 
-MAX_DEBT = 40  # Sevens return to a hand only as penalty cards, so no chain of them is longer.
+MAX_SEVENS = 20  # Sevens return to a hand only as penalty cards, so no chain of them is longer.
 
 # Divisors that bring counts into [0, 1]. Powers of two keep them exact in a float32.
 CARD_SCALE = 32
 DEBT_SCALE = 64
-OVERSHOOT_SCALE = 1024  # A doubled round is worth at most 632 points.
+OVERSHOOT_SCALE = 1024  # A doubled round is worth less than this.
 
 
 class Field(NamedTuple):
@@ -55,7 +55,7 @@ MEMORY = (
     Field("last_wish", 16, "Per seat: the suit that it last wished in this round."),
     Field("last_suit", 16, "Per seat: the suit of the card that it last played in this round."),
 )
-SPARE = Field("spare", 9, "Zeros, kept for later house rules.")
+SPARE = Field("spare", 9, "The first: whether the mover faces a skip. The rest are zeros.")
 HIDDEN = (
     Field("other_hands", 96, "The cards of the three seats to the left, 32 flags each."),
     Field(

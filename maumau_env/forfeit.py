@@ -3,15 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .cards import RANK_POINTS
 from .checks import Reward, as_index, as_reward
 from .engine.rewards import POINTS_SCALE
-from .rules import Rules, as_rules
-
-_DECK_POINTS = 4 * sum(RANK_POINTS)
+from .rules import RulesLike, as_rules
 
 
-def forfeit_rewards(rules: Rules | None, reward: Reward, offender: int) -> NDArray[np.float32]:
+def forfeit_rewards(rules: RulesLike, reward: Reward, offender: int) -> NDArray[np.float32]:
     """Each seat's reward when `offender` forfeits: it pays the others in equal shares.
 
     It pays 1 under "win". Under "points" it pays more than a match played out can cost, or a
@@ -21,7 +18,9 @@ def forfeit_rewards(rules: Rules | None, reward: Reward, offender: int) -> NDArr
     others, penalty = rules.num_players - 1, 1.0
     if as_reward(reward) == "points":
         # At worst it lifts every other seat to just below the target, then holds the whole deck.
-        last_round = _DECK_POINTS * (2 if rules.jack_finish_doubles else 1)
+        last_round = sum(map(rules.points_of, rules.cards)) * (
+            2 if rules.jack_finish_doubles else 1
+        )
         penalty = (others * rules.target_score + last_round) / POINTS_SCALE
     rewards = np.full(rules.num_players, penalty / others, np.float32)
     rewards[as_index("offender", offender, rules.num_players)] = -penalty

@@ -1,5 +1,6 @@
 """One match, a step at a time."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
@@ -8,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .cards import NUM_ACTIONS, NUM_CARDS
+from .cards import NUM_ACTIONS, NUM_CARDS, action_name
 from .checks import Reward, as_index, as_int, as_reward, as_seed, in_range
 from .engine import kernels
 from .engine.sets import members_of
@@ -16,7 +17,7 @@ from .engine.state import NONE, OVER, States, blank_states
 from .fields import OBSERVATION_SIZE, STATE_SIZE
 from .illegal import refusal
 from .imagine import imagine_states
-from .rules import Rules, as_rules
+from .rules import Rules, RulesLike, as_rules
 
 _Given = tuple[int | None, tuple[int, ...] | None]  # The dealer and the deck.
 
@@ -35,13 +36,13 @@ class RoundResult:
 class Game:
     """A match of Mau Mau.
 
-    `dealer` and `deck` override the seed for the first round. `deck` lists all 32 card ids, the
-    first dealt first.
+    `dealer` and `deck` override the seed for the first round. `deck` lists the ids of
+    `rules.cards`, the first dealt first.
     """
 
     def __init__(
         self,
-        rules: Rules | None = None,
+        rules: RulesLike = None,
         seed: int | None = None,
         dealer: int | None = None,
         deck: Iterable[int] | None = None,
@@ -49,7 +50,7 @@ class Game:
         rules, seed = as_rules(rules), as_seed(seed)
         if dealer is not None:
             dealer = in_range("dealer", dealer, 0, rules.num_players - 1)
-        cards = None if deck is None else _as_deck(deck)
+        cards = None if deck is None else _as_deck(deck, rules.cards)
         states = blank_states(rules, 1)
         kernels.start_one(
             states,
@@ -73,7 +74,7 @@ class Game:
 
     @classmethod
     def from_observation(
-        cls, rules: Rules | None, observation: ArrayLike, seed: int | None = None
+        cls, rules: RulesLike, observation: ArrayLike, seed: int | None = None
     ) -> Self:
         """A random full game that fits the observation, with the observer in seat 0."""
         rules, seeds = as_rules(rules), np.array([as_seed(seed)], np.uint64)
@@ -233,12 +234,19 @@ class Game:
         return f"<Game seed={self.seed}, scores {self.scores}, {stand}>"
 
 
-def _as_deck(deck: Iterable[int]) -> tuple[int, ...]:
+def _as_deck(deck: Iterable[int], wanted: tuple[int, ...]) -> tuple[int, ...]:
     if not isinstance(deck, Iterable):
         raise TypeError(f"deck must list card ids, not be {deck!r}.")
-    cards = tuple(as_int("Each card of deck", card) for card in islice(deck, NUM_CARDS + 1))
-    if sorted(cards) != list(range(NUM_CARDS)):
-        missing = sorted(set(range(NUM_CARDS)) - set(cards))
-        fault = f"it lacks {missing}" if missing else "it has more than 32"
-        raise ValueError(f"deck must list each card id from 0 to 31 once, but {fault}.")
+    listed = islice(deck, NUM_CARDS + 1)
+    cards = tuple(in_range("Each card of deck", card, 0, NUM_CARDS - 1) for card in listed)
+    given, needed = Counter(cards), Counter(wanted)
+    faults = [
+        wording.format(" ".join(map(action_name, sorted(wrong))))
+        for wording, wrong in (("lacks {}", needed - given), ("has {} too many", given - needed))
+        if wrong
+    ]
+    if faults:
+        raise ValueError(
+            f"deck must list each of the {len(wanted)} cards once, but it {' and '.join(faults)}."
+        )
     return cards

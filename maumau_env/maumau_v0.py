@@ -17,7 +17,7 @@ from .forfeit import forfeit_rewards
 from .game import Game
 from .illegal import IllegalAction
 from .render import Renderer
-from .rules import Rules, as_rules
+from .rules import RulesLike, as_rules
 
 __all__ = ["MauMauEnv", "env", "raw_env"]
 
@@ -60,7 +60,7 @@ class MauMauEnv(AECEnv):  # type: ignore[misc]
 
     def __init__(
         self,
-        rules: Rules | None = None,
+        rules: RulesLike = None,
         *,
         reward: Reward = "win",
         on_illegal: OnIllegal = "raise",
@@ -86,7 +86,7 @@ class MauMauEnv(AECEnv):  # type: ignore[misc]
     def observation_space(self, agent: str) -> Dict:
         return self.observation_spaces[self._known(agent)]
 
-    def action_space(self, agent: str) -> Discrete[np.int64]:
+    def action_space(self, agent: str) -> "Discrete[np.int64]":
         return self.action_spaces[self._known(agent)]
 
     # Playing
@@ -228,7 +228,7 @@ raw_env = MauMauEnv
 
 
 def env(
-    rules: Rules | None = None, *, on_illegal: OnIllegal = "forfeit", **settings: Any
+    rules: RulesLike = None, *, on_illegal: OnIllegal = "forfeit", **settings: Any
 ) -> MauMauEnv:
     """`raw_env`, except that an illegal action loses the match instead of raising."""
     return MauMauEnv(rules, on_illegal=on_illegal, **settings)

@@ -1,25 +1,44 @@
-"""The options of the game."""
+"""The options of the game, and the presets."""
 
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from itertools import islice
+from types import MappingProxyType
+from typing import Any, Literal, Self, TypeAlias, get_args
 
 import numpy as np
 
-from .checks import in_range
+from .cards import NINE, RANK_NAMES, RANK_POINTS, SEVEN, rank_of
+from .checks import as_int, in_range
+from .rule_prose import sentences
 
 MAX_PLAYERS = 4
+MAX_SUIT_POINTS = 128
+SPELLED_RANKS = dict(
+    zip(RANK_NAMES, ("seven", "eight", "nine", "ten", "jack", "queen", "king", "ace"), strict=True)
+)
 
+Power: TypeAlias = Literal["wild", "skip", "again", "draw", "reverse"]
+
+# The field that gives each power, in the order of `Power`.
+_POWER_FIELDS = ("wild_rank", "skip_rank", "again_rank", "seven_draws", "nine_reverses")
 _RANGES = {
     "num_players": (2, MAX_PLAYERS),
     "target_score": (1, 10_000),
     "hand_size": (2, 7),
     "max_round_turns": (1, 10_000),
+    "seven_draws": (0, 3),
+    "num_suits": (2, 4),
 }
+_RANKS = {word.upper(): name for name in RANK_NAMES for word in (name, SPELLED_RANKS[name])}
 
 
 @dataclass(frozen=True)
 class Rules:
-    """The house rules of a match. The defaults are the standard game of docs/rules.md."""
+    """The house rules of a match. The defaults are the standard game of docs/rules.md.
+
+    A rank may be given as `"Q"`, `"queen"`, `"7"` or `7`, and is kept as its short name.
+    """
 
     num_players: int = 2
     target_score: int = 150
@@ -33,27 +52,205 @@ class Rules:
     jack_finish_doubles: bool = False
     start_card_acts: bool = False
 
+    wild_rank: str | None = "J"
+    skip_rank: str | None = "8"
+    again_rank: str | None = None
+    seven_draws: int = 2
+    counter_skip: bool = False
+    play_drawn: bool = True
+    free_draw: bool = True
+    mau_calls: bool = True
+    card_points: tuple[int, ...] = RANK_POINTS
+    num_suits: int = 4
+    ranks: tuple[str, ...] = RANK_NAMES
+
     def __post_init__(self) -> None:
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if field.name in _RANGES:
-                value = in_range(field.name, value, *_RANGES[field.name])
-            elif isinstance(value, bool | np.bool_):
-                value = bool(value)
-            else:
-                raise TypeError(f"{field.name} must be True or False, not {value!r}.")
-            object.__setattr__(self, field.name, value)
+        for field in RULE_FIELDS:
+            object.__setattr__(self, field, checked_rule(field, getattr(self, field)))
+        self._check_powers()
+        self._check_deck()
+
+    def _check_powers(self) -> None:
+        taken: dict[int, str] = {}
+        for power, field in zip(get_args(Power), _POWER_FIELDS, strict=True):
+            rank = self.rank_with(power)
+            if rank is not None and taken.setdefault(rank, field) != field:
+                raise ValueError(
+                    f"{taken[rank]} and {field} both give the {RANK_NAMES[rank]} a power, "
+                    "and a rank has one at most."
+                )
+
+    def _check_deck(self) -> None:
+        size, needed = self.num_suits * len(self.ranks), self.num_players * self.hand_size + 2
+        if size < needed:
+            raise ValueError(
+                f"num_players={self.num_players} and hand_size={self.hand_size} need {needed} "
+                f"cards, but num_suits={self.num_suits} and ranks={','.join(self.ranks)} "
+                f"make a deck of {size}."
+            )
+
+    @classmethod
+    def preset(cls, name: str, **changes: Any) -> Self:
+        """The rules that `PRESETS` has under that name, with these fields changed."""
+        if not isinstance(name, str):
+            raise TypeError(f"A preset's name must be a string, not {name!r}.")
+        if (key := name.strip().lower()) not in PRESETS:
+            raise ValueError(f"{name[:40]!r} is no preset of the rules: {', '.join(PRESETS)}.")
+        return cls(**vars(as_rules(PRESETS[key], **changes)))
+
+    @property
+    def cards(self) -> tuple[int, ...]:
+        """The ids of the deck's cards, ascending."""
+        ranks = [RANK_NAMES.index(name) for name in self.ranks]
+        return tuple(8 * suit + rank for suit in range(self.num_suits) for rank in ranks)
+
+    def rank_with(self, power: Power) -> int | None:
+        """The rank, 0 to 7, that has this power, whether or not the deck holds it."""
+        if power == "draw":
+            return SEVEN if self.seven_draws else None
+        if power == "reverse":
+            return NINE if self.nine_reverses else None
+        if power not in get_args(Power):
+            raise ValueError(f"power must be one of {', '.join(get_args(Power))}, not {power!r}.")
+        name = getattr(self, f"{power}_rank")
+        return None if name is None else RANK_NAMES.index(name)
+
+    def power_of(self, card: int) -> Power | None:
+        """What the card does when it is played."""
+        rank = rank_of(card)
+        return next((power for power in get_args(Power) if self.rank_with(power) == rank), None)
+
+    def points_of(self, card: int) -> int:
+        """What the card costs a player who still holds it when the round ends."""
+        return self.card_points[rank_of(card)]
+
+    def changes(self, base: "RulesLike" = None) -> dict[str, Any]:
+        """The fields whose values differ from those of `base`, by default the standard game."""
+        base = as_rules(base)
+        return {name: value for name, value in vars(self).items() if value != getattr(base, name)}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields to store, as JSON holds them; `Rules(**fields)` reads them back.
+
+        Those from `wild_rank` on are left out at their defaults, so that a release without them
+        can read every game that it can play.
+        """
+        always = RULE_FIELDS[: RULE_FIELDS.index("wild_rank")]
+        stored = {name: getattr(self, name) for name in always} | self.changes()
+        return {name: list(v) if isinstance(v, tuple) else v for name, v in stored.items()}
+
+    def describe(self) -> str:
+        """The rules in force, in plain sentences, one to a line."""
+        return "\n".join(sentences(self))
 
 
+RulesLike: TypeAlias = Rules | str | None
 RULE_FIELDS = tuple(field.name for field in fields(Rules))
 
 
-def as_rules(rules: Rules | None = None, **changes: Any) -> Rules:
-    """`rules` checked, or the standard game for `None`, with these fields changed."""
+def as_rules(rules: RulesLike = None, **changes: Any) -> Rules:
+    """`rules`, the preset of that name, or the standard game for `None`, with fields changed.
+
+    `preset=` may name the preset instead.
+    """
+    if "preset" in changes:
+        if rules is not None:
+            raise ValueError("Give either rules or preset, not both.")
+        rules = changes.pop("preset")
     if rules is None:
-        rules = Rules()
-    if not isinstance(rules, Rules):
-        raise TypeError(f"rules must be a Rules or None, not {rules!r}.")
+        rules = PRESETS["standard"]
+    elif isinstance(rules, str):
+        rules = Rules.preset(rules)
+    elif not isinstance(rules, Rules):
+        raise TypeError(f"rules must be a Rules, a preset's name or None, not {rules!r}.")
     for name in changes.keys() - RULE_FIELDS:
         raise TypeError(f"{name!r} is no setting and no rule. The rules: {', '.join(RULE_FIELDS)}.")
     return replace(rules, **changes) if changes else rules
+
+
+def checked_rule(field: str, value: Any) -> Any:
+    """One field's value in the form that `Rules` keeps, whatever the other fields say."""
+    if field in _RANGES:
+        return in_range(field, value, *_RANGES[field])
+    if field.endswith("_rank"):
+        return None if value is None else _as_rank(field, value)
+    if field == "ranks":
+        return _as_ranks(value)
+    if field == "card_points":
+        return _as_points(value)
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{field} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def _as_rank(field: str, value: Any) -> str:
+    is_text = isinstance(value, str)
+    name = value.strip().upper() if is_text else str(value)
+    if not is_text and (isinstance(value, bool) or not isinstance(value, int | np.integer)):
+        raise TypeError(f"{field} takes a rank's name, such as 'Q' or '7', not {value!r}.")
+    if name not in _RANKS:
+        raise ValueError(f"{field} takes the ranks {', '.join(RANK_NAMES)}, not {value!r:.40}.")
+    return _RANKS[name]
+
+
+def _as_ranks(value: Any) -> tuple[str, ...]:
+    names = [_as_rank("ranks", rank) for rank in _listed("ranks", value)]
+    if not names or len(set(names)) < len(names):
+        raise ValueError(f"ranks must list one rank or more, each once, not {names}.")
+    return tuple(sorted(names, key=RANK_NAMES.index))
+
+
+def _as_points(value: Any) -> tuple[int, ...]:
+    if isinstance(value, Set):
+        raise TypeError("card_points must be in the order of the ranks, and a set has none.")
+    points = tuple(as_int("Each of card_points", each) for each in _listed("card_points", value))
+    if len(points) != len(RANK_NAMES) or min(points) < 1 or sum(points) > MAX_SUIT_POINTS:
+        raise ValueError(
+            "card_points must be eight values from the 7 to the Ace, each at least 1 and "
+            f"together at most {MAX_SUIT_POINTS}, not {points}."
+        )
+    return points
+
+
+def _listed(field: str, value: Any) -> list[Any]:
+    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
+        raise TypeError(f"{field} must be a list or a tuple, not {value!r}.")
+    return list(islice(value, len(RANK_NAMES) + 1))
+
+
+_TINY = Rules(
+    num_suits=2,
+    ranks=("7", "J", "K"),
+    hand_size=2,
+    target_score=1,
+    max_round_turns=4,
+    mau_calls=False,
+)
+
+# A released preset never changes.
+PRESETS: Mapping[str, Rules] = MappingProxyType(
+    {
+        "standard": Rules(),
+        "german": Rules(
+            nine_reverses=False,
+            jack_on_jack=False,
+            start_card_acts=True,
+            jack_finish_doubles=True,
+            card_points=(7, 8, 9, 10, 20, 3, 4, 11),
+        ),
+        "prsi": Rules(
+            hand_size=4,
+            target_score=1,
+            wild_rank="Q",
+            skip_rank="A",
+            counter_skip=True,
+            start_card_acts=True,
+            nine_reverses=False,
+            play_drawn=False,
+            mau_calls=False,
+            card_points=(1,) * 8,
+        ),
+        "tiny": _TINY,
+        "small": replace(_TINY, ranks=("7", "8", "J", "K"), max_round_turns=6),
+    }
+)

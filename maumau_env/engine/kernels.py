@@ -5,7 +5,6 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ..cards import NUM_CARDS
 from ..compiling import compiled
 from ..fields import OBSERVATION_SIZE
 from . import sampling
@@ -31,7 +30,7 @@ def start_one(states: States, seeds: Seeds, dealer: int, deck: Ints) -> None:
     if dealer != NONE:
         state.dealer = dealer
     for place, card in enumerate(deck):
-        state.stock[NUM_CARDS - 1 - place] = card
+        state.stock[len(deck) - 1 - place] = card
     begin_match(state)
 
 
@@ -104,6 +103,6 @@ def sample(
         state.legal = legal_actions(state)
         write_observation(state, 0, scratch)
         for index in range(OBSERVATION_SIZE):
-            if scratch[index] != seen[row, index]:
+            if abs(scratch[index] - seen[row, index]) > sampling.ROUNDING * scratch[index]:
                 return row, sampling.BAD_POSITION
     return NONE, sampling.FITS

@@ -1,20 +1,26 @@
 """What the player to move may do."""
 
-from ..cards import CATCH, DRAW, JACK, MAU, MAU_MAU, NUM_ACTIONS, PASS
+from ..cards import CATCH, DRAW, MAU, MAU_MAU, NUM_ACTIONS, PASS, WISH_C
 from ..compiling import inlined
-from .sets import JACKS, SEVENS, WISHES, ActionSet, CardSet, has, only, rank, rank_cards, suit_cards
+from .sets import SEVENS, ActionSet, CardSet, has, only, rank, rank_cards, suit_cards
 from .state import CALLING, CATCHING, DRAWN, TURN, WISHING, State
 
 
 @inlined
-def on_jack(state: State) -> bool:
-    return rank(state.top) == JACK
+def on_wild(state: State) -> bool:
+    return has(state.wild_cards, state.top)
+
+
+@inlined
+def players_call(state: State) -> bool:
+    """Whether calls are the players' own business, which they can fail at."""
+    return state.mau_calls != 0 and not state.auto_calls
 
 
 @inlined
 def out_without_call(state: State) -> bool:
-    """Whether the turn's owner has gone out on a Jack that no `MAU_MAU` announced."""
-    return not state.hands[state.owner] and on_jack(state) and state.calls[state.owner] != MAU_MAU
+    """Whether the turn's owner has gone out on a wild card that no `MAU_MAU` announced."""
+    return not state.hands[state.owner] and on_wild(state) and state.calls[state.owner] != MAU_MAU
 
 
 @inlined
@@ -22,9 +28,11 @@ def fitting_cards(state: State) -> CardSet:
     """The cards that may go on the pile, whoever holds them."""
     if state.debt:
         return SEVENS if state.stack_sevens else 0
-    cards = suit_cards(state.suit) | rank_cards(rank(state.top)) | JACKS
-    if not state.jack_on_jack and on_jack(state):
-        return cards & ~JACKS
+    if state.skip_pending:
+        return rank_cards(rank(state.top))
+    cards = suit_cards(state.suit) | rank_cards(rank(state.top)) | state.wild_cards
+    if not state.jack_on_jack and on_wild(state):
+        return cards & ~state.wild_cards
     return cards
 
 
@@ -34,20 +42,35 @@ def can_take_card(state: State) -> bool:
 
 
 @inlined
+def turn_actions(state: State) -> ActionSet:
+    cards = state.hands[state.mover] & fitting_cards(state)
+    if state.debt:
+        return cards | only(DRAW)
+    if state.skip_pending:
+        return cards | only(PASS)
+    if can_take_card(state) and (state.free_draw or not cards):
+        return cards | only(DRAW)
+    return cards if cards else only(PASS)
+
+
+@inlined
+def drawn_actions(state: State) -> ActionSet:
+    card = only(state.drawn) & fitting_cards(state)
+    return card | only(PASS) if state.free_draw or not card else card
+
+
+@inlined
 def legal_actions(state: State) -> ActionSet:
-    hand = state.hands[state.mover]
     if state.phase == TURN:
-        cards = hand & fitting_cards(state)
-        if can_take_card(state) or state.debt:
-            return cards | only(DRAW)
-        return cards if cards else only(PASS)
+        return turn_actions(state)
     if state.phase == DRAWN:
-        return (only(state.drawn) & fitting_cards(state)) | only(PASS)
+        return drawn_actions(state)
     if state.phase == CALLING:
-        return only(MAU) | only(PASS) | (only(MAU_MAU) if hand & JACKS else 0)
+        holds_wild = state.hands[state.mover] & state.wild_cards
+        return only(MAU) | only(PASS) | (only(MAU_MAU) if holds_wild else 0)
     if state.phase == CATCHING:
         return only(CATCH) | only(PASS)
-    return WISHES if state.phase == WISHING else 0
+    return (only(state.num_suits) - 1) << WISH_C if state.phase == WISHING else 0
 
 
 @inlined

@@ -7,7 +7,7 @@ who plays when able, none of those cards has that suit.
 
 from ..compiling import inlined
 from ..rules import MAX_PLAYERS
-from .sets import ALL_CARDS, count, only, suit
+from .sets import count, only, suit
 from .state import DRAWN, NONE, State
 
 
@@ -23,13 +23,13 @@ def forget_round(state: State) -> None:
 @inlined
 def remember_reshuffle(state: State) -> None:
     """With the stock empty, every card outside the discard pile is in some hand."""
-    state.held = ALL_CARDS & ~state.discarded
+    state.held = state.deck & ~state.discarded
 
 
 @inlined
 def remember_decline(state: State) -> None:
-    """The mover draws or passes rather than play. Drawing a debt says nothing of suits."""
-    if not state.debt:
+    """The mover draws or passes rather than play. A debt or a skip says nothing of suits."""
+    if not state.debt and not state.skip_pending:
         state.declined_suits[state.mover, state.suit] = count(state.hands[state.mover])
 
 

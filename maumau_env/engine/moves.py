@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..cards import CATCH, DRAW, EIGHT, MAU, MAU_MAU, NINE, NUM_CARDS, PASS, SEVEN, WISH_C
+from ..cards import CATCH, DRAW, MAU, MAU_MAU, NINE, NUM_CARDS, PASS, SEVEN, WISH_C
 from ..compiling import inlined
 from ..rules import MAX_PLAYERS
 from .chance import DECK, FIRST_DEALER, RESHUFFLES, below, derive, shuffle_stock
-from .legal import can_take_card, legal_actions, on_jack, out_without_call
+from .legal import can_take_card, legal_actions, on_wild, out_without_call, players_call
 from .memory import forget_round, remember_decline, remember_play, remember_reshuffle
-from .sets import JACKS, count, only, points, rank, suit
+from .sets import count, has, only, points, rank, suit
 from .state import CALLING, CATCHING, DRAWN, NONE, OVER, TURN, WISHING, State
 
 PENALTY = 2
@@ -58,13 +58,16 @@ def take_cards(state: State, number: int) -> None:
 
 
 @inlined
-def end_turn(state: State, skip: bool) -> None:
-    """Play passes on. `apply` blocks the round if that was one turn too many."""
-    state.owner = neighbour(state, state.owner, state.direction)
-    if skip:
-        state.owner = neighbour(state, state.owner, state.direction)
-    state.mover, state.phase = state.owner, TURN
+def begin_turn(state: State, seat: int) -> None:
+    """`apply` blocks the round if this is one turn too many."""
+    state.mover = state.owner = seat
+    state.phase = TURN
     state.turn += 1
+
+
+@inlined
+def end_turn(state: State) -> None:
+    begin_turn(state, neighbour(state, state.owner, state.direction))
 
 
 @inlined
@@ -72,10 +75,10 @@ def draw(state: State) -> None:
     remember_decline(state)
     owed, state.debt = state.debt, 0
     take_cards(state, max(owed, 1))
-    if not owed:
+    if not owed and state.play_drawn:
         state.phase = DRAWN
-    elif not state.play_after_debt:
-        end_turn(state, False)
+    elif not owed or not state.play_after_debt:
+        end_turn(state)
 
 
 @inlined
@@ -93,16 +96,29 @@ def reverse_on_nine(state: State) -> None:
 
 
 @inlined
+def skip_next(state: State) -> None:
+    if state.counter_skip:
+        state.skip_pending = True
+    else:
+        state.owner = neighbour(state, state.owner, state.direction)
+    end_turn(state)
+
+
+@inlined
 def use_power(state: State) -> None:
     """The top card acts, unless it was its player's last."""
     state.mover = state.owner
     if not state.hands[state.owner]:
         state.phase = OVER
-    elif on_jack(state):
+    elif on_wild(state):
         state.phase = WISHING
+    elif rank(state.top) == state.skip_rank:
+        skip_next(state)
+    elif rank(state.top) == state.again_rank:
+        begin_turn(state, state.owner)
     else:
-        state.debt += 2 if rank(state.top) == SEVEN else 0
-        end_turn(state, rank(state.top) == EIGHT)
+        state.debt += state.seven_draws if rank(state.top) == SEVEN else 0
+        end_turn(state)
 
 
 @inlined
@@ -116,14 +132,15 @@ def ask_next_to_catch(state: State) -> None:
 def play_card(state: State, card: int) -> None:
     remember_play(state, card)
     state.hands[state.owner] ^= only(card)
+    state.skip_pending = False
     lay_on_pile(state, card)
     reverse_on_nine(state)
     hand = state.hands[state.owner]
-    if count(hand) == 1 and state.auto_calls:
-        call(state, MAU_MAU if hand & JACKS else MAU)
-    elif count(hand) == 1:
+    if count(hand) == 1 and players_call(state):
         state.phase = CALLING
-    elif out_without_call(state):
+    elif count(hand) == 1 and state.mau_calls:
+        call(state, MAU_MAU if hand & state.wild_cards else MAU)
+    elif out_without_call(state) and players_call(state):
         ask_next_to_catch(state)
     else:
         use_power(state)
@@ -144,7 +161,7 @@ def catch(state: State) -> None:
 @inlined
 def wish(state: State, wished: int) -> None:
     state.suit = state.last_wish[state.owner] = wished
-    end_turn(state, False)
+    end_turn(state)
 
 
 @inlined
@@ -153,7 +170,8 @@ def pass_on(state: State) -> None:
         ask_next_to_catch(state)
     else:
         remember_decline(state)
-        end_turn(state, False)
+        state.skip_pending = False
+        end_turn(state)
 
 
 # Rounds and matches
@@ -162,16 +180,18 @@ def pass_on(state: State) -> None:
 @inlined
 def shuffle_deck(state: State) -> None:
     """All cards become the stock, in an order that depends on the seed and the round alone."""
+    size = 0
     for card in range(NUM_CARDS):
-        state.stock[card] = card
-    state.stock_size = NUM_CARDS
+        state.stock[size] = card
+        size += has(state.deck, card)
+    state.stock_size = size
     state.stream = derive(state.seed, DECK, state.rounds)
     shuffle_stock(state)
 
 
 @inlined
 def deal(state: State) -> None:
-    """Start a round from the 32 cards in the stock."""
+    """Start a round from the whole deck, which lies in the stock."""
     state.stream = derive(state.seed, RESHUFFLES, state.rounds)
     forget_round(state)
     for seat in range(MAX_PLAYERS):
@@ -180,14 +200,19 @@ def deal(state: State) -> None:
     for _ in range(state.hand_size * state.num_players):
         seat = neighbour(state, seat, 1)
         state.hands[seat] |= only(take_from_stock(state))
-    state.discard_size = state.discarded = state.debt = state.turn = 0
+    state.discard_size = state.discarded = state.debt = state.skip_pending = state.turn = 0
     state.owner, state.direction = state.dealer, 1
     lay_on_pile(state, take_from_stock(state))
     if state.start_card_acts:
         reverse_on_nine(state)
         use_power(state)
     else:
-        end_turn(state, False)
+        end_turn(state)
+
+
+@inlined
+def points_held(state: State, seat: int) -> int:
+    return points(state.hands[seat], state.card_points)
 
 
 @inlined
@@ -196,7 +221,7 @@ def fewest_points(state: State) -> int:
     best = seat = neighbour(state, state.dealer, 1)
     for _ in range(state.num_players - 1):
         seat = neighbour(state, seat, 1)
-        if points(state.hands[seat]) < points(state.hands[best]):
+        if points_held(state, seat) < points_held(state, best):
             best = seat
     return best
 
@@ -204,9 +229,9 @@ def fewest_points(state: State) -> int:
 @inlined
 def score_round(state: State, blocked: bool) -> None:
     winner = fewest_points(state) if blocked else state.owner
-    doubled = state.jack_finish_doubles and on_jack(state) and not blocked
+    doubled = state.jack_finish_doubles and on_wild(state) and not blocked
     for seat in range(state.num_players):
-        lost = 0 if seat == winner else points(state.hands[seat]) * (2 if doubled else 1)
+        lost = 0 if seat == winner else points_held(state, seat) * (2 if doubled else 1)
         state.scores[winner] += lost
         state.round_losses[seat], state.round_hands[seat] = lost, state.hands[seat]
     state.round_winner, state.round_card, state.round_blocked = winner, state.top, blocked

@@ -64,6 +64,7 @@ def write_table(state: State, observer: int, out: Floats) -> None:
         ) / OVERSHOOT_SCALE
     else:
         out[AT.phase + state.phase] = 1
+        out[AT.spare] = state.skip_pending
         out[AT.mover + counted_from(state, observer, state.mover)] = 1
         out[AT.turn_owner + counted_from(state, observer, state.owner)] = 1
 

@@ -4,12 +4,12 @@ import numpy as np
 
 from ..cards import MAU, MAU_MAU, NUM_CARDS, SEVEN
 from ..compiling import inlined
-from ..fields import CARD_SCALE, DEBT_SCALE, MAX_DEBT
+from ..fields import CARD_SCALE, DEBT_SCALE, MAX_SEVENS
 from .chance import below, next_bits, shuffle_stock
-from .legal import on_jack, out_without_call
+from .legal import on_wild, out_without_call, players_call
 from .observation import AT, Floats
-from .sets import ALL_CARDS, JACKS, CardSet, count, has, nth, only, rank, suit
-from .state import CALLING, CATCHING, DRAWN, NONE, WISHING, State
+from .sets import CardSet, count, has, nth, only, rank, suit
+from .state import CALLING, CATCHING, DRAWN, NONE, TURN, WISHING, State
 
 # Why an observation fits no game, by the number that `read_observation` and its callers return.
 PROBLEMS = (
@@ -21,6 +21,7 @@ PROBLEMS = (
 )
 FITS, FINISHED, BAD_CARDS, BAD_POSITION, NO_DEAL = range(len(PROBLEMS))
 
+ROUNDING = 2.0**-8  # The share by which a value may be off, as after float16 or bfloat16.
 SWAPS = 160  # Proposals for a weighted deal: about six for each hidden card.
 
 
@@ -60,7 +61,7 @@ def read_table(state: State, seen: Floats) -> None:
     state.discarded = read_flags(seen, AT.discard, NUM_CARDS)
     state.held = read_flags(seen, AT.held, NUM_CARDS)
     state.top = read_choice(seen, AT.top_card, NUM_CARDS)
-    state.suit = read_choice(seen, AT.suit, 4)
+    state.suit = read_choice(seen, AT.suit, state.num_suits)
     state.drawn = read_drawn_card(seen)
     state.phase = read_choice(seen, AT.phase, 5)
     state.mover = read_choice(seen, AT.mover, state.num_players)
@@ -68,6 +69,7 @@ def read_table(state: State, seen: Floats) -> None:
     state.dealer = read_choice(seen, AT.dealer, state.num_players)
     state.direction = -1 if seen[AT.reversed] else 1
     state.debt = read_count(seen, AT.debt, DEBT_SCALE)
+    state.skip_pending = seen[AT.spare] != 0
     state.stock_size = read_count(seen, AT.stock_size, CARD_SCALE)
     state.discard_size = count(state.discarded)
     state.turn = read_count(seen, AT.turn, state.max_round_turns)
@@ -77,7 +79,8 @@ def read_table(state: State, seen: Floats) -> None:
 def read_seat(state: State, seat: int, seen: Floats) -> None:
     size = hand_size(seen, seat)
     state.calls[seat] = MAU if seen[AT.mau + seat] else MAU_MAU if seen[AT.mau_mau + seat] else NONE
-    state.scores[seat] = read_count(seen, AT.scores + seat, state.target_score)
+    score = read_count(seen, AT.scores + seat, state.target_score)
+    state.scores[seat] = min(score, state.target_score - 1)  # Rounding may lift it to the target.
     state.last_wish[seat] = read_choice(seen, AT.last_wish + 4 * seat, 4)
     state.last_suit[seat] = read_choice(seen, AT.last_suit + 4 * seat, 4)
     for which in range(4):
@@ -91,7 +94,8 @@ def cards_add_up(state: State, seen: Floats) -> bool:
     for seat in range(state.num_players):
         total += hand_size(seen, seat)
     return (
-        total == NUM_CARDS
+        total == count(state.deck)
+        and not (state.discarded | state.hands[0] | state.held) & ~state.deck
         and count(state.hands[0]) == hand_size(seen, 0)
         and state.top != NONE
         and has(state.discarded, state.top)
@@ -100,44 +104,60 @@ def cards_add_up(state: State, seen: Floats) -> bool:
 
 
 @inlined
+def debt_is_possible(state: State) -> bool:
+    if not state.seven_draws or rank(state.top) != SEVEN or state.phase == DRAWN:
+        return False
+    return state.debt % state.seven_draws == 0 and state.debt <= MAX_SEVENS * state.seven_draws
+
+
+@inlined
+def skip_is_possible(state: State) -> bool:
+    return state.counter_skip != 0 and rank(state.top) == state.skip_rank and state.phase == TURN
+
+
+@inlined
 def table_is_possible(state: State, seen: Floats) -> bool:
     if NONE in (state.suit, state.mover, state.owner, state.dealer):
         return False
     if (state.mover != state.owner) != (state.phase == CATCHING):
         return False
-    if state.suit != suit(state.top) and not on_jack(state):
+    if state.suit != suit(state.top) and not on_wild(state):
         return False
-    if state.debt % 2 or state.debt > MAX_DEBT:
+    if state.debt and not debt_is_possible(state):
         return False
-    if state.debt and (rank(state.top) != SEVEN or state.phase == DRAWN):
+    if state.skip_pending and not skip_is_possible(state):
+        return False
+    if state.phase == DRAWN and not state.play_drawn:
         return False
     if state.phase == CALLING or state.phase == CATCHING:
-        return not state.auto_calls and hand_size(seen, state.owner) <= 1
+        return players_call(state) and hand_size(seen, state.owner) <= 1
     if state.phase == DRAWN and state.mover == 0:
         return state.drawn != NONE and has(state.hands[0], state.drawn)
-    return state.phase != WISHING or on_jack(state)
+    return state.phase != WISHING or on_wild(state)
 
 
 @inlined
 def seat_is_possible(state: State, seat: int, size: int) -> bool:
-    if state.scores[seat] >= state.target_score:
-        return False
-    if size == 0:  # Only while the others may catch a last Jack.
+    if size == 0:  # Only while the others may catch a last wild card.
         return state.phase == CATCHING and seat == state.owner and out_without_call(state)
-    return size == 1 or state.calls[seat] == NONE
+    return state.calls[seat] == NONE or (size == 1 and state.mau_calls != 0)
 
 
 @inlined
 def allowed_cards(state: State, seat: int) -> CardSet:
     """The cards that a seat's standing call lets it hold."""
     if state.calls[seat] == MAU_MAU:
-        return JACKS
-    return ALL_CARDS & ~JACKS if state.calls[seat] == MAU and state.auto_calls else ALL_CARDS
+        return state.wild_cards
+    return (
+        state.deck & ~state.wild_cards
+        if state.calls[seat] == MAU and state.auto_calls
+        else state.deck
+    )
 
 
 @inlined
 def hidden_cards(state: State) -> CardSet:
-    return ALL_CARDS & ~state.discarded & ~state.hands[0]
+    return state.deck & ~state.discarded & ~state.hands[0]
 
 
 @inlined
@@ -147,7 +167,7 @@ def a_deal_exists(state: State) -> bool:
     held, room = hidden & state.held, count(hidden) - state.stock_size
     for seat in range(1, state.num_players):
         allowed = allowed_cards(state, seat)
-        if allowed != ALL_CARDS:
+        if allowed != state.deck:
             if not hidden & allowed:
                 return False
             card = only(nth(held & allowed if held & allowed else hidden & allowed, 0))

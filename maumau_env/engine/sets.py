@@ -2,17 +2,14 @@
 
 from typing import TypeAlias
 
-from ..cards import JACK, NUM_CARDS, RANK_POINTS, SEVEN, WISH_C
+from ..cards import SEVEN
 from ..compiling import inlined
 
 CardSet: TypeAlias = int
 ActionSet: TypeAlias = int
 
-ALL_CARDS = (1 << NUM_CARDS) - 1
 CLUBS = 0xFF
 SEVENS = 0x01010101 << SEVEN
-JACKS = 0x01010101 << JACK
-WISHES = 0b1111 << WISH_C
 
 
 @inlined
@@ -65,10 +62,10 @@ def nth(members: int, n: int) -> int:
 
 
 @inlined
-def points(cards: CardSet) -> int:
+def points(cards: CardSet, card_points: list[int]) -> int:
     total = 0
-    for which, worth in enumerate(RANK_POINTS):
-        total += worth * count(cards & rank_cards(which))
+    for which in range(8):
+        total += card_points[which] * count(cards & rank_cards(which))
     return total
 
 

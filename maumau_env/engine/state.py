@@ -1,7 +1,7 @@
 """One game as one flat record of integers. It holds its own rules, so a function needs no more."""
 
 from dataclasses import asdict
-from functools import cache
+from functools import lru_cache
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
@@ -31,6 +31,8 @@ class State:
     hands: Hands
     discarded: BitSet  # The cards of `discard`, as a set.
     held: BitSet  # The cards that a reshuffle showed to be in some hand.
+    deck: BitSet
+    wild_cards: BitSet
     seed: Chance
     stream: Chance  # Where this round's shuffles stand.
 
@@ -44,6 +46,7 @@ class State:
     top: Small
     suit: Small  # The suit in force.
     debt: Small
+    skip_pending: Small  # Under `counter_skip`: the mover faces a skip.
     drawn: Small
     stock_size: Small
     discard_size: Small
@@ -60,6 +63,15 @@ class State:
     nine_reverses: Small
     jack_finish_doubles: Small
     start_card_acts: Small
+    skip_rank: Small  # A rank's id, or `NONE`.
+    again_rank: Small
+    seven_draws: Small
+    counter_skip: Small
+    play_drawn: Small
+    free_draw: Small
+    mau_calls: Small
+    num_suits: Small
+    card_points: Annotated[list[int], "i1", (8,)]
 
     last_wish: SmallPerSeat
     last_suit: SmallPerSeat
@@ -83,11 +95,17 @@ RECORD = np.dtype(
 States: TypeAlias = NDArray[Any]  # A vector of `RECORD`.
 
 
-@cache
+@lru_cache(1024)
 def _blank_state(rules: Rules) -> States:
     state = np.zeros(1, RECORD)
-    for name, value in asdict(rules).items():
-        state[name] = value
+    slots = asdict(rules) | {
+        "deck": sum(1 << card for card in rules.cards),
+        "wild_cards": sum(1 << card for card in rules.cards if rules.power_of(card) == "wild"),
+        "skip_rank": rules.rank_with("skip"),
+        "again_rank": rules.rank_with("again"),
+    }
+    for name in slots.keys() & State.__annotations__.keys():
+        state[name] = NONE if slots[name] is None else slots[name]
     return state
 
 

@@ -1,0 +1,105 @@
+"""The rules in force as plain sentences. Only what can happen at that table is mentioned."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from .cards import RANK_NAMES, SUIT_NAMES
+
+_RANK_WORDS = dict(
+    zip(RANK_NAMES, ("7", "8", "9", "10", "Jack", "Queen", "King", "Ace"), strict=True)
+)
+_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven")
+
+
+def sentences(rules: Any) -> Iterator[str]:
+    """`rules` is a `Rules`, whose module imports this one."""
+    wild = a_rank(rules.wild_rank) if rules.wild_rank in rules.ranks else None
+    yield from _deal(rules)
+    yield from _turn(rules)
+    yield from _powers(rules, wild)
+    yield from _calls(rules, wild)
+    yield from _score(rules, wild)
+
+
+def a_rank(name: str) -> str:
+    """A rank with its article: `a Jack`, `an 8`."""
+    return f"{'an' if name in ('8', 'A') else 'a'} {_RANK_WORDS[name]}"
+
+
+def _deal(rules: Any) -> Iterator[str]:
+    ranks = "7 to Ace" if rules.ranks == RANK_NAMES else _and([*map(_RANK_WORDS.get, rules.ranks)])
+    suits = "four suits" if rules.num_suits == 4 else _and(SUIT_NAMES[: rules.num_suits])
+    yield _sentence(
+        f"{_NUMBERS[rules.num_players]} players get {_cards(rules.hand_size)} each from a deck "
+        f"of {len(rules.cards)}: {ranks} in {suits}"
+    )
+    if rules.start_card_acts:
+        yield "The turned-up card acts as if the dealer had played it."
+
+
+def _turn(rules: Any) -> Iterator[str]:
+    draw = "or draw one" if rules.free_draw else "and draw one only if none fits"
+    yield f"Play a card of the suit in force or of the top card's rank, {draw}."
+    if rules.play_drawn:
+        yield f"A drawn card that fits {'may' if rules.free_draw else 'must'} be played at once."
+    else:
+        yield "Drawing a card ends the turn."
+
+
+def _powers(rules: Any, wild: str | None) -> Iterator[str]:
+    if rules.seven_draws and "7" in rules.ranks:
+        answer = ", or pass the debt on with another 7" if rules.stack_sevens else ""
+        after = "The turn then goes on." if rules.play_after_debt else "Drawing ends that turn."
+        yield f"A 7 makes the next player draw {_cards(rules.seven_draws)}{answer}. {after}"
+    if rules.skip_rank in rules.ranks:
+        answer = ", who may pass the skip on with another" if rules.counter_skip else ""
+        yield _sentence(f"{a_rank(rules.skip_rank)} skips the next player{answer}")
+    if rules.nine_reverses and "9" in rules.ranks and rules.num_players > 2:
+        yield "A 9 reverses the direction of play."
+    if rules.again_rank in rules.ranks:
+        yield _sentence(f"{a_rank(rules.again_rank)} gives its player another turn")
+    if wild:
+        but = "" if rules.jack_on_jack else f" but {wild}"
+        yield _sentence(f"{wild} fits on any card{but}, and its player wishes a suit")
+
+
+def _calls(rules: Any, wild: str | None) -> Iterator[str]:
+    if not rules.mau_calls:
+        return
+    calls = f"MAU, or MAU_MAU if it is {wild}" if wild else "MAU"
+    if rules.auto_calls:
+        yield f"A last card is announced for its holder: {calls}."
+    else:
+        slip = f"stays silent, or goes out on {wild} without MAU_MAU," if wild else "stays silent"
+        yield f"With one card left, call {calls}."
+        yield f"Whoever {slip} can be caught, and takes two cards."
+
+
+def _score(rules: Any, wild: str | None) -> Iterator[str]:
+    if rules.target_score == 1:
+        yield "The first player with no cards wins the match."
+    else:
+        doubled = f", doubled after {wild}" if wild and rules.jack_finish_doubles else ""
+        yield (
+            f"The first player with no cards scores the other hands{doubled}, "
+            f"and {rules.target_score:,} points win the match."
+        )
+    turns = f"{rules.max_round_turns:,} turn{'s' * (rules.max_round_turns > 1)}"
+    yield f"With nobody out after {turns}, the hand with the fewest points wins the round."
+    worth = {_RANK_WORDS[name]: rules.card_points[RANK_NAMES.index(name)] for name in rules.ranks}
+    if len(set(worth.values())) == 1:
+        yield f"Every card counts {max(worth.values())}."
+    else:
+        yield f"Points: {', '.join(f'{rank} = {points}' for rank, points in worth.items())}."
+
+
+def _cards(number: int) -> str:
+    return f"{_NUMBERS[number]} card{'s' * (number > 1)}"
+
+
+def _and(words: Sequence[Any]) -> str:
+    return f"{', '.join(words[:-1])} and {words[-1]}" if words[1:] else str(words[0])
+
+
+def _sentence(words: str) -> str:
+    return f"{words[0].upper()}{words[1:]}."
