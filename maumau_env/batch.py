@@ -2,6 +2,7 @@
 
 import copy
 import os
+import threading
 from collections.abc import Iterable, Sized
 from typing import Any, Self
 
@@ -23,12 +24,13 @@ from .checks import (
 )
 from .engine import kernels
 from .engine.crew import SHARES_PER_THREAD, Crew
+from .engine.kernels import Ints
 from .engine.machine import CACHE_LINE
 from .engine.state import NONE, OVER, RECORD, States, blank_states
-from .engine.stepping import Work, choose_randomly, hand_in, show
+from .engine.stepping import Work, accept_actions, choose_randomly, follow_seeds, show
 from .fields import OBSERVATION_SIZE, STATE_SIZE
 from .game import Game
-from .illegal import IllegalAction, explain
+from .illegal import IllegalAction, refusal
 from .imagine import imagine_states
 from .rules import Rules, as_rules
 
@@ -40,8 +42,8 @@ _BYTES_PER_GAME = RECORD.itemsize + 4 * OBSERVATION_SIZE + NUM_ACTIONS + 100  # 
 class Batch:
     """Matches under one set of rules.
 
-    With `num_games`, a finished match is replaced within the same step. With `seeds`, and from the
-    other constructors, it stays as it lies, and `finished` flags it.
+    With `renew`, a finished match is replaced within the same step. Otherwise it stays as it lies,
+    and `finished` flags it. Only a batch made with `num_games` renews by default.
 
     A step rewrites the rows of `observations` and `action_masks` whose games moved. Every other
     array is new.
@@ -49,15 +51,19 @@ class Batch:
 
     def __init__(
         self,
-        rules: Rules | None = None,
+        rules: Rules | str | None = None,
         num_games: int | None = None,
         seed: int | None = None,
         threads: int = 1,
         reward: Reward = "win",
         *,
         seeds: Iterable[int] | None = None,
+        renew: bool | None = None,
+        history: int = 0,
     ) -> None:
         rules = as_rules(rules)
+        if not isinstance(renew, bool | np.bool_ | None):
+            raise TypeError(f"renew must be True, False or None, not {renew!r}.")
         if seeds is None and num_games is not None:
             match_seeds = _slot_seeds(as_seed(seed), _as_size(num_games))
         elif seeds is not None and num_games is None and seed is None:
@@ -69,7 +75,7 @@ class Batch:
             raise ValueError("A Batch needs either num_games, with an optional seed, or seeds.")
         states = blank_states(rules, len(match_seeds))
         kernels.start(states, np.arange(len(states)), match_seeds)
-        self._adopt(rules, states, threads, reward, renew=seeds is None)
+        self._adopt(rules, states, threads, reward, bool(seeds is None if renew is None else renew))
 
     def _adopt(
         self, rules: Rules, states: States, threads: int, reward: Reward, renew: bool
@@ -81,7 +87,7 @@ class Batch:
             legal=np.empty(size, np.int64),
             renew=renew,
             by_points=reward == "points",
-            dice=np.array([states["seed"][0], 0], np.uint64),
+            rng=np.array([states["seed"][0], 0], np.uint64),
             actions=np.empty(size, np.int8),
             observations=_aligned_rows(size, OBSERVATION_SIZE),
             drafts=_aligned_rows(shares, OBSERVATION_SIZE),
@@ -90,12 +96,14 @@ class Batch:
             winners=np.full(size, NONE, np.int8),
             round_winners=np.full(size, NONE, np.int8),
         )
-        show(work, np.arange(size))
+        show(work, np.arange(size), False)
         self._set_up(rules, reward, work)
 
     def _set_up(self, rules: Rules, reward: Reward, work: Work) -> None:
         self._rules, self._reward, self._work, self._states = rules, reward, work, work.states
         self._crew, self._everyone = Crew(work), np.ones(len(work.states), np.bool_)
+        self._stale = True  # The observations are written when they are next wanted.
+        self._moving, self._steady = threading.Lock(), threading.Lock()
 
     @classmethod
     def _from_states(cls, rules: Rules, states: States, threads: int, reward: Reward) -> Self:
@@ -104,7 +112,9 @@ class Batch:
         return batch
 
     @classmethod
-    def from_games(cls, games: Iterable[Game], threads: int = 1, reward: Reward = "win") -> Self:
+    def from_games(
+        cls, games: Iterable[Game], threads: int = 1, reward: Reward = "win", *, history: int = 0
+    ) -> Self:
         """Copies of exactly these positions."""
         games = list(games)
         _as_size(len(games))
@@ -121,7 +131,7 @@ class Batch:
     @classmethod
     def from_observations(
         cls,
-        rules: Rules | None,
+        rules: Rules | str | None,
         observations: ArrayLike,
         seed: int | None = None,
         threads: int = 1,
@@ -148,20 +158,23 @@ class Batch:
         """A new batch with copies of those games. A row may be named many times."""
         indices = self._rows(rows)
         _as_size(len(indices))
-        return self._from_states(self._rules, self._states[indices], self.threads, self._reward)
+        with self._steady:
+            states = self._states[indices]
+        return self._from_states(self._rules, states, self.threads, self._reward)
 
     # Copying
 
     def __getstate__(self) -> tuple[Rules, Reward, Work]:
-        return self._rules, self._reward, self._work
+        with self._steady:
+            return self._rules, self._reward, self._work._replace(states=self._states.copy())
 
     def __setstate__(self, state: tuple[Rules, Reward, Work]) -> None:
         rules, reward, work = state
         # A pickle may lend its arrays read-only, as one in shared memory does.
         parts: list[Any] = [plain(part) if isinstance(part, np.ndarray) else part for part in work]
         observations = _aligned_rows(*work.observations.shape)
-        observations[:] = work.observations
         self._set_up(rules, reward, Work(*parts)._replace(observations=observations))
+        show(self._work, self._rows(None), False)
 
     def __copy__(self) -> Self:
         return copy.deepcopy(self)
@@ -177,52 +190,83 @@ class Batch:
         """
         work, size = self._work, len(self._states)
         moving = self._everyone if active is None else as_flags("active", active, size)
-        row = hand_in(as_ints("actions", actions, size), moving, work.legal, work.actions)
-        if row != NONE:
-            reason = explain(self._states[row], int(np.asarray(actions)[row]))
-            raise IllegalAction(f"Game {row}: {reason}")
-        self._crew.step()
-        return work.rewards.copy(), work.winners != NONE
+        with self._alone(), self._steady:
+            row = accept_actions(
+                as_ints("actions", actions, size), moving, work.legal, work.actions
+            )
+            if row != NONE:
+                raise self._refusal(row, int(np.asarray(actions)[row]))
+            self._crew.step()
+            return work.rewards.copy(), work.winners != NONE
 
-    def random_actions(self) -> NDArray[np.int64]:
+    def _alone(self) -> threading.Lock:
+        """To move games, hold this and `_steady`. To read whole games, wait for `_steady`."""
+        if self._moving.locked():
+            raise RuntimeError("Another thread is stepping this Batch. Give each thread its own.")
+        return self._moving
+
+    def _refusal(self, row: int, action: int) -> IllegalAction:
+        return refusal(self._rules, self._states[row], action, row)
+
+    def random_actions(self) -> Ints:
         """A uniformly random legal action for each game; `PASS` for a finished one."""
-        dice, actions = self._work.dice, np.empty(len(self._states), np.int64)
-        choose_randomly(self._work.legal, dice[0], int(dice[1]), actions)
-        dice[1] += 1
+        rng, actions = self._work.rng, np.empty(len(self._states), np.int64)
+        choose_randomly(self._work.legal, rng[0], int(rng[1]), actions)
+        rng[1] += 1
         return actions
 
-    def restart(self, rows: ArrayLike, seeds: Iterable[int]) -> None:
-        """Start the matches of these seeds in those rows."""
-        indices, match_seeds = self._rows(rows), as_seeds(seeds)
-        if len(match_seeds) != len(indices):
+    def restart(self, rows: ArrayLike, seeds: Iterable[int] | None = None) -> None:
+        """Start the matches of these seeds in those rows, or else those that renewal would."""
+        indices = self._rows(rows)
+        match_seeds = self._states["seed"][indices] if seeds is None else as_seeds(seeds)
+        if seeds is None:
+            follow_seeds(match_seeds)
+        elif len(match_seeds) != len(indices):
             raise ValueError(f"{len(indices)} rows need as many seeds, not {len(match_seeds)}.")
-        kernels.start(self._states, indices, match_seeds)
-        show(self._work, indices)
+        with self._alone(), self._steady:
+            kernels.start(self._states, indices, match_seeds)
+            show(self._work, indices, not self._stale)
+
+    def place(self, row: int, game: Game) -> None:
+        """Put a copy of that game into this row."""
+        index = as_index("row", row, len(self))
+        if not isinstance(game, Game) or game.rules != self._rules:
+            raise ValueError(f"game must be a Game under the batch's rules, not {game!r}.")
+        with self._alone(), self._steady:
+            self._states[index] = game._states[0]
+            show(self._work, np.array([index]), True)
 
     # Looking
 
-    def observe(self, seats: ArrayLike, rows: ArrayLike | None = None) -> NDArray[np.float32]:
-        """Each game, or each of `rows`, as the seat given for it sees it."""
-        indices = self._rows(rows)
-        viewers = as_indices("seats", seats, self._rules.num_players, len(indices))
-        observations = np.empty((len(indices), OBSERVATION_SIZE), np.float32)
-        kernels.observe(self._states, indices, viewers, observations)
-        return observations
+    def observe(
+        self, seats: ArrayLike | None, rows: ArrayLike | None = None
+    ) -> NDArray[np.float32]:
+        """Each game, or each of `rows`, as the seat given for it sees it, or else its mover."""
+        return self._written(*self._viewers(seats, rows), OBSERVATION_SIZE)
 
     def states(self, rows: ArrayLike | None = None) -> NDArray[np.float32]:
         """The full state of each game, or of each of `rows`, counted from its mover."""
+        return self._written(*self._viewers(None, rows), STATE_SIZE)
+
+    def _viewers(self, seats: ArrayLike | None, rows: ArrayLike | None) -> tuple[Ints, Ints]:
         indices = self._rows(rows)
-        movers = self._states["mover"][indices].astype(np.int64)
-        states = np.empty((len(indices), STATE_SIZE), np.float32)
-        kernels.observe(self._states, indices, movers, states)
-        return states
+        if seats is None:
+            return indices, self._states["mover"][indices].astype(np.int64)
+        return indices, as_indices("seats", seats, self._rules.num_players, len(indices))
+
+    def _written(self, rows: Ints, seats: Ints, width: int) -> NDArray[np.float32]:
+        out = np.empty((len(rows), width), np.float32)
+        with self._steady:
+            kernels.observe(self._states, rows, seats, out)
+        return out
 
     def game(self, index: int) -> Game:
         """A copy of that match as it stands, with an empty history."""
         row = as_index("game index", index, len(self))
-        return Game._from_states(self._rules, self._states[row : row + 1].copy())
+        with self._steady:
+            return Game._from_states(self._rules, self._states[row : row + 1].copy())
 
-    def _rows(self, rows: ArrayLike | None) -> NDArray[np.int64]:
+    def _rows(self, rows: ArrayLike | None) -> Ints:
         return np.arange(len(self)) if rows is None else as_indices("rows", rows, len(self))
 
     def __len__(self) -> int:
@@ -241,8 +285,20 @@ class Batch:
         return self._crew.threads
 
     @property
+    def renews(self) -> bool:
+        return self._work.renew
+
+    @property
+    def history(self) -> int:
+        return 0
+
+    @property
     def observations(self) -> NDArray[np.float32]:
         """Each game as its player to move sees it."""
+        if self._stale:
+            with self._steady:
+                show(self._work, self._rows(None), True)
+                self._stale = False
         return self._work.observations
 
     @property
@@ -250,11 +306,11 @@ class Batch:
         return self._work.masks
 
     @property
-    def current_players(self) -> NDArray[np.int64]:
+    def current_players(self) -> Ints:
         return self._states["mover"].astype(np.int64)
 
     @property
-    def scores(self) -> NDArray[np.int64]:
+    def scores(self) -> Ints:
         return self._states["scores"][:, : self._rules.num_players].astype(np.int64)
 
     @property
@@ -267,12 +323,12 @@ class Batch:
         return np.asarray(self._states["phase"] == OVER)
 
     @property
-    def winners(self) -> NDArray[np.int64]:
+    def winners(self) -> Ints:
         """Who won a match in the last step, or -1."""
         return self._work.winners.astype(np.int64)
 
     @property
-    def round_winners(self) -> NDArray[np.int64]:
+    def round_winners(self) -> Ints:
         """Who won a round in the last step, or -1."""
         return self._work.round_winners.astype(np.int64)
 

@@ -28,7 +28,7 @@ class Work(NamedTuple):
     legal: NDArray[np.int64]  # The states' own, side by side, to be read without the rest.
     renew: bool
     by_points: bool
-    dice: NDArray[np.uint64]  # For random actions: a seed, and how often it has been used.
+    rng: NDArray[np.uint64]  # For random actions: a seed, and how often it has been used.
     actions: NDArray[np.int8]  # Narrow, since what passes between threads costs time.
     observations: Floats
     drafts: Floats  # For each share: one observation, for a batch of more than `CACHED_ROWS`.
@@ -39,22 +39,35 @@ class Work(NamedTuple):
 
 
 @compiled
-def show(work: Work, rows: NDArray[np.int64]) -> None:
-    """Bring the arrays up to date with these rows' states."""
+def show(work: Work, rows: NDArray[np.int64], observe: bool) -> None:
+    """Bring the arrays up to date with these rows' states; the observations only if asked."""
     for row in rows:
-        show_row(work, row, work.observations[row])
+        show_legal(work, row)
+        if observe:
+            show_mover(work, row, work.observations[row])
 
 
 @inlined
-def show_row(work: Work, row: int, observation: Floats) -> None:
+def show_legal(work: Work, row: int) -> None:
+    work.legal[row] = work.states[row].legal
+    write_mask(work.states[row].legal, work.masks[row])
+
+
+@inlined
+def show_mover(work: Work, row: int, observation: Floats) -> None:
     state = work.states[row]
     write_observation(state, state.mover, observation)
-    write_mask(state.legal, work.masks[row])
-    work.legal[row] = state.legal
 
 
 @compiled
-def hand_in(
+def follow_seeds(seeds: NDArray[np.uint64]) -> None:
+    """Replace each seed by that of the next match in its slot."""
+    for row in range(len(seeds)):
+        seeds[row] = derive(seeds[row], NEXT_MATCH, 0)
+
+
+@compiled
+def accept_actions(
     actions: NDArray[np.int64],
     active: NDArray[np.bool_],
     legal: NDArray[np.int64],
@@ -82,7 +95,7 @@ def choose_randomly(
 
 @inlined
 def step(work: Work, share: int) -> None:
-    """Take the actions that were handed in, in one share of the rows."""
+    """Take the accepted actions, in one share of the rows."""
     rows, shares, draft = len(work.states), len(work.drafts), work.drafts[share]
     cached = rows <= CACHED_ROWS
     for row in range(rows * share // shares, rows * (share + 1) // shares):
@@ -103,7 +116,8 @@ def step(work: Work, share: int) -> None:
                 if work.renew:
                     prepare_match(state, derive(state.seed, NEXT_MATCH, 0))
                     begin_match(state)
-        show_row(work, row, observation if cached else draft)
+        show_mover(work, row, observation if cached else draft)
+        show_legal(work, row)
         if not cached:
             for index in range(0, OBSERVATION_SIZE, CACHE_LINE // 4):
                 stream_line(observation, index, draft)

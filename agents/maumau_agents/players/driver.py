@@ -1,10 +1,13 @@
 """Runs one agent over the rows of many matches, whether or not it has memory."""
 
+import inspect
 import traceback
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from maumau_env.dispatcher import Skip
 
 from .bots import reseed
 from .protocol import Agent, Coins, Floats, Ints, Masks, checked_rows
@@ -22,6 +25,8 @@ class Driver:
         self.remembers = hasattr(agent, "initial_state")
         self.watches = self.remembers and hasattr(agent, "watch")
         self.takes_coins = "act_with_coins" in vars(type(agent))  # A subclass may have a new `act`.
+        self.history = history_of(agent)
+        self.skip: Skip = "routine" if vars(type(agent)).get("plays_routine") else "forced"
         self._players = num_players
         self._seated = np.ones((num_games, num_players), np.bool_)
         if self.remembers:
@@ -49,6 +54,7 @@ class Driver:
         observations: Floats,
         masks: Masks,
         coins: Coins | None = None,
+        histories: NDArray[np.int16] | None = None,
     ) -> Ints:
         """One action per row, of the right shape and type but perhaps illegal.
 
@@ -58,12 +64,13 @@ class Driver:
         """
         if not len(rows):
             return np.empty(0, np.int64)
+        extra = {"histories": histories} if self.history else {}
         if self.remembers:
-            return self._act_from_memory(rows * self._players + seats, observations, masks)
+            return self._act_from_memory(rows * self._players + seats, observations, masks, extra)
         if self.takes_coins and coins is not None:
             actions: Ints = self.agent.act_with_coins(*checked_rows(observations, masks), coins)
             return actions
-        return _checked(self.agent.act(observations, masks), len(rows))
+        return _checked(self.agent.act(observations, masks, **extra), len(rows))
 
     def watch(self, rows: Ints, movers: Ints, actions: Ints) -> None:
         """Tell the agent's seats of the step just taken in each of these rows.
@@ -79,12 +86,15 @@ class Driver:
             state = self.agent.watch(relative, actions[which], _take(self._state, slots))
             _put(self._state, slots, state)
 
-    def _act_from_memory(self, slots: Ints, observations: Floats, masks: Masks) -> Ints:
+    def _act_from_memory(
+        self, slots: Ints, observations: Floats, masks: Masks, extra: dict[str, Any]
+    ) -> Ints:
         actions: Ints = masks.argmax(axis=1)
         asked = np.flatnonzero(np.count_nonzero(masks, axis=1) > 1)
         if len(asked):
-            slots = slots[asked]
-            answer = self.agent.act(observations[asked], masks[asked], _take(self._state, slots))
+            slots, extra = slots[asked], _take(extra, asked)
+            state = _take(self._state, slots)
+            answer = self.agent.act(observations[asked], masks[asked], state, **extra)
             if not isinstance(answer, tuple) or len(answer) != 2:
                 raise TypeError("An agent with memory must return (actions, state) from act.")
             actions[asked] = _checked(answer[0], len(asked))
@@ -95,6 +105,15 @@ class Driver:
         state = self.agent.initial_state(rows)
         _check_rows(state, rows)
         return state
+
+
+def history_of(agent: object) -> int:
+    """How many events the agent is given. A bot may well keep other things under this name."""
+    length = getattr(agent, "history", 0)
+    if not isinstance(length, int | np.integer) or not length:
+        return 0
+    act = getattr(agent, "act")  # noqa: B009
+    return int(length) if "histories" in inspect.signature(act).parameters else 0
 
 
 def is_agents_fault(error: BaseException) -> bool:

@@ -1,0 +1,7 @@
+"""The one loop that seats agents at a `Batch`, and plays on to its caller's next real choice."""
+
+from maumau_env.dispatcher import CALLER
+
+from .loop import PlayLoop, history_needed
+
+__all__ = ["CALLER", "PlayLoop", "history_needed"]

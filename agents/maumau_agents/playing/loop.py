@@ -1,0 +1,86 @@
+"""Agents in the seats of a batch. `Dispatcher` decides who is asked when; this does the asking."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from maumau_env import Batch, as_seed
+from maumau_env.dispatcher import CALLER, Dispatcher, Question
+
+from ..players.bots import is_agent
+from ..players.driver import Driver, history_of
+from ..players.loading import AgentLike, make_agent
+from ..players.protocol import Ints
+from ..seeds import derive_seed
+
+
+class PlayLoop(Dispatcher):
+    """`seating` gives each seat an index into `agents`, or `CALLER`. See docs/loop.md."""
+
+    def __init__(
+        self,
+        batch: Batch,
+        agents: Iterable[AgentLike | Driver] = (),
+        seating: ArrayLike = CALLER,
+        *,
+        seed: int | None = None,
+        reseat: Callable[[Ints], ArrayLike] | None = None,
+        on_step: Callable[[Ints, Ints, Ints], object] | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(batch, **options)
+        if isinstance(agents, str):
+            raise TypeError(f"agents must be a list, such as [{agents!r}].")
+        self.drivers: list[Driver] = []
+        self.stepwise = on_step is not None
+        self._seed, self._reseat, self._on_step = as_seed(seed), reseat, on_step
+        for index, agent in enumerate(agents):
+            self._admit(index, agent)
+        self.seat(np.arange(len(batch)), seating)
+
+    def replace(self, index: int, agent: AgentLike | Driver) -> None:
+        """Another agent takes over that index, with a fresh memory. The next index adds one."""
+        self._admit(index, agent)
+        self.drivers[index].reset(np.arange(len(self.batch)), self.seating == index)
+
+    def _admit(self, index: int, agent: Any) -> None:
+        batch = self.batch
+        if not is_agent(agent):
+            agent = make_agent(agent, batch.rules, derive_seed(self._seed, "loop agent", index))
+        if not hasattr(agent, "watches"):  # A driver, or a stand-in for one, is taken as it is.
+            agent = Driver(agent, len(batch), batch.rules.num_players)
+        if agent.history > batch.history:
+            raise ValueError(f"Agent {index} needs a Batch with history={agent.history} or more.")
+        self.appoint(index, agent.skip)
+        self.drivers[index : index + 1] = [agent]
+        self.stepwise |= agent.watches
+
+    def seat(self, rows: ArrayLike, seating: ArrayLike | None = None) -> None:
+        super().seat(rows, seating)
+        indices = np.asarray(rows, np.int64)
+        seated = self.seating[indices]
+        for index, driver in enumerate(self.drivers):
+            driver.reset(indices, seated == index)
+
+    def renew(self, rows: Ints) -> None:
+        self.restart(rows, seating=self._reseat(rows) if self._reseat else None)
+
+    def ask(self, agent: int, question: Question) -> Ints:
+        driver, histories = self.drivers[agent], None
+        if driver.history:
+            histories = self.batch.recall(question.seats, driver.history, question.rows)
+        return driver.act(*question, histories)
+
+    def moved(self, rows: Ints, movers: Ints, actions: Ints) -> None:
+        if self._on_step:
+            self._on_step(rows, movers, actions)
+        for driver in self.drivers:
+            if driver.watches:
+                driver.watch(rows, movers, actions)
+
+
+def history_needed(agents: Iterable[object]) -> int:
+    """The `history` that a batch must have for these agents, which are ready to play."""
+    return max((history_of(agent) for agent in agents), default=0)

@@ -1,0 +1,232 @@
+"""Plays a batch on to the next real choice in each of its games."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .batch import Batch
+from .cards import NUM_ACTIONS
+from .checks import as_flags, as_index, as_ints, as_seeds
+from .engine import dispatching
+from .engine.dispatching import BY_RULE, RENEWING, ROUND, SKIPS, STOPPED, WAITING, WAVE, Books
+from .engine.dispatching import CALLER as CALLER
+from .engine.kernels import Ints
+from .engine.observation import Floats, Mask
+from .engine.state import NONE
+from .fields import OBSERVATION_SIZE
+
+Skip = Literal["nothing", "forced", "routine"]
+STRIDE = 64  # Moves in one go: more than almost any run of forced ones.
+
+
+class Outcome(NamedTuple):
+    """What came of a step, by game. A winner is -1 where nothing has ended."""
+
+    rewards: Floats  # By seat: all that the batch has paid since the step before.
+    winners: Ints  # Of the first match that ended in this step.
+    round_winners: Ints  # Of the first round that did.
+    round_points: Ints  # By seat, for that round: the winner's gain, and minus each other's loss.
+
+
+class Question(NamedTuple):
+    """The games in which one agent is to move, and what it sees of them."""
+
+    rows: Ints
+    seats: Ints
+    observations: Floats
+    masks: Mask
+    uniforms: NDArray[np.float64] | None
+
+
+class Dispatcher:
+    """Makes the moves that need no choice, in compiled code and with no observation written.
+
+    By itself it leaves every choice to its caller. `maumau_agents.PlayLoop` extends it with agents,
+    and docs/loop.md describes both.
+    """
+
+    def __init__(
+        self,
+        batch: Batch,
+        *,
+        skip: Skip = "forced",
+        one_round: bool = False,
+        lockstep: bool = False,
+        record: bool = False,
+        rng_keys: Iterable[int] | None = None,
+    ) -> None:
+        if not isinstance(batch, Batch):
+            raise TypeError(f"batch must be a Batch, not {batch!r}.")
+        size, seats = len(batch), (len(batch), batch.rules.num_players)
+        self._keys = None if rng_keys is None else as_seeds(rng_keys)
+        if self._keys is not None and len(self._keys) != size:
+            raise ValueError(f"{size} games need as many rng_keys, not {len(self._keys)}.")
+        self.batch = batch
+        self.stepwise = False  # Whether each move is made by itself, and told to `moved`.
+        self._agents, self._line = 0, np.empty(size, np.int64)
+        self._books = Books(
+            one_round=bool(one_round),
+            lockstep=bool(lockstep),
+            skips=np.full(WAVE, _as_skip(skip), np.int8),
+            seating=np.full(seats, CALLER),
+            places=np.empty(size, np.int64),
+            due=np.empty(size, np.int64),
+            clocks=np.empty(size, np.int64),
+            lengths=np.empty(size, np.int64),
+            moves=np.empty((size, 4 * STRIDE if record else 0), np.int8),
+            rewards=np.zeros(seats, np.float32),
+            winners=np.full(size, NONE),
+            round_winners=np.full(size, NONE),
+            round_points=np.zeros(seats, np.int64),
+        )
+        dispatching.enter(batch._work, self._books, np.arange(size))
+
+    # Playing
+
+    def step(self, actions: ArrayLike, active: ArrayLike | None = None) -> Outcome:
+        """Take an action in each game that waits for the caller, and `run`."""
+        books = self._books
+        books.winners[:], books.round_winners[:], books.round_points[:] = NONE, NONE, 0
+        self._play_where(self.waiting, actions, active)
+        self.run()
+        rewards, books.rewards[:] = books.rewards.copy(), 0
+        ends = books.winners, books.round_winners, books.round_points
+        return Outcome(rewards, *map(np.copy, ends))
+
+    def play(self, actions: ArrayLike, active: ArrayLike | None = None) -> None:
+        """Take an action in each game that goes on, whoever is to move, and ask no agent."""
+        self._play_where(~self.batch.finished, actions, active)
+
+    def run(self) -> None:
+        """Play until every game waits for the caller, has ended, or is stopped."""
+        while self.advance():
+            pass
+
+    def advance(self) -> bool:
+        """Make the moves that are first in line. Returns whether there were any."""
+        place, size = dispatching.first_in_line(self._books.places, self._line)
+        if place >= WAITING:
+            return False
+        rows, agent = self._line[:size].copy(), place % WAVE
+        if place == RENEWING:
+            self.renew(rows)
+        elif agent == BY_RULE:
+            self._play(rows, self._books.due[rows])
+        else:
+            self._play(rows, as_ints("actions", self.ask(agent, self._question(rows.copy())), size))
+        return True
+
+    def restart(
+        self, rows: ArrayLike, seeds: Iterable[int] | None = None, seating: ArrayLike | None = None
+    ) -> None:
+        """Start new matches in those rows, as `Batch.restart` does, and `seat` them."""
+        if seating is not None:
+            seating = self._as_seating(seating, len(self.batch._rows(rows)))
+        self.batch.restart(rows, seeds)
+        self.seat(rows, seating)
+
+    def seat(self, rows: ArrayLike, seating: ArrayLike | None = None) -> None:
+        """Take up the matches in those rows as they lie, with this seating or the same again."""
+        indices = self.batch._rows(rows)
+        if seating is not None:
+            self._books.seating[indices] = self._as_seating(seating, len(indices))
+        dispatching.enter(self.batch._work, self._books, indices)
+
+    def stop(self, rows: ArrayLike) -> None:
+        """Those games move no more. If an agent is being asked about them, it is not heard."""
+        self._books.places[self.batch._rows(rows)] = STOPPED
+
+    def _play_where(
+        self, ready: NDArray[np.bool_], actions: ArrayLike, active: ArrayLike | None
+    ) -> None:
+        if active is not None:
+            ready &= as_flags("active", active, len(ready))
+        rows = ready.nonzero()[0]
+        self._play(rows, as_ints("actions", actions, len(ready))[rows])
+
+    def _play(self, rows: Ints, actions: Ints) -> None:
+        batch, books, stepwise = self.batch, self._books, self.stepwise
+        if stepwise:
+            moving = books.places[rows] != STOPPED
+            rows, actions = rows[moving], actions[moving]
+            movers = batch.current_players[rows]
+        with batch._alone(), batch._steady:
+            batch._stale = True
+            illegal, longest = dispatching.play(
+                batch._work, books, rows, actions, 1 if stepwise else STRIDE
+            )
+        if illegal != NONE:
+            raise batch._refusal(int(rows[illegal]), int(actions[illegal]))
+        if 0 < books.moves.shape[1] < longest + STRIDE:
+            self._books = books._replace(moves=np.tile(books.moves, 2))
+        if stepwise and len(rows):
+            self.moved(rows, movers, actions)
+
+    def _question(self, rows: Ints) -> Question:
+        size, uniforms = len(rows), None
+        seats, masks = np.empty(size, np.int64), np.empty((size, NUM_ACTIONS), np.int8)
+        seen = np.empty((size, OBSERVATION_SIZE), np.float32)
+        dispatching.show_movers(self.batch._states, rows, seats, seen, masks)
+        if self._keys is not None:
+            uniforms = np.empty(size)
+            dispatching.draw_uniforms(self._keys, self._books.clocks, rows, uniforms)
+        return Question(rows, seats, seen, masks, uniforms)
+
+    def _as_seating(self, seating: ArrayLike, rows: int) -> Ints:
+        given, shape = np.asarray(seating), (rows, self.batch.rules.num_players)
+        if given.shape not in ((), shape, shape[1:]):
+            raise ValueError(f"seating must have shape {shape[1:]} or {shape}, not {given.shape}.")
+        agents = as_ints("seating", given.ravel())
+        if ((agents < CALLER) | (agents >= self._agents)).any():
+            raise IndexError(f"seating must hold CALLER or indices of the {self._agents} agents.")
+        if self.batch.renews and not np.atleast_1d(given == CALLER).any(axis=-1).all():
+            raise ValueError("A row with no seat for CALLER would play for ever: use renew=False.")
+        return np.broadcast_to(agents.reshape(given.shape), shape)
+
+    # For a subclass with agents
+
+    def appoint(self, agent: int, skip: Skip) -> None:
+        """Let a seating name this index: one in use, or the next."""
+        agent = as_index("agent", agent, min(self._agents + 1, BY_RULE))
+        self._books.skips[agent], self._agents = _as_skip(skip), max(self._agents, agent + 1)
+
+    def ask(self, agent: int, question: Question) -> ArrayLike:
+        raise NotImplementedError("Only a subclass can ask agents.")
+
+    def moved(self, rows: Ints, movers: Ints, actions: Ints) -> None:
+        """Hears of every move while `stepwise` is set."""
+
+    def renew(self, rows: Ints) -> None:
+        """Replaces these finished matches of a batch that renews."""
+        self.restart(rows)
+
+    # Looking
+
+    @property
+    def waiting(self) -> NDArray[np.bool_]:
+        """Where the caller is to move."""
+        return np.equal(self._books.places, WAITING)
+
+    @property
+    def seating(self) -> Ints:
+        return self._books.seating.copy()
+
+    @property
+    def rounds(self) -> Ints:
+        """How many rounds have ended in each match, since it was seated."""
+        return self._books.clocks // ROUND
+
+    def moves(self, row: int) -> list[int]:
+        """Every action in that row's match, since it was seated."""
+        books, row = self._books, as_index("row", row, len(self.batch))
+        if not books.moves.shape[1]:
+            raise ValueError("Moves are kept only with record=True.")
+        return list(books.moves[row, : books.lengths[row]].tolist())
+
+
+def _as_skip(skip: str) -> int:
+    if skip not in SKIPS:
+        raise ValueError(f"skip must be 'nothing', 'forced' or 'routine', not {skip!r}.")
+    return SKIPS.index(skip)
