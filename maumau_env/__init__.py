@@ -38,6 +38,7 @@ from .engine.moves import PENALTY
 from .engine.rewards import POINTS_SCALE
 from .engine.sets import count as count_bits
 from .engine.sets import nth as nth_bit
+from .events import MAX_HISTORY, NUM_EVENTS, as_history, event_name, relabel_suits
 from .fields import (
     CARD_SCALE,
     DEBT_SCALE,
@@ -68,10 +69,12 @@ __all__ = [
     "KING",
     "MAU",
     "MAU_MAU",
+    "MAX_HISTORY",
     "MAX_PLAYERS",
     "NINE",
     "NUM_ACTIONS",
     "NUM_CARDS",
+    "NUM_EVENTS",
     "OBSERVATION_FIELDS",
     "OBSERVATION_SIZE",
     "OBSERVATION_VERSION",
@@ -103,10 +106,12 @@ __all__ = [
     "RulesLike",
     "View",
     "action_name",
+    "as_history",
     "as_rules",
     "as_seed",
     "compiled",
     "count_bits",
+    "event_name",
     "forfeit_rewards",
     "format_rule",
     "inlined",
@@ -118,6 +123,7 @@ __all__ = [
     "points_of",
     "rank_of",
     "records_to_arrays",
+    "relabel_suits",
     "save_records",
     "suit_of",
     "view",

@@ -12,11 +12,14 @@ from numpy.typing import ArrayLike, NDArray
 from .cards import NUM_ACTIONS, NUM_CARDS, action_name
 from .checks import Reward, as_index, as_int, as_reward, as_seed, in_range
 from .engine import kernels
+from .engine.recall import Events
 from .engine.sets import members_of
 from .engine.state import NONE, OVER, States, blank_states
+from .events import MAX_HISTORY
 from .fields import OBSERVATION_SIZE, STATE_SIZE
 from .illegal import refusal
 from .imagine import imagine_states
+from .recall import Recall
 from .rules import Rules, RulesLike, as_rules
 
 _Given = tuple[int | None, tuple[int, ...] | None]  # The dealer and the deck.
@@ -58,18 +61,20 @@ class Game:
             NONE if dealer is None else dealer,
             np.array(cards or (), np.int64),
         )
-        self._adopt(rules, states, (dealer, cards))
+        self._adopt(rules, states, None, (dealer, cards))
 
-    def _adopt(self, rules: Rules, states: States, given: _Given = (None, None)) -> None:
-        self._rules, self._states = rules, states
+    def _adopt(self, rules: Rules, states: States, events: Events | None, given: _Given) -> None:
+        """`events` led to these states; `None` if they have just been dealt."""
+        self._rules, self._states, self._given = rules, states, given
         self._mover: int = states["mover"].item()
         self._history: list[int] = []
-        self._given = given
+        self._recall = Recall(states.copy(), events)
 
     @classmethod
-    def _from_states(cls, rules: Rules, states: States) -> Self:
+    def _from_states(cls, rules: Rules, states: States, events: Events | None = None) -> Self:
         game = cls.__new__(cls)
-        game._adopt(rules, states)
+        known = np.zeros((rules.num_players, 0), np.int16) if events is None else events.copy()
+        game._adopt(rules, states, known, (None, None))
         return game
 
     @classmethod
@@ -116,6 +121,11 @@ class Game:
         kernels.observe(self._states, rows, seats, state[np.newaxis])
         return state
 
+    def recall(self, seat: int, length: int) -> Events:
+        """The last events that a seat saw in this round, oldest first, with zeros in front."""
+        seat, length = self._seat(seat), in_range("length", length, 0, MAX_HISTORY)
+        return self._recall.last(self._history, seat, length)
+
     def round_rewards(self, reward: Reward = "win") -> NDArray[np.float32]:
         """What the round that ended last paid each seat; zeros before that."""
         by_points, rewards = as_reward(reward) == "points", np.zeros(self._players, np.float32)
@@ -125,15 +135,17 @@ class Game:
 
     def copy(self) -> Self:
         """An independent game that goes on identically."""
-        twin = self._from_states(self._rules, self._states.copy())
-        twin._history, twin._given = self._history.copy(), self._given
+        twin = type(self).__new__(type(self))
+        twin.__setstate__(vars(self))
         return twin
 
     __copy__ = copy
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # A pickle in shared memory only lends its array, and the engine would write to it.
-        vars(self).update(state, _states=state["_states"].copy())
+        # A pickle in shared memory only lends its arrays, and the engine would write to them.
+        vars(self).update(state)
+        self._states, self._history = self._states.copy(), self._history.copy()
+        self._recall = self._recall.copy()
 
     def _seat(self, seat: int) -> int:
         if type(seat) is int and 0 <= seat < self._rules.num_players:

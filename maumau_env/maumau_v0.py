@@ -12,6 +12,7 @@ from pettingzoo import AECEnv
 
 from .cards import NUM_ACTIONS
 from .checks import Reward, as_reward
+from .events import NUM_EVENTS, as_history
 from .fields import OBSERVATION_SIZE, STATE_SIZE
 from .forfeit import forfeit_rewards
 from .game import Game
@@ -40,8 +41,9 @@ class _SetByReset:
 class MauMauEnv(AECEnv):  # type: ignore[misc]
     """An episode is a match, and the agents are `player_0` and up, by seat.
 
-    Any field of `Rules` may be given by name. The order of calls is checked here, since
-    PettingZoo's wrappers for that would take longer than the game.
+    Any field of `Rules` may be given by name. With `history`, an observation also has that many
+    of its agent's last events. The order of calls is checked here, since PettingZoo's wrappers for
+    that would take longer than the game.
     """
 
     metadata: ClassVar[dict[str, Any]] = {
@@ -65,17 +67,18 @@ class MauMauEnv(AECEnv):  # type: ignore[misc]
         reward: Reward = "win",
         on_illegal: OnIllegal = "raise",
         render_mode: str | None = None,
+        history: int = 0,
         **rule_fields: Any,
     ) -> None:
         if on_illegal not in ("forfeit", "raise"):
             raise ValueError(f"on_illegal must be 'forfeit' or 'raise', not {on_illegal!r}.")
         self.rules, self.reward = as_rules(rules, **rule_fields), as_reward(reward)
         self.on_illegal, self.render_mode = on_illegal, render_mode
-        self._renderer = Renderer(render_mode)
+        self.history, self._renderer = as_history(history), Renderer(render_mode)
 
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.num_players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self.observation_spaces = {agent: _observation_space() for agent in self._seats}
+        self.observation_spaces = {agent: _observation_space(self.history) for agent in self._seats}
         self.action_spaces = {agent: Discrete(NUM_ACTIONS) for agent in self._seats}
         self.state_space = Box(0, 1, (STATE_SIZE,), np.float32)
 
@@ -185,7 +188,10 @@ class MauMauEnv(AECEnv):  # type: ignore[misc]
         game = self._game or _needs_reset("observe()")
         seat = self._seats[agent if agent in self._seats else self._known(agent)]
         mask = game.action_mask(seat) if self._playing else np.zeros(NUM_ACTIONS, np.int8)
-        return {"observation": game.observe(seat), "action_mask": mask}
+        observation: Observation = {"observation": game.observe(seat), "action_mask": mask}
+        if self.history:
+            observation["history"] = game.recall(seat, self.history)
+        return observation
 
     def last(
         self, observe: bool = True
@@ -238,11 +244,14 @@ def _needs_reset(call: str) -> NoReturn:
     raise RuntimeError(f"Call reset() to start a match before {call}.")
 
 
-def _observation_space() -> Dict:
-    return Dict(
+def _observation_space(history: int) -> Dict:
+    space = Dict(
         observation=Box(0, 1, (OBSERVATION_SIZE,), np.float32),
         action_mask=Box(0, 1, (NUM_ACTIONS,), np.int8),
     )
+    if history:
+        space["history"] = Box(0, NUM_EVENTS - 1, (history,), np.int16)
+    return space
 
 
 def _seed_after(seed: int) -> int:

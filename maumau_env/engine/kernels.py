@@ -12,6 +12,7 @@ from .chance import HIDDEN_CARDS, SLOT, derive
 from .legal import allows, legal_actions
 from .moves import apply, begin_match, prepare_match
 from .observation import Floats, Mask, write_hidden, write_mask, write_observation
+from .recall import Events, tell
 from .rewards import pay
 from .state import NONE, State, States
 
@@ -59,6 +60,14 @@ def mask_one(states: States, seat: int, out: Mask) -> None:
     write_mask(states[0].legal if seat == states[0].mover else 0, out)
 
 
+@compiled
+def retell(states: States, actions: Ints, recalls: Events) -> None:
+    """Take these legal actions, and tell each seat of them."""
+    for action in actions:
+        apply(states[0], action)
+        tell(states[0], recalls)
+
+
 # Many games
 
 
@@ -73,6 +82,13 @@ def start(states: States, rows: Ints, seeds: Seeds) -> None:
     for index, row in enumerate(rows):
         prepare_match(states[row], seeds[index])
         begin_match(states[row])
+
+
+@compiled
+def tell_rows(states: States, rows: Ints, recalls: Events) -> None:
+    """Tell each seat of the last step or deal in those rows."""
+    for row in rows:
+        tell(states[row], recalls[row])
 
 
 @compiled

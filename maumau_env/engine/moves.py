@@ -5,9 +5,11 @@ import numpy as np
 from ..cards import CATCH, DRAW, MAU, MAU_MAU, NINE, NUM_CARDS, PASS, SEVEN, WISH_C
 from ..compiling import inlined
 from ..rules import MAX_PLAYERS
+from .caller import let_caller_choose
 from .chance import DECK, FIRST_DEALER, RESHUFFLES, below, derive, shuffle_stock
 from .legal import can_take_card, legal_actions, on_wild, out_without_call, players_call
 from .memory import forget_round, remember_decline, remember_play, remember_reshuffle
+from .recall import RESHUFFLED, TAKEN, note, note_action, note_deal
 from .sets import count, has, only, points, rank, suit
 from .state import CALLING, CATCHING, DRAWN, NONE, OVER, TURN, WISHING, State
 
@@ -25,7 +27,9 @@ def neighbour(state: State, seat: int, direction: int) -> int:
 
 
 @inlined
-def take_from_stock(state: State) -> int:
+def take_from_stock(state: State, seat: int) -> int:
+    """The next card, for that seat or, with `NONE`, for the table."""
+    let_caller_choose(state, seat)
     state.stock_size -= 1
     return state.stock[state.stock_size]
 
@@ -34,6 +38,7 @@ def take_from_stock(state: State) -> int:
 def reshuffle(state: State) -> None:
     """The discards under the top card become the stock."""
     remember_reshuffle(state)
+    note(state, RESHUFFLED)
     state.stock_size = state.discard_size - 1
     for place in range(state.stock_size):
         state.stock[place] = state.discard[place]
@@ -49,7 +54,8 @@ def take_cards(state: State, number: int) -> None:
             return
         if state.stock_size == 0:
             reshuffle(state)
-        state.drawn = take_from_stock(state)
+        state.drawn = take_from_stock(state, state.owner)
+        note(state, TAKEN + state.drawn)
         state.hands[state.owner] |= only(state.drawn)
         state.calls[state.owner] = NONE
 
@@ -139,7 +145,7 @@ def play_card(state: State, card: int) -> None:
     if count(hand) == 1 and players_call(state):
         state.phase = CALLING
     elif count(hand) == 1 and state.mau_calls:
-        call(state, MAU_MAU if hand & state.wild_cards else MAU)
+        call_for_player(state)
     elif out_without_call(state) and players_call(state):
         ask_next_to_catch(state)
     else:
@@ -150,6 +156,13 @@ def play_card(state: State, card: int) -> None:
 def call(state: State, words: int) -> None:
     state.calls[state.owner] = words
     use_power(state)
+
+
+@inlined
+def call_for_player(state: State) -> None:
+    words = MAU_MAU if state.hands[state.owner] & state.wild_cards else MAU
+    note(state, words)
+    call(state, words)
 
 
 @inlined
@@ -194,15 +207,16 @@ def deal(state: State) -> None:
     """Start a round from the whole deck, which lies in the stock."""
     state.stream = derive(state.seed, RESHUFFLES, state.rounds)
     forget_round(state)
+    note_deal(state)
     for seat in range(MAX_PLAYERS):
         state.hands[seat], state.calls[seat] = 0, NONE
     seat = state.dealer
     for _ in range(state.hand_size * state.num_players):
         seat = neighbour(state, seat, 1)
-        state.hands[seat] |= only(take_from_stock(state))
+        state.hands[seat] |= only(take_from_stock(state, seat))
     state.discard_size = state.discarded = state.debt = state.skip_pending = state.turn = 0
     state.owner, state.direction = state.dealer, 1
-    lay_on_pile(state, take_from_stock(state))
+    lay_on_pile(state, take_from_stock(state, NONE))
     if state.start_card_acts:
         reverse_on_nine(state)
         use_power(state)
@@ -268,6 +282,7 @@ def begin_match(state: State) -> None:
 @inlined
 def apply(state: State, action: int) -> bool:
     """Carry out a legal action, and tell whether it ended a round."""
+    note_action(state, action)
     if action < NUM_CARDS:
         play_card(state, action)
     elif action == DRAW:

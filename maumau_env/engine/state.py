@@ -73,6 +73,11 @@ class State:
     num_suits: Small
     card_points: Annotated[list[int], "i1", (8,)]
 
+    news_mover: Small  # The last step, as `recall` writes it down.
+    news_owner: Small
+    news_size: Small
+    news: Annotated[list[int], "i1", (NUM_CARDS + 1,)]
+
     last_wish: SmallPerSeat
     last_suit: SmallPerSeat
     declined_suits: Annotated[NDArray[np.int8], "i1", (MAX_PLAYERS, 4)]
