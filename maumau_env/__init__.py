@@ -34,6 +34,7 @@ from .cards import (
 )
 from .checks import Reward, as_seed
 from .compiling import compiled, inlined
+from .dispatcher import CALLER, Dispatcher, Outcome, Question, Skip
 from .engine.moves import PENALTY
 from .engine.rewards import POINTS_SCALE
 from .engine.sets import count as count_bits
@@ -60,6 +61,7 @@ from .view import View, view
 
 __all__ = [
     "ACE",
+    "CALLER",
     "CARD_SCALE",
     "CATCH",
     "DEBT_SCALE",
@@ -95,15 +97,19 @@ __all__ = [
     "WISH_H",
     "WISH_S",
     "Batch",
+    "Dispatcher",
     "Game",
     "IllegalAction",
+    "Outcome",
     "Power",
+    "Question",
     "Record",
     "Renderer",
     "Reward",
     "RoundResult",
     "Rules",
     "RulesLike",
+    "Skip",
     "View",
     "action_name",
     "as_history",

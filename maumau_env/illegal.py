@@ -51,10 +51,6 @@ def refusal(rules: Rules, state: np.void, action: int, row: int | None = None) -
     return error
 
 
-def explain(state: np.void, action: int) -> str:
-    return str(refusal(Rules(), state, action))
-
-
 def _reason(rules: Rules, state: np.void, action: int) -> str:
     if state["phase"] == OVER:
         return "The match is over, so no action is legal"
