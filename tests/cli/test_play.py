@@ -3,16 +3,15 @@ import itertools
 import os
 import re
 import sys
+import zlib
 from pathlib import Path
 
 import pytest
 
 from maumau_agents import make_agent
 from maumau_agents.cli import main
-from maumau_agents.scenes.narration import first_seats_view
-from maumau_agents.table.person import parse_move
 from maumau_env import DRAW, PASS, Game, Record, Rules, action_name, load_records, parse_action
-from staged import STORED_RECORD, first_position
+from staged import STORED_RECORD
 
 SEED = 987654321
 CARD = r"\b(?:[789JQKA]|10)[CDHS]\b"
@@ -117,6 +116,13 @@ def test_end_of_input_ctrl_c_and_a_closed_terminal_save_the_match(terminal, key,
     assert record.game().current_player == 0
 
 
+def test_a_seeded_match_goes_as_it_was_released(play):
+    every_move = "".join(f"{action_name(action)}\n" for action in range(41))
+    play("greedy random champion-v1 --seed 7 --save pin", every_move * 30)
+    moves = Record.load("pin").moves
+    assert (len(moves), zlib.crc32(bytes(moves))) == (223, 294614712)
+
+
 def test_what_is_shown_does_not_depend_on_hidden_cards(play):
     Path("bot.py").write_text("def play(view):\n    return max(view.legal_actions)")
     first = Record.load(start_with("7H", "8C", "KS"))
@@ -136,7 +142,7 @@ def test_what_is_shown_does_not_depend_on_hidden_cards(play):
 def test_an_illegal_move_is_explained(play):
     printed = play(f"--resume {start_with('7H', '8C')}", "8c\nas\nquit\n")
     assert "8C does not fit on 10H.\n" in printed
-    assert "AS is not in your hand.\n" in printed
+    assert "AS is not in the hand.\n" in printed
 
 
 def test_the_hint_is_the_champions_move(play):
@@ -151,21 +157,9 @@ def test_a_silent_person_is_caught(play):
     assert re.search(f"you said nothing\n  greedy caught you, who took {CARD} {CARD}\n", printed)
 
 
-@pytest.mark.parametrize(
-    ("phase", "typed", "name"),
-    [
-        *[("turn", typed, "10H") for typed in ("10h", "10 H", "10♥", "play 10h")],
-        *[("wish", typed, "WISH_D") for typed in ("d", "♦", "Diamonds", "wish_d", "wish diamond")],
-        *[("call", typed, "MAU_MAU") for typed in ("mm", "Mau Mau!", "mau-mau", "MAU_MAU")],
-        ("turn", "D", "DRAW"),
-        ("catch", "c", "CATCH"),
-        ("call", "mau", "MAU"),
-        *[("wish", typed, None) for typed in ("", "wish", "6h", "36")],
-    ],
-)
-def test_moves_can_be_typed_in_many_ways(phase, typed, name):
-    seen = first_seats_view(first_position(lambda seen: (seen.phase, seen.mover) == (phase, 0)))
-    assert parse_move(typed, seen) == (name and parse_action(name))
+def test_a_letter_means_what_fits_the_question(play):
+    printed = play(f"greedy --resume {start_with('JC', '8C', '9C')}", "jack of clubs\nd\nd\n")
+    assert re.search("you played JC.*you wished diamonds.*you drew", printed, re.DOTALL)
 
 
 def test_enter_takes_the_only_move(play):

@@ -3,19 +3,16 @@
 import argparse
 import itertools
 import shlex
-import signal
-import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from maumau_env import Record, Rules, as_seed
 
 from ..players.builtin import full_name
-from ..table.person import Quit
 from ..table.screen import Screen
 from ..table.sitting import Sitting
+from ..table.terminal import Terminal
 from . import options
 
 _FOLDER = Path("runs", "matches")
@@ -44,15 +41,14 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError(f"{path} exists. Choose another name, or add --overwrite.")
     start = _resumed(arguments) if arguments.resume else _new_match(arguments)
     screen = Screen()
-    sitting = Sitting(start, _opponents(arguments.opponents, start), screen)
+    sitting = Sitting(start, _opponents(arguments.opponents, start))
     with suppress(ImportError):
         import readline  # noqa: F401, for it gives `input` the arrow keys.
     screen.say("Type a move such as 7h or draw; or help, hint or quit.")
-    with _outliving_the_terminal(), suppress(Quit):
-        try:
-            sitting.play()
-        finally:
-            _save(sitting.record(), path if arguments.overwrite else _free_name(path), screen)
+    try:
+        Terminal(sitting, screen).play()
+    finally:
+        _save(sitting.record(), path if arguments.overwrite else _free_name(path), screen)
 
 
 def _new_match(arguments: argparse.Namespace) -> Record:
@@ -80,19 +76,6 @@ def _opponents(named: list[str], start: Record) -> list[str]:
     if len(named) not in (0, 1, seats):
         raise ValueError(f"{len(named)} opponents do not fit a match of {seats + 1} players.")
     return named if len(named) == seats else (named or ["champion"]) * seats
-
-
-@contextmanager
-def _outliving_the_terminal() -> Iterator[None]:
-    """A closed terminal then only ends the input, and the match is saved."""
-    if sys.platform == "win32":
-        yield
-        return
-    former = signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGHUP, former)
 
 
 def _free_name(path: Path) -> Path:

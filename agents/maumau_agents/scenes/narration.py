@@ -9,6 +9,7 @@ from maumau_env import (
     MAU_MAU,
     NUM_CARDS,
     PASS,
+    SUIT_NAMES,
     WISH_C,
     Game,
     RoundResult,
@@ -18,8 +19,6 @@ from maumau_env import (
 )
 
 from ..text import printable
-
-SUITS = ("clubs", "diamonds", "hearts", "spades")
 
 _CALLS = {MAU: "Mau!", MAU_MAU: "Mau Mau!"}
 _PASSES = {"call": "said nothing", "catch": "let it go"}
@@ -55,7 +54,7 @@ class Narrator:
         elif action in _CALLS:
             deed = f"called {_CALLS[action]}"
         else:
-            deed = f"wished {SUITS[action - WISH_C]}"
+            deed = f"wished {SUIT_NAMES[action - WISH_C]}"
         line = f"{self.names[mover]} {deed}"
         if result:
             return [line, *self._round_end(game, result)]

@@ -1,6 +1,5 @@
 """The terminal: coloured cards, and the table as one seat sees it."""
 
-import io
 import re
 import sys
 from collections.abc import Sequence
@@ -12,9 +11,9 @@ from rich.rule import Rule
 from rich.table import Table
 from rich.text import Text
 
-from maumau_env import View, action_name, suit_of
+from maumau_env import SUIT_NAMES, View, action_name, suit_of
 
-from ..scenes.narration import SUITS, call_words, count_cards
+from ..scenes.narration import call_words, count_cards
 
 SYMBOLS = {"C": "♣", "D": "♦", "H": "♥", "S": "♠"}
 
@@ -28,7 +27,7 @@ class Screen:
     """Shows all text as it is: no name or typed word is read as markup."""
 
     def __init__(self) -> None:
-        if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a name's letters.
+        if hasattr(sys.stdout, "reconfigure"):  # Its encoding may lack a name's letters.
             sys.stdout.reconfigure(errors="replace")
         self._console = Console(highlight=False, markup=False, emoji=False)
         self._plain = self._console.options.ascii_only or not self._console.is_terminal
@@ -67,7 +66,7 @@ class Screen:
         if seen.debt:
             notes.append(f"\nYou owe {count_cards(seen.debt)}.", "bold red")
         elif seen.suit != suit_of(seen.top_card):
-            notes.append(f"\nThe wish is {SUITS[seen.suit]}.", "bold yellow")
+            notes.append(f"\nThe wish is {SUIT_NAMES[seen.suit]}.", "bold yellow")
         pile = Table.grid(padding=(0, 2))
         pile.add_row(self._card(seen.top_card, "none"), notes)
         hand = [

@@ -1,88 +1,92 @@
-"""One match of a person, in seat 0, against agents."""
+"""One match of a person, in seat 0, against agents. A front shows its scenes and brings moves."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
-import numpy as np
-
-from maumau_env import IllegalAction, Record
+from maumau_env import PASS, Batch, IllegalAction, Record, View
 
 from ..players.bot_code import describe
 from ..players.driver import Driver
 from ..players.loading import make_agent
-from ..scenes.narration import Narrator, first_seats_view
+from ..players.protocol import Ints
+from ..playing import CALLER, PlayLoop, history_needed
+from ..scenes import Storyboard
+from ..scenes.narration import first_seats_view
 from ..seeds import derive_seed
-from .person import Person
-from .screen import Screen
 
-PERSON, ADVISER = "you", "champion"
-
-_ROW = np.zeros(1, np.int64)
+PERSON = "you"
 
 
 class Sitting:
-    """Goes on from wherever `start` ends. The adviser has the person's seat, to give hints."""
+    """Goes on from wherever `start` ends."""
 
-    def __init__(self, start: Record, opponents: Sequence[str], screen: Screen) -> None:
-        self._game, self._screen = start.game(0), screen
-        self._players = (PERSON, *opponents)
-        self._agents = (ADVISER, *opponents)
-        self._narrator = Narrator(self._players, seat=0)
-        self._person = Person(screen, self._narrator.names)
-        self._drivers = [_seated(name, start, seat) for seat, name in enumerate(self._agents)]
+    def __init__(self, start: Record, opponents: Sequence[str]) -> None:
+        self.rules, self.opponents = start.rules, tuple(opponents)
+        self._start = start
+        self._board = Storyboard(self._record([]), seat=0)
+        self.scenes = [self._board.scene]
+        drivers = [_Opponent(name, start, seat) for seat, name in enumerate(opponents, 1)]
+        batch = Batch.from_games([start.game(0)], history=history_needed(drivers))
+        seating = [CALLER, *range(len(drivers))]
+        self._loop = PlayLoop(batch, drivers, seating, skip="nothing", on_step=self._follow)
         for action in start.moves:
-            self._step(action)
+            self._loop.play([action])
 
-    def play(self) -> None:
-        """Until the match is over, or the person raises `Quit`."""
-        while not self._game.is_over:
-            mover = self._game.current_player
-            try:
-                move, *round_end = self._step(self._ask_agent() if mover else self._ask_person())
-            except IllegalAction as error:
-                if mover:
-                    raise ValueError(f"{self._agents[mover]} broke the rules: {error}") from None
-                reason = str(error).rpartition(". Player")[0]  # The next prompt lists the moves.
-                self._screen.say(reason.replace("player 0's", "your") + ".", "red")
-                continue
-            self._screen.say(f"  {move}")
-            if round_end:
-                self._screen.say("\n".join(["", *round_end, ""]), "bold cyan")
+    @property
+    def seen(self) -> View:
+        return first_seats_view(self._board.game)
+
+    def advance(self) -> bool:
+        """Make one move that needs no person: an opponent's, or a pass that is the only move."""
+        if self.seen.legal_actions == (PASS,):
+            self._loop.play([PASS])
+            return True
+        try:
+            return self._loop.advance()
+        except IllegalAction as error:
+            name = self.opponents[self._board.game.current_player - 1]
+            raise ValueError(f"{name} broke the rules: {error.reason}.") from None
+
+    def play(self, action: int) -> None:
+        """The person's move. An `IllegalAction` changes nothing."""
+        self._loop.play([action])
+
+    def hint(self) -> int:
+        game, champion = self._board.game, make_agent("champion", self.rules, 0)
+        return int(champion.act(game.observe(0)[None], game.action_mask(0)[None])[0])
 
     def record(self) -> Record:
         """The moves so far. Unlike `Record.from_game`, this holds if Ctrl-C cut a step in two."""
-        game = self._game
-        start = game.given_dealer, game.given_deck
-        return Record(game.rules, game.seed, game.history, *start, self._players)
+        return self._record(self._board.game.history)
 
-    def _ask_person(self) -> int:
-        seen, round_number = first_seats_view(self._game), self._game.rounds_played + 1
-        return self._person.choose(seen, round_number, hint=self._ask_agent)
+    def _record(self, moves: list[int]) -> Record:
+        start, players = self._start, (PERSON, *self.opponents)
+        return Record(start.rules, start.seed, moves, start.dealer, start.deck, players)
 
-    def _ask_agent(self) -> int:
-        seat = self._game.current_player
-        seen, mask = self._game.observe(seat)[np.newaxis], self._game.action_mask(seat)[np.newaxis]
-        with self._blaming(seat):
-            return int(self._drivers[seat].act(_ROW, seat, seen, mask)[0])
+    def _follow(self, rows: Ints, movers: Ints, actions: Ints) -> None:
+        self.scenes += self._board.step(int(actions[0]))
 
-    def _step(self, action: int) -> list[str]:
-        movers = np.array([self._game.current_player])
-        lines = self._narrator.step(self._game, action)
-        for seat, driver in enumerate(self._drivers):
-            with self._blaming(seat):
-                driver.watch(_ROW, movers, np.array([action]))
-        return lines
+
+class _Opponent(Driver):
+    """Is asked for every move, so that each is a step of its own, and is named if it fails."""
+
+    def __init__(self, name: str, start: Record, seat: int) -> None:
+        agent = make_agent(name, start.rules, derive_seed(start.seed, "table agent", seat))
+        super().__init__(agent, 1, start.rules.num_players)
+        self.name, self.skip = name, "nothing"
+
+    def act(self, *question: Any, **more: Any) -> Ints:
+        with self._blamed():
+            return super().act(*question, **more)
+
+    def watch(self, rows: Ints, movers: Ints, actions: Ints) -> None:
+        with self._blamed():
+            super().watch(rows, movers, actions)
 
     @contextmanager
-    def _blaming(self, seat: int) -> Iterator[None]:
+    def _blamed(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            raise ValueError(f"{self._agents[seat]} failed. {describe(error)}.") from error
-
-
-def _seated(name: str, start: Record, seat: int) -> Driver:
-    agent = make_agent(name, start.rules, derive_seed(start.seed, "table agent", seat))
-    driver = Driver(agent, 1, start.rules.num_players)
-    driver.reset(_ROW, np.arange(start.rules.num_players) == seat)
-    return driver
+            raise ValueError(f"{self.name} failed. {describe(error)}.") from error
