@@ -19,3 +19,8 @@ def as_names(players: Iterable[str], count: int) -> tuple[str, ...]:
 def default_name(seat: int) -> str:
     """As PettingZoo's agents are called."""
     return f"player_{seat}"
+
+
+def printable(text: str) -> str:
+    """A name from a file must not steer the terminal."""
+    return "".join(char if char.isprintable() else "?" for char in text)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from .cards import MAU, MAU_MAU, NUM_ACTIONS
 from .engine.state import OVER, PHASES
 from .fields import CARD_SCALE, DEBT_SCALE, OBSERVATION_FIELDS, OBSERVATION_SIZE, OVERSHOOT_SCALE
-from .rules import Rules, as_rules
+from .rules import Rules, RulesLike, as_rules
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,10 @@ class View:
     dealer: int
     direction: int  # 1 to the left, -1 to the right
     turn: int
+    skip_pending: bool = False  # The mover must hand a skip on, or pass.
 
 
-def view(rules: Rules | None, observation: ArrayLike, action_mask: ArrayLike) -> View:
+def view(rules: RulesLike, observation: ArrayLike, action_mask: ArrayLike) -> View:
     """Read one observation and its mask."""
     rules = as_rules(rules)
     vector, mask = np.asarray(observation, np.float32), np.asarray(action_mask)
@@ -89,4 +90,5 @@ def view(rules: Rules | None, observation: ArrayLike, action_mask: ArrayLike) ->
         dealer=dealer,
         direction=-1 if flags("reversed") else 1,
         turn=counts("turn", rules.max_round_turns)[0],
+        skip_pending=0 in flags("spare"),
     )

@@ -3,24 +3,16 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ..cards import JACK, MAU, MAU_MAU, rank_of, suit_of
+from ..cards import suit_of
 from ..checks import as_index
 from ..game import Game
-from ..names import as_names, default_name
+from ..names import as_names, default_name, printable
+from ..text import action_words, task_words
 from ..view import View, view
-
-_CALLS = {None: "", MAU: "Mau!", MAU_MAU: "Mau Mau!"}
-_TASKS = {
-    "turn": "to play",
-    "drawn": "to play the drawn card or pass",
-    "call": "to call",
-    "catch": "to catch or let it go",
-    "wish": "to wish a suit",
-}
 
 
 @dataclass(frozen=True)
-class Seat:
+class Player:
     name: str
     cards: tuple[int | None, ...]  # `None` lies face down.
     score: int
@@ -32,12 +24,13 @@ class Seat:
 
 @dataclass(frozen=True)
 class Scene:
-    seats: tuple[Seat, ...]
+    seats: tuple[Player, ...]
     viewer: int  # The seat nearest to whoever looks.
     discard: tuple[int, ...]  # The top comes last.
     stock_size: int
     wish: int | None
     debt: int
+    skip_pending: bool
     direction: int  # 1 to the left, -1 to the right
     heading: str
     status: str  # Who is to do what, or who has won.
@@ -53,11 +46,11 @@ def scene_of(game: Game, seat: int | None, players: Iterable[str] | None, captio
     names = as_names(map(default_name, range(count)) if players is None else players, count)
     table = view(rules, game.observe(0), game.action_mask(0))  # From seat 0, seats are absolute.
     seats = tuple(
-        Seat(
-            name=_printable(names[index]),
+        Player(
+            name=printable(names[index]),
             cards=tuple(card if seat is None or index == viewer else None for card in hand),
             score=table.scores[index],
-            call=_CALLS[table.calls[index]],
+            call="" if (call := table.calls[index]) is None else action_words(call),
             deals=index == table.dealer,
             moves=index == table.mover,
             won=index == game.winner,
@@ -65,31 +58,27 @@ def scene_of(game: Game, seat: int | None, players: Iterable[str] | None, captio
         for index, hand in enumerate(game.hands)
     )
     if game.winner is None:
-        status = f"{seats[game.current_player].name} {_TASKS[table.phase]}"
+        status = f"{seats[game.current_player].name} {task_words(table)}"
     else:
         status = f"Match won by {seats[game.winner].name}"
-    round_number = game.rounds_played + (not game.is_over)
+    round_number, target = game.rounds_played + (not game.is_over), rules.target_score
     return Scene(
         seats=seats,
         viewer=viewer,
         discard=tuple(game.discard),
         stock_size=table.stock_size,
         wish=table.suit if _shows_wish(table) else None,
-        debt=table.debt,
+        debt=0 if game.is_over else table.debt,  # A blocked round leaves it undrawn.
+        skip_pending=table.skip_pending,
         direction=table.direction,
-        heading=f"Round {round_number}, match to {rules.target_score}",
+        heading=f"Round {round_number}, match to {target}" if target > 1 else "A single round",
         status=status,
-        caption=_printable(caption),
+        caption=printable(caption),
     )
 
 
 def _shows_wish(table: View) -> bool:
-    """A Jack that lies alone with its own suit in force needs no sign: it was turned up."""
-    if rank_of(table.top_card) != JACK or table.phase not in ("turn", "drawn"):
+    """A wild card that lies alone with its own suit in force needs no sign: it was turned up."""
+    if table.rules.power_of(table.top_card) != "wild" or table.phase not in ("turn", "drawn"):
         return False
     return len(table.discard) > 1 or table.suit != suit_of(table.top_card)
-
-
-def _printable(text: str) -> str:
-    """A name from a file must not steer the terminal."""
-    return "".join(char if char.isprintable() else "?" for char in text)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from . import cards
 from .cards import BLACK, GOLD, PAPER, RED, SUIT_COLOURS, card_picture
 from .pen import Pen, Point, label, stamp
-from .scene import Scene, Seat
+from .scene import Player, Scene
 
 WIDTH, HEIGHT = 960, 640
 
@@ -90,7 +90,7 @@ def _draw_piles(picture: pygame.Surface, scene: Scene) -> None:
     for card in scene.discard[-4:-1]:
         stamp(picture, _askew(card), _DISCARD)
     stamp(picture, card_picture(scene.discard[-1]), _DISCARD)
-    if scene.wish is not None or scene.debt:
+    if scene.wish is not None or scene.debt or scene.skip_pending:
         stamp(picture, _sign(scene.wish, scene.debt), _SIGN)
 
 
@@ -102,19 +102,21 @@ def _askew(card: int) -> pygame.Surface:
 
 @cache
 def _sign(wish: int | None, debt: int) -> pygame.Surface:
-    """The wished suit, or else the cards owed."""
+    """The wished suit, or else the cards owed, or else a skip."""
     pen = Pen(64, 104)
     pen.disc(GOLD, (32, 52), 29)
     pen.disc(RED if wish is None else PAPER, (32, 52), 26)
-    if wish is None:
+    if wish is not None:
+        pen.suit(SUIT_COLOURS[wish], wish, (32, 52), 33)
+    elif debt:
         pen.text(PAPER, f"+{debt}", (32, 53), 38, widest=42)
     else:
-        pen.suit(SUIT_COLOURS[wish], wish, (32, 52), 33)
-    pen.text(GOLD, "DRAW" if wish is None else "WISH", (32, 94), 21)
+        pen.box(PAPER, (14, 47, 36, 10), radius=2)
+    pen.text(GOLD, "WISH" if wish is not None else "DRAW" if debt else "SKIP", (32, 94), 21)
     return pen.finish()
 
 
-def _draw_seat(picture: pygame.Surface, seat: Seat, place: _Place) -> None:
+def _draw_seat(picture: pygame.Surface, seat: Player, place: _Place) -> None:
     """The hand in as many rows as keep each card's corner in sight, and the name plate."""
     spare, count = place.width - cards.WIDTH, max(len(seat.cards), 1)
     rows = math.ceil(count / (spare // cards.INDEX_WIDTH + 1))

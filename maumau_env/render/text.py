@@ -1,7 +1,7 @@
 """The table as plain text, which any terminal or log can hold."""
 
 from ..cards import SUIT_NAMES, action_name
-from .scene import Scene, Seat
+from .scene import Player, Scene
 
 
 def draw_text(scene: Scene) -> str:
@@ -10,6 +10,8 @@ def draw_text(scene: Scene) -> str:
         facts.append(f"wish {SUIT_NAMES[scene.wish]}")
     if scene.debt:
         facts.append(f"debt {scene.debt}")
+    if scene.skip_pending:
+        facts.append("skip pending")
     facts.append(f"stock {scene.stock_size}")
     facts.append(f"play goes {'left' if scene.direction == 1 else 'right'}")
     width = max(len(seat.name) for seat in scene.seats)
@@ -18,7 +20,7 @@ def draw_text(scene: Scene) -> str:
     return "\n".join(filter(None, lines))
 
 
-def _seat_line(seat: Seat, width: int) -> str:
+def _seat_line(seat: Player, width: int) -> str:
     cards = " ".join("##" if card is None else action_name(card) for card in seat.cards)
     parts = [cards or "no cards", seat.call, "(dealer)" if seat.deals else ""]
     hand = "  ".join(filter(None, parts))

@@ -10,7 +10,7 @@ import pygame
 import pytest
 from moviepy import VideoFileClip
 
-from maumau_env import MAU, MAU_MAU, Batch, Game, Renderer, Rules, maumau_v0
+from maumau_env import MAU, MAU_MAU, Batch, Game, Renderer, Rules, action_name, maumau_v0
 from maumau_env.render.scene import scene_of
 from maumau_env.render.table import draw_table, pixels_of
 from staged import first_position, played, positions, stored_record
@@ -71,6 +71,16 @@ def test_a_jack_shows_no_wish_before_one_is_made():
     assert [scene_of(game, None, None, "").wish for game in (wishing, turned_up)] == [None, None]
 
 
+def test_the_signs_follow_the_ranks_in_force():
+    shown = set()
+    for seed in range(10):
+        for game in positions(Rules.preset("prsi"), seed):
+            text, top = Renderer("ansi").render(game), action_name(game.discard[-1])[:-1]
+            shown |= {(top, sign) for sign in (", wish", "skip pending") if sign in text}
+            assert ("skip pending" in text) == ("to answer the skip" in text)
+    assert shown == {("Q", ", wish"), ("A", "skip pending")}
+
+
 def test_every_fact_changes_the_picture():
     scene = scene_of(Game(Rules(num_players=4), 0, dealer=0), None, None, "")
     scenes = [
@@ -78,6 +88,7 @@ def test_every_fact_changes_the_picture():
         *(replace(scene, wish=suit) for suit in range(4)),
         *(replace(scene, debt=debt) for debt in (2, 4, 40)),
         *(replace(scene, stock_size=size) for size in (0, 1, 2)),
+        replace(scene, skip_pending=True),
         replace(scene, direction=-1),
         replace(scene, viewer=1),
         replace(scene, caption="a move"),

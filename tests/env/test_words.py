@@ -1,6 +1,21 @@
+import re
+from dataclasses import replace
+
 import pytest
 
-from maumau_env import WISH_C, WISH_D, action_name, parse_action
+from maumau_env import (
+    NUM_ACTIONS,
+    PRESETS,
+    WISH_C,
+    WISH_D,
+    Game,
+    Rules,
+    action_name,
+    parse_action,
+    view,
+)
+from maumau_env.text import action_effect, action_words, describe
+from staged import positions, stored_record
 
 SPELLINGS = {
     "7H": ["7 of hearts", "Seven of Hearts.", "7♥", "♥\ufe0f7", "h7", "7 h", "play the 7 of heart"],
@@ -29,3 +44,90 @@ def test_a_lone_letter_is_a_suit_when_a_wish_is_due():
 def test_other_text_is_no_move(text):
     with pytest.raises(ValueError, match="is no action"):
         parse_action(text)
+
+
+def test_an_action_in_words_is_read_back():
+    assert all(parse_action(action_words(action)) == action for action in range(NUM_ACTIONS))
+
+
+def seen_by(game, seat):
+    return view(game.rules, game.observe(seat), game.action_mask(seat))
+
+
+def test_a_position_is_described():
+    game = stored_record().game(17)
+    assert describe(seen_by(game, 0), ["me", "Ann", "Bob\n"]).splitlines() == [
+        "The match goes to 100 points. This is turn 13 of at most 200.",
+        "- me: 3 cards, score 0",
+        "- Ann: 9 cards, score 0, dealer",
+        "- Bob?: 3 cards, score 0",
+        "Order of play: me, Bob?, Ann",
+        "",
+        "Stock: 7 cards",
+        "Under the top card, in no order: 7C, AC, 9D, 7H, 8H, 7S, 9S, 10S, AS",
+        "Top card: JC (Jack of clubs)",
+        "Suit in force: spades (wished)",
+        "Your hand: JD, KD, KH",
+        "",
+        "Next: me, to play",
+        "Legal moves:",
+        "- JD (Jack of diamonds): you then wish a suit",
+        "- DRAW: take a card, and play it if it fits",
+    ]
+
+
+TABLES = [
+    *PRESETS.values(),
+    Rules(num_players=4, target_score=60, again_rank="A", seven_draws=3, play_after_debt=True),
+    Rules(num_players=3, target_score=60, wild_rank=None, free_draw=False, auto_calls=True),
+]
+
+
+@pytest.mark.parametrize("rules", TABLES)
+def test_a_description_names_the_legal_moves_and_no_hidden_card(rules):
+    for game in positions(rules, seed=3):
+        for seat in range(rules.num_players):
+            seen = seen_by(game, seat)
+            text = describe(seen)
+            named = set(map(parse_action, re.findall(r"\b(?:[789JQKA]|10)[CDHS]\b", text)))
+            assert named == {*game.hands[seat], *game.discard, *seen.held}
+            moves = re.findall(r"^- (\w+)", text.partition("Legal moves:")[2], re.MULTILINE)
+            assert tuple(map(parse_action, moves)) == seen.legal_actions
+
+
+def test_each_effect_that_is_told_comes_true():
+    told = set()
+    for rules in TABLES:
+        rules = replace(rules, mau_calls=False, target_score=100, max_round_turns=10_000)
+        for game in positions(rules, seed=1):
+            seat, count = game.current_player, rules.num_players
+            before = seen_by(game, seat)
+            for action in before.legal_actions:
+                (later := game.copy()).step(action)
+                after, effect = seen_by(later, seat), action_effect(before, action)
+                if later.rounds_played > game.rounds_played:
+                    assert effect.startswith("you win the round")
+                elif action < WISH_C:
+                    passed_over = after.mover == 2 * before.direction % count
+                    facts = {
+                        f"owes {after.debt} card": after.debt > before.debt,
+                        "wish a suit": after.phase == "wish",
+                        "changes direction": after.direction != before.direction and count > 2,
+                        "unless they answer": after.skip_pending,
+                        "another turn": after.mover == 0 and after.phase == "turn" and count > 2,
+                    }
+                    if count > 2 and after.direction == before.direction:
+                        facts["misses a turn"] = passed_over
+                    assert {words: words in effect for words in facts} == facts
+                    told |= {words[:4] for words in facts if facts[words]}
+    assert len(told) == 6
+
+
+def test_bad_arguments_are_named():
+    seen = seen_by(Game(seed=0), 0)
+    with pytest.raises(TypeError, match="must be a View"):
+        describe(Game())
+    with pytest.raises(ValueError, match="2 names"):
+        describe(seen, ["me"])
+    with pytest.raises(ValueError, match="WISH_C is not legal"):
+        action_effect(seen, WISH_C)
