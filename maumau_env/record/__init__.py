@@ -1,5 +1,8 @@
-"""Saved matches: `match` holds one, `text` is its format, `arrays` makes training data of many."""
+"""Saved matches. `match` holds one, and `arrays` makes training data of many.
 
-from .match import Record, load_records, records_to_arrays, save_records
+The format has two parts: `header` is a record's start, and `text` its moves and the file around it.
+"""
 
-__all__ = ["Record", "load_records", "records_to_arrays", "save_records"]
+from .match import Record, iter_records, load_records, records_to_arrays, save_records
+
+__all__ = ["Record", "iter_records", "load_records", "records_to_arrays", "save_records"]

@@ -1,36 +1,35 @@
 """A match as its start and its moves, and files of one or many."""
 
 import os
-from collections.abc import Iterable, Iterator
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
 from numpy.typing import NDArray
 
-from ..checks import Reward, as_int, as_reward
+from ..checks import Reward, as_index, as_int, as_reward
 from ..files import write_atomically
 from ..game import Game
 from ..illegal import IllegalAction
 from ..names import as_names
-from ..rules import Rules
-from . import text
+from ..rules import Rules, RulesLike
 from .arrays import replay_to_arrays
+from .header import read_header, write_header
+from .text import Entry, LongLine, RoundEnd, entries, write_moves
 
 SUFFIX = ".maumau"
-MAX_BYTES = 128 * 2**20
 
-
-class _WrongMove(IllegalAction):
-    index = 0  # Into the moves, so that a file's reader can name the line.
+_Forfeits = Mapping[int, str] | Iterable[tuple[int, str]]
 
 
 @dataclass(frozen=True, init=False)
 class Record:
     """A match, finished or not. Every record replays: an illegal move is refused when it is made.
 
-    `dealer` and `deck` are those of `Game`. `players` names the seats, for people.
+    `dealer` and `deck` are those of `Game`. `players` names the seats, for people. `forfeits` pairs
+    each seat that forfeited after the last move with the reason.
     """
 
     rules: Rules
@@ -39,22 +38,21 @@ class Record:
     dealer: int | None
     deck: tuple[int, ...] | None
     players: tuple[str, ...] | None
-    _round_ends: tuple[text.RoundEnd, ...] = field(repr=False, compare=False, init=False)
+    _round_ends: tuple[RoundEnd, ...] = field(repr=False, compare=False, init=False)
+    forfeits: tuple[tuple[int, str], ...] = ()
 
     def __init__(
         self,
-        rules: Rules | None,
+        rules: RulesLike,
         seed: int,
         moves: Iterable[int] = (),
         dealer: int | None = None,
         deck: Iterable[int] | None = None,
         players: Iterable[str] | None = None,
+        forfeits: _Forfeits = (),
     ) -> None:
         game = Game(rules, as_int("seed", seed), dealer, deck)
-        actions = list(islice(moves, text.MAX_MOVES + 1))
-        if len(actions) > text.MAX_MOVES:
-            raise ValueError(text.TOO_MANY_MOVES)
-        round_ends = tuple(_play(game, actions))
+        round_ends = tuple(_play(game, moves))
         vars(self).update(
             rules=game.rules,
             seed=game.seed,
@@ -62,6 +60,7 @@ class Record:
             dealer=game.given_dealer,
             deck=game.given_deck,
             players=None if players is None else as_names(players, game.rules.num_players),
+            forfeits=_as_forfeits(forfeits, game.rules.num_players),
             _round_ends=round_ends,
         )
 
@@ -85,16 +84,35 @@ class Record:
     @staticmethod
     def load(path: str | os.PathLike[str], match: int | None = None) -> "Record":
         """The only match in that file, or the one that `load_records` gives at index `match`."""
+        found = _entries(Path(path))
         if match is None:
-            first, *others = islice(_entries(Path(path)), 2)
-            if others:
+            record = _read(next(found))
+            if next(found, None):
                 raise ValueError(f"{path} holds several matches; load_records reads them all.")
-            return _checked(*first)
+            return record
         wanted = as_int("match", match)
-        for index, found in enumerate(_entries(Path(path))):
+        for index, entry in enumerate(found):
             if index == wanted:
-                return _checked(*found)
+                return _read(entry)
         raise IndexError(f"The matches in {path} go from 0 to {index:,}, not to {wanted:,}.")
+
+    @property
+    def scores(self) -> tuple[int, ...]:
+        """Each seat's points after the last move."""
+        return self._round_ends[-1].scores if self._round_ends else (0,) * self.rules.num_players
+
+    @property
+    def winner(self) -> int | None:
+        """`None` while the match is open.
+
+        After a forfeit the best other score wins; among equals, the first on the offender's left.
+        """
+        scores, offenders = self.scores, dict(self.forfeits)
+        if not offenders and max(scores) < self.rules.target_score:
+            return None
+        first = min(offenders, default=0) + 1
+        seats = [(first + step) % len(scores) for step in range(len(scores))]
+        return max(seats, key=lambda seat: -1 if seat in offenders else scores[seat])
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         return save_records([self], path)
@@ -114,8 +132,8 @@ class Record:
 
     def __str__(self) -> str:
         """The text that `save` writes."""
-        start = self.rules, self.seed, self.dealer, self.deck, self.players
-        return text.write_start(*start) + text.write_moves(self.moves, self._round_ends)
+        start = self.rules, self.seed, self.dealer, self.deck, self.players, self.forfeits
+        return write_header(*start) + write_moves(self.moves, self._round_ends)
 
 
 def records_to_arrays(records: Iterable[Record], reward: Reward = "win") -> dict[str, NDArray[Any]]:
@@ -130,17 +148,18 @@ def records_to_arrays(records: Iterable[Record], reward: Reward = "win") -> dict
 
 def save_records(records: Iterable[Record], path: str | os.PathLike[str]) -> Path:
     """Write matches into one file, one after another."""
-    parts, size = [], 0
-    for record in _some(records):
-        parts.append(str(record).encode())
-        size += len(parts[-1]) + 1
-        _check_size(size, path)
-    return write_atomically(path, b"\n".join(parts))
+    texts = (f"\n{record}" if index else str(record) for index, record in enumerate(_some(records)))
+    return write_atomically(path, map(str.encode, texts))
 
 
 def load_records(path: str | os.PathLike[str]) -> list[Record]:
     """Every match in a file, or in the `.maumau` files of a folder and its subfolders."""
-    return [_checked(file, entry) for file, entry in _entries(Path(path))]
+    return list(iter_records(path))
+
+
+def iter_records(path: str | os.PathLike[str]) -> Iterator[Record]:
+    """The matches of `load_records`, with only one in memory at a time."""
+    return map(_read, _entries(Path(path)))
 
 
 def _some(records: Iterable[Record]) -> Iterator[Record]:
@@ -153,48 +172,48 @@ def _some(records: Iterable[Record]) -> Iterator[Record]:
         raise ValueError("There is no record among the records given.")
 
 
-def _entries(path: Path) -> Iterator[tuple[Path, text.Entry]]:
+def _entries(path: Path) -> Iterator[Entry]:
     files = [path]
     if path.is_dir():
         found = (file for file in path.rglob("*") if file.suffix.lower() == SUFFIX)
         files = sorted(file for file in found if file.is_file() and file.name[0] != ".")
         if not files:
             raise ValueError(f"The folder {path} holds no {SUFFIX} file.")
-    _check_size(sum(file.stat().st_size for file in files), path)
     for file in files:
-        with file.open("rb") as stream:
-            content = stream.read(MAX_BYTES + 1)  # A pipe tells no size beforehand.
-        _check_size(len(content), file)
-        try:
-            yield from ((file, entry) for entry in text.read(content))
-        except text.BadLine as error:
-            raise ValueError(f"{file}, {error}") from None
+        yield from entries(file)
 
 
-def _checked(file: Path, entry: text.Entry) -> Record:
+def _read(entry: Entry) -> Record:
     try:
-        return Record(moves=entry.moves, **entry.start)
-    except _WrongMove as error:
-        raise IllegalAction(f"{file}, line {entry.move_lines[error.index]}: {error}") from None
+        return Record(**read_header(entry), moves=entry.moves())
+    except LongLine:
+        raise
+    except ValueError as error:
+        kind = IllegalAction if isinstance(error, IllegalAction) else ValueError
+        reason = textwrap.shorten(str(error), 600)
+        raise kind(f"{entry.file}, line {entry.line}: {reason}") from None
 
 
-def _check_size(size: int, path: str | os.PathLike[str]) -> None:
-    if size > MAX_BYTES:
-        raise ValueError(f"{path} is past the limit of {MAX_BYTES // 2**20} MiB for records.")
-
-
-def _play(game: Game, actions: list[int]) -> Iterator[text.RoundEnd]:
+def _play(game: Game, moves: Iterable[int]) -> Iterator[RoundEnd]:
     rounds = 0
-    for index, action in enumerate(actions):
+    for number, action in enumerate(moves, 1):
         try:
             game.step(action)
         except IllegalAction as error:
-            wrong = _WrongMove(f"Move {index + 1}: {error}")
-            wrong.index = index
-            raise wrong from None
+            raise IllegalAction(f"Move {number}: {error}") from None
         if game.rounds_played > rounds:
             rounds += 1
-            yield text.RoundEnd(index + 1, tuple(game.scores))
+            yield RoundEnd(number, tuple(game.scores))
+
+
+def _as_forfeits(forfeits: _Forfeits, seats: int) -> tuple[tuple[int, str], ...]:
+    reasons = {
+        as_index("A seat of forfeits", seat, seats): why for seat, why in dict(forfeits).items()
+    }
+    for reason in reasons.values():
+        if not isinstance(reason, str):
+            raise TypeError(f"The reason for a forfeit must be a string, not {reason!r}.")
+    return tuple(sorted(reasons.items()))
 
 
 def _position(game: Game) -> tuple[object, ...]:

@@ -1,6 +1,8 @@
 import copy
 import dataclasses
+import itertools
 import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -8,7 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from maumau_env import (
+    CATCH,
     DRAW,
+    PRESETS,
     Batch,
     Game,
     IllegalAction,
@@ -18,7 +22,7 @@ from maumau_env import (
     records_to_arrays,
     save_records,
 )
-from maumau_env.record import arrays, match, text
+from maumau_env.record import arrays, iter_records, text
 from staged import STORED_RECORD, STORED_SCORES, played, stored_record
 
 TEXT = STORED_RECORD.read_text("utf-8")
@@ -80,17 +84,20 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(load, spelling):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("record 1", "record 2", "line 1: This record has version 2"),
+        ("record 1", "record 3", "line 1: This record has version 3"),
         ("maumau record 1\n", "", "line 1: A record begins with"),
         ("num_players: 3", "num_players: 5", "line 2: num_players must be from 2 to 4"),
         ("target_score: 100", "target_score: 1,000", "line 3: target_score must be a whole"),
         ("target_score", "target", "line 3: 'target: 100' is not 'key: value'"),
         ("true", "maybe", "line 4: jack_finish_doubles must be true or false"),
+        ("jack_finish_doubles: true", "preset: uno", "line 4: 'uno' is no preset"),
+        ("target_score: 100", "wild_rank: 8", "line 3: wild_rank and skip_rank both"),
+        ("dealer: 1", "forfeit_3: slow", "line 6: A match of 3 players has no forfeit_3"),
         ("615", "616", "line 5: seed must be from 0"),
         ("seed: ", "# ", "line 11: A line such as 'seed: 7'"),
         ("dealer: 1", "dealer: 3", "line 6: dealer must be from 0 to 2"),
         ("dealer: 1", "seed: 1", "line 6: seed was already given in line 5"),
-        ("deck: 10S", "deck: KH", "line 7: deck must list each card"),
+        ("deck: 10S", "deck: KH", "line 7: deck must list each .* lacks 10S"),
         ("player_0", "player_3", "line 8: A match of 3 players has no player_3"),
         ('#1"', "#1", "line 10: A name in quotes"),
         ("WISH_S JD", "WISH_S 6D", "line 13: '6D' is no action"),
@@ -111,6 +118,73 @@ def test_a_mistake_is_reported_with_its_line(load, old, new, message):
 def test_any_name_comes_back_as_it_was(tmp_path_factory, names):
     path = tmp_path_factory.getbasetemp() / "names.maumau"
     assert Record.load(Record(None, 0, players=names).save(path)).players == tuple(names)
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [
+        ('"Ace" Anna', '"Ace" Anna'),
+        ('"Ace #1" Anna  # the best', '"Ace #1" Anna'),
+        ('"Ace", "Anna"', '"Ace", "Anna"'),
+        ('"Ace"# the best', "Ace"),
+        ('Anna "Ace"', 'Anna "Ace"'),
+        ("C#bot # the best", "C#bot"),
+        ("bot.py:Class", "bot.py:Class"),
+    ],
+)
+def test_a_typed_name_is_not_cut_short(load, typed, name):
+    assert load(TEXT.replace("greedy", typed)).players[0] == name
+
+
+def test_the_stored_record_of_version_2_is_read_and_written_as_it_was():
+    path = STORED_RECORD.with_name("record-v2.maumau")
+    record = Record.load(path)
+    assert record.rules == Rules.preset("prsi", num_players=3, again_rank="K", seven_draws=3)
+    assert record.forfeits == ((2, "failed. ZeroDivisionError: division by zero."),)
+    assert (len(record.moves), record.winner) == (12, 0)
+    assert str(record) == path.read_text("utf-8")
+
+
+OTHER_TABLES = [
+    *PRESETS.values(),
+    Rules(wild_rank=None, skip_rank="J", card_points=range(1, 9), target_score=20),
+    Rules.preset("small", num_players=3, skip_rank=None, ranks=["A", "7", "10", "K"]),
+]
+
+
+@pytest.mark.parametrize("rules", OTHER_TABLES)
+def test_a_match_at_any_table_comes_back(load, rules):
+    record = Record.from_game(played(rules, deck=rules.cards[::-1]))
+    assert load(str(record)) == record
+    assert record.winner == record.game().winner
+    assert str(record).startswith(f"maumau record {1 if rules == Rules() else 2}\n")
+
+
+def test_fields_go_on_top_of_a_preset_in_any_order(load):
+    lines = "Skip Rank: queen\nranks: 7, Q, A, k\nPreset: Prsi # Czech\nwild_rank: None\nseed: 1"
+    expected = Rules.preset("prsi", skip_rank="Q", wild_rank=None, ranks=("7", "Q", "K", "A"))
+    assert load(f"maumau record 1\n{lines}\nmoves:").rules == expected
+
+
+@pytest.mark.parametrize(
+    ("moves", "forfeits", "winner"),
+    [
+        (0, {}, None),
+        (0, {0: "x"}, 1),
+        (0, {2: "x"}, 0),
+        (0, {1: "", 0: 'said "no" # twice\n'}, 2),
+        (50, {1: "x"}, 0),
+        (50, {0: "x"}, 1),
+        (80, {1: "x"}, 2),
+        (119, {}, 1),
+        (119, {1: "x"}, 2),
+    ],
+)
+def test_a_forfeit_is_saved_and_decides_the_match(load, moves, forfeits, winner):
+    whole = stored_record()
+    record = load(str(dataclasses.replace(whole, moves=whole.moves[:moves], forfeits=forfeits)))
+    assert (dict(record.forfeits), record.winner) == (forfeits, winner)
+    assert list(record.scores) == record.game().scores
 
 
 def test_a_game_whose_history_does_not_lead_to_it_is_refused():
@@ -143,6 +217,8 @@ def test_a_record_is_a_frozen_value():
         (lambda: Record(None, 0, [36.0]), TypeError, "action"),
         (lambda: Record(None, 0, players="ab"), TypeError, "one name per seat"),
         (lambda: Record(None, 0, players=["a"]), ValueError, "2 names"),
+        (lambda: Record(None, 0, forfeits={2: "x"}), IndexError, "seat of forfeits"),
+        (lambda: Record(None, 0, forfeits={0: None}), TypeError, "reason"),
         (lambda: Record(None, 0).game(1), IndexError, "from 0 to 0"),
         (lambda: Record(None, 0).to_arrays("score"), ValueError, "reward"),
         (lambda: records_to_arrays([]), ValueError, "no record"),
@@ -173,33 +249,36 @@ def test_joined_files_are_read(tmp_path):
     assert load_records(tmp_path) == 2 * [stored_record()]
 
 
-def test_files_past_the_limit_are_refused_unread(tmp_path, monkeypatch):
-    for name in ("a.maumau", "b.maumau"):
-        with (tmp_path / name).open("wb") as file:
-            file.truncate(match.MAX_BYTES // 2 + 1)
-    with (tmp_path / "huge").open("wb") as file:
-        file.truncate(match.MAX_BYTES + 1)
-    monkeypatch.setattr("pathlib.Path.open", None)
-    for path in (tmp_path, tmp_path / "huge"):
-        with pytest.raises(ValueError, match="past the limit of 128 MiB"):
-            load_records(path)
+def test_a_file_of_any_size_is_read_in_little_memory(tmp_path):
+    record = dataclasses.replace(stored_record(), players=3 * [2**18 * "x"])
+    path = save_records(40 * [record], tmp_path / "large.maumau")
+    tracemalloc.start()
+    count = sum(each == record for each in iter_records(path))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert count == 40
+    assert peak < path.stat().st_size / 5
 
 
-def test_what_could_not_be_read_again_is_not_written(tmp_path, monkeypatch):
-    record = stored_record()
-    path = record.save(tmp_path / "match.maumau")
-    monkeypatch.setattr(match, "MAX_BYTES", 2 * len(TEXT))
-    with pytest.raises(ValueError, match="past the limit"):
-        save_records(3 * [record], path)
-    assert Record.load(path) == record
+@pytest.mark.parametrize(("start", "line"), [("", 1), (f"{HEAD}moves:\n", 12)])
+def test_an_endless_line_is_refused(tmp_path, start, line):
+    with (path := tmp_path / "huge").open("wb") as file:
+        file.write(start.encode())
+        file.truncate(2 * text.MAX_LINE)
+    with pytest.raises(ValueError, match=f"^[^,]*huge, line {line}: A line has at most"):
+        load_records(path)
 
 
-def test_too_many_moves_are_refused_before_any_is_played(load):
-    illegal = ["CATCH"] * (text.MAX_MOVES + 1)
-    with pytest.raises(ValueError, match="line 11: A record holds at most 1,000,000 moves"):
-        load(f"{HEAD}moves: {' '.join(illegal)}")
-    with pytest.raises(ValueError, match="at most 1,000,000 moves"):
-        Record(None, 0, illegal)
+def test_nothing_after_a_wrong_move_is_read():
+    with pytest.raises(IllegalAction, match="Move 1:"):
+        Record(None, 0, itertools.repeat(CATCH))
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path):
+    path = stored_record().save(tmp_path / "match.maumau")
+    with pytest.raises(TypeError, match="must be a Record"):
+        save_records([Record(None, 0), None], path)
+    assert Record.load(path) == stored_record()
 
 
 def test_too_many_rows_are_refused():
