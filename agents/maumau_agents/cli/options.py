@@ -1,11 +1,17 @@
 """The flags that several commands share."""
 
 import argparse
+from typing import Any
 
-from maumau_env import RULE_FIELDS, Rules, as_rules, parse_rule
+from maumau_env import PRESETS, RULE_FIELDS, Rules, as_rules, parse_rule
 
 
 def add_rules(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--preset",
+        metavar="NAME",
+        help=f"the rules of a table, with --players and --rule on top: {', '.join(PRESETS)}",
+    )
     parser.add_argument("--players", type=int, metavar="N", help="2 to 4 seats (default: 2)")
     parser.add_argument(
         "--rule",
@@ -16,24 +22,37 @@ def add_rules(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_seed(parser: argparse.ArgumentParser, default: int | None = 0) -> None:
+def add_seed(
+    parser: argparse.ArgumentParser, default: int | None = 0, only_if_typed: bool = False
+) -> None:
+    """With `only_if_typed`, the default is the caller's to fill in."""
     shown = "a new one" if default is None else default
     parser.add_argument(
         "--seed",
         type=int,
-        default=default,
+        default=argparse.SUPPRESS if only_if_typed else default,
         metavar="S",
         help=f"fixes all chance (default: {shown})",
     )
 
 
 def rules_from(arguments: argparse.Namespace, base: Rules | None = None) -> Rules:
-    """The rules that `--players` and `--rule` ask for."""
+    """The rules that `--preset`, `--players` and `--rule` ask for, and else those of `base`."""
+    return as_rules(base, **typed_rules(arguments))
+
+
+def typed_rules(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The fields that were typed. A preset stands for all of them but the number of players."""
     for text in arguments.rule:
         if "=" not in text:
             raise ValueError(f"--rule {text!r} is not FIELD=VALUE.")
-    given = dict(parse_rule(*text.split("=", 1)) for text in arguments.rule)
-    players = arguments.players
-    if players is not None and given.setdefault("num_players", players) != players:
-        raise ValueError("--players and --rule num_players disagree.")
-    return as_rules(base, **given)
+    typed = dict(parse_rule(*text.split("=", 1)) for text in arguments.rule)
+    for flag, field in (("preset", "preset"), ("players", "num_players")):
+        if (given := getattr(arguments, flag)) is not None:
+            _, value = parse_rule(field, str(given))
+            if typed.setdefault(field, value) != value:
+                raise ValueError(f"--{flag} and --rule {field} disagree.")
+    if "preset" not in typed:
+        return typed
+    preset = PRESETS[typed.pop("preset")]
+    return {name: getattr(preset, name) for name in RULE_FIELDS if name != "num_players"} | typed
