@@ -1,5 +1,6 @@
 import re
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -54,6 +55,53 @@ def test_a_match_and_a_round_are_chosen(replay):
     path = save_records([Record(None, 0), stored_record()], "two.maumau")
     assert moves_shown(replay(record=path)) == [0]
     assert moves_shown(replay("--match", "1", "--round", "2", record=path)) == list(range(47, 80))
+
+
+@pytest.fixture
+def season(tmp_path):
+    whole, players = stored_record(), ("ann", "bob", "cy")
+    records = [
+        replace(whole, players=players, moves=whole.moves[:3]),
+        replace(whole, players=players),
+        replace(whole, players=players, moves=whole.moves[:5], forfeits={1: "hung\x1b[2J"}),
+        replace(whole, players=("ann", "cy", "cy")),
+        replace(whole, players=players, moves=(), forfeits={0: "could not be made."}),
+    ]
+    return save_records(records, tmp_path / "season.maumau")
+
+
+@pytest.mark.parametrize(
+    ("words", "lengths"),
+    [
+        ("--lost-by ann", [119, 5, 119, 0]),
+        ("--lost-by bob", [5]),
+        ("--lost-by cy", [119, 0]),
+        ("--forfeited-by ann", [0]),
+        ("--forfeited-by bob --lost-by ann", [5]),
+    ],
+)
+def test_matches_are_picked_by_who_lost_or_forfeited(replay, season, words, lengths):
+    assert len(replay("--list", *words.split(), record=season).splitlines()) == len(lengths)
+    for index, length in enumerate(lengths):
+        printed = replay(*words.split(), "--match", str(index), record=season)
+        assert moves_shown(printed)[-1] == length
+    beyond = replay(*words.split(), "--match", "9", record=season, status=2)
+    assert f"from 0 to {len(lengths) - 1}, not to 9" in beyond
+
+
+def test_a_forfeit_is_told_at_the_end_and_in_the_list(replay, season):
+    printed = replay("--match", "2", record=season)
+    assert printed.index("bob forfeited: hung\\x1b[2J\ncy won") > printed.index("Move 5 of 5")
+    assert replay("--list", record=season).splitlines()[:3] == [
+        "0: ann 0, bob 0, cy 0; unfinished",
+        "1: ann 60, bob 172, cy 60; won by bob",
+        "2: ann 0, bob 0, cy 0; won by cy; bob forfeited: hung\\x1b[2J",
+    ]
+
+
+def test_a_pick_that_finds_nothing_says_why(replay, season):
+    assert "These do: ann, bob, cy." in replay("--lost-by", "Bob", record=season, status=2)
+    assert "was forfeited by cy." in replay("--forfeited-by", "cy", record=season, status=2)
 
 
 def test_keys_move_through_the_match(replay, monkeypatch):

@@ -2,15 +2,19 @@
 
 import argparse
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from maumau_env import Record, Renderer, write_atomically
+from maumau_env.record import iter_records
 
 from ..extras import require_extra
-from ..table.playback import Playback
+from ..table.playback import Playback, players_of
 from ..table.screen import Screen
+from ..text import printable
 
 _KEYS = "Enter: next move, b: back, r: next round, e: end, a number: that move, q: quit"
+_MOST_NAMES = 40
 _SHORTEST, _LONGEST = 0.02, 60  # Browsers slow a quicker GIF down.
 
 
@@ -18,6 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("record", metavar="RECORD", help="a file of one or more matches, or a folder of such files")
     add("--match", type=int, default=0, metavar="N", help="which match, from 0 (default: 0)")
+    add("--lost-by", metavar="NAME", help="count only the matches that this player lost")
+    add("--forfeited-by", metavar="NAME", help="count only the matches that this player forfeited")
+    add("--list", action="store_true", help="print a line for each match instead")
     add("--round", type=int, metavar="N", help="only this round, from 1")
     add("--seat", type=int, metavar="N", help="show only this seat's hand (default: all)")
     add("--gif", type=Path, metavar="FILE", help="write an animation instead")
@@ -25,11 +32,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    try:
-        record = Record.load(arguments.record, arguments.match)
-    except IndexError as error:
-        raise ValueError(error) from None
-    playback = Playback(record, arguments.seat)
+    if arguments.list:
+        for index, record in enumerate(_picked(arguments)):
+            print(f"{index}: {_summary(record)}")
+        return
+    playback = Playback(_chosen(arguments), arguments.seat)
     rounds = list(playback.rounds())
     if arguments.round is not None:
         if not 1 <= arguments.round <= len(rounds):
@@ -44,6 +51,51 @@ def run(arguments: argparse.Namespace) -> None:
         screen = Screen()
         for position in positions:
             _show(screen, playback, position, positions[-1])
+
+
+def _chosen(arguments: argparse.Namespace) -> Record:
+    if arguments.lost_by is None and arguments.forfeited_by is None:
+        try:  # This is quicker, as it does not replay the matches before it.
+            return Record.load(arguments.record, arguments.match)
+        except IndexError as error:
+            raise ValueError(error) from None
+    for index, record in enumerate(_picked(arguments)):
+        if index == arguments.match:
+            return record
+    raise ValueError(f"Such matches go from 0 to {index:,}, not to {arguments.match:,}.")
+
+
+def _picked(arguments: argparse.Namespace) -> Iterator[Record]:
+    """The matches that `--lost-by` and `--forfeited-by` leave, which must be some."""
+    wanted = {"lost": arguments.lost_by, "forfeited": arguments.forfeited_by}
+    wanted = {how: name for how, name in wanted.items() if name is not None}
+    everybody: set[str] = set()
+    found = False
+    for record in iter_records(arguments.record):
+        players, winner = players_of(record), record.winner
+        everybody.update(players)
+        # A player who fills several seats has not lost a match that one of them won.
+        losers = set(players) - {players[winner]} or set(players) if winner is not None else set()
+        names = {"lost": losers, "forfeited": {players[seat] for seat, _ in record.forfeits}}
+        if all(name in names[how] for how, name in wanted.items()):
+            found = True
+            yield record
+    for name in set(wanted.values()) - everybody:
+        shown = ", ".join(sorted(everybody)[:_MOST_NAMES])
+        raise ValueError(f"{name} plays in no match of {arguments.record}. These do: {shown}.")
+    if not found:
+        asked = " and ".join(f"{how} by {name}" for how, name in wanted.items())
+        raise ValueError(f"No match in {arguments.record} was {asked}.")
+
+
+def _summary(record: Record) -> str:
+    players = players_of(record)
+    scores = ", ".join(
+        f"{name} {score}" for name, score in zip(players, record.scores, strict=True)
+    )
+    result = "unfinished" if record.winner is None else f"won by {players[record.winner]}"
+    forfeits = (f"{players[seat]} forfeited: {reason}" for seat, reason in record.forfeits)
+    return printable("; ".join([scores, result, *forfeits]))
 
 
 def _write_gif(playback: Playback, positions: range, path: Path, seconds: float) -> None:

@@ -6,6 +6,11 @@ from typing import Any
 from maumau_env import Record, Renderer
 
 from ..scenes.narration import Narrator
+from ..text import printable
+
+
+def players_of(record: Record) -> tuple[str, ...]:
+    return record.players or tuple(f"player_{seat}" for seat in range(record.rules.num_players))
 
 
 class Playback:
@@ -16,16 +21,25 @@ class Playback:
         if seat is not None and seat not in seats:
             raise ValueError(f"The seats of this match go from 0 to {seats[-1]}, not to {seat}.")
         self._record, self._game = record, record.game(0)
-        self._narrator = Narrator(record.players or [f"player_{index}" for index in seats], seat)
+        self._narrator = Narrator(players_of(record), seat)
         self.position = 0  # How many moves have been made.
-        self.story: list[str] = []  # What the last of them did.
+        self._last_move: list[str] = []
+
+    @property
+    def story(self) -> list[str]:
+        """What the last move did, and after the very last, who forfeited."""
+        record, names = self._record, self._narrator.names
+        if self.position < len(record.moves) or record.winner is None or not record.forfeits:
+            return self._last_move
+        forfeits = [f"{names[seat]} forfeited: {printable(why)}" for seat, why in record.forfeits]
+        return [*self._last_move, *forfeits, f"{names[record.winner]} won the match by forfeit"]
 
     def seek(self, position: int) -> None:
         if position not in (self.position, self.position + 1):
-            self.position, self.story = max(position - 1, 0), []
+            self.position, self._last_move = max(position - 1, 0), []
             self._game = self._record.game(self.position)
         if position > self.position:
-            self.story = self._narrator.step(self._game, self._record.moves[self.position])
+            self._last_move = self._narrator.step(self._game, self._record.moves[self.position])
             self.position = position
 
     def render(self, renderer: Renderer, caption: str = "") -> Any:
