@@ -17,6 +17,7 @@ class Node(State):
     taker: Small  # The seat that gets it, or `NONE` if it is turned up.
     action: Small
     given: Pile  # The cards that the caller has named for this action so far.
+    given_to: Pile
     num_given: Small
     num_taken: Small
     rounds_at_offer: Small  # `rounds` at that moment, modulo 2.
