@@ -1,4 +1,6 @@
+import csv
 import hashlib
+import io
 import json
 import re
 import subprocess
@@ -11,6 +13,7 @@ import pytest
 from maumau_agents import evaluate, progress
 from maumau_agents.cli import main
 from maumau_agents.reports import formats, terminal
+from maumau_env import Rules
 from sample_bots import SHORT, write_bot
 
 QUICK = ["--matches", "20", "--rule", "target_score=30"]
@@ -119,3 +122,27 @@ def test_only_all_reads_as_100_percent_and_only_none_as_zero():
     shares = 0, 1, 0.5, 1 / 4000, 3999 / 4000, 0.0005, 1e-6
     expected = ["0.0%", "100.0%", "50.0%", "0.03%", "99.98%", "0.1%", "0.0001%"]
     assert list(map(formats.percent, shares)) == expected
+
+
+def test_names_stay_text_in_a_spreadsheet():
+    risky = ["=1+1", " @SUM(A1)", "-2+3", "+x", "007", "1/2", "TRUE"]
+    plain = ['a,"b"', "名前", "ann2", "x;=1"]
+    text = evaluate(
+        dict.fromkeys([*risky, *plain, "\t=1"], "greedy"), rules=SHORT, matches=2
+    ).to_csv()
+    assert text.startswith("\ufeff")
+    names = [row["agent"] for row in csv.DictReader(io.StringIO(text[1:]))]
+    assert names == [*(f"'{name}" for name in risky), *plain, "\\t=1"]
+
+
+def test_a_preset_is_named_and_the_csv_has_the_jsons_figures(tmp_path, capsys):
+    files = ["--csv", f"{tmp_path}/r.csv", "--json", f"{tmp_path}/r.json"]
+    assert (
+        main(["evaluate", "random", "--preset", "prsi", "--players", "3", *QUICK[:2], *files]) == 0
+    )
+    assert capsys.readouterr().out.startswith("3 players, prsi rules")
+    written = json.loads((tmp_path / "r.json").read_text())
+    assert Rules(**written["rules"]) == Rules.preset("prsi", num_players=3)
+    (row,) = csv.DictReader(io.StringIO((tmp_path / "r.csv").read_text()))
+    assert float(row["win_rate"]) == written["results"][0]["win_rate"]
+    assert float(row["win_rate_by_seat_2"]) == written["results"][0]["win_rate_by_seat"][2]

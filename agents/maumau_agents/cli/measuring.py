@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..interrupts import patiently
 from .options import add_rules, add_seed, rules_from
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ AGENT_FORMS = (
     "random, greedy, expert, champion, search, an agent file, a training folder, "
     "a MaskablePPO zip, module:name or file.py:name"
 )
+OUTPUTS = {"json": "to_json", "csv": "to_csv", "report": "to_html"}  # By flag.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,13 +39,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     where("--workers", type=int, default=1, metavar="N", help="local processes (default: 1)")
     where("--scheduler", metavar="ADDRESS", help="play on the Dask cluster at this address")
     add_outputs(parser)
-    add("--save-matches", type=Path, metavar="DIR", help="write every match as a record")
+    add("--save-matches", type=_absolute, metavar="DIR", help="write every match as a record")
+
+
+def _absolute(text: str) -> Path:
+    """A bot may change the working folder."""
+    return Path(text).absolute()
 
 
 def add_outputs(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--json", type=Path, metavar="FILE", help="write the results, and all that repeats them")
-    add("--report", type=Path, metavar="FILE", help="write one HTML page with tables and plots")
+    add(
+        "--json",
+        type=_absolute,
+        metavar="FILE",
+        help="write the results, and all that repeats them",
+    )
+    add(
+        "--csv",
+        type=_absolute,
+        metavar="FILE",
+        help="write a row for each pairing, for a spreadsheet",
+    )
+    add(
+        "--report", type=_absolute, metavar="FILE", help="write one HTML page with tables and plots"
+    )
 
 
 def measure(
@@ -74,14 +94,17 @@ def measure(
 
 def check_outputs(arguments: argparse.Namespace) -> None:
     """Better now than after the run."""
-    files = [path.absolute() for path in (arguments.json, arguments.report) if path]
-    if len(set(files)) < len(files):
-        raise ValueError("--json and --report name the same file.")
-    for file in files:
+    flags: dict[Path, str] = {}
+    for flag in OUTPUTS:
+        if not (file := getattr(arguments, flag, None)):
+            continue
+        if (first := flags.setdefault(Path(os.path.realpath(file)), flag)) != flag:
+            raise ValueError(f"--{first} and --{flag} name the same file.")
         folder = next(parent for parent in file.parents if parent.exists())
         if file.is_dir():
             raise ValueError(f"{file} is a folder; name a file.")
-        if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        special = file.exists() and not file.is_file()  # A pipe or a device is written through.
+        if not special and not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise ValueError(f"{file} cannot be written: {folder} is no writable folder.")
 
 
@@ -99,10 +122,10 @@ def publish(results: "Evaluation | Tournament", arguments: argparse.Namespace) -
 
     from ..reports.terminal import show
 
-    try:
-        show(results.report())
-    finally:  # A closed pipe must not cost the files.
-        if arguments.json:
-            write_atomically(arguments.json, results.to_json())
-        if arguments.report:
-            write_atomically(arguments.report, results.to_html())
+    with patiently():  # The work is done, so a signal may as well wait for the files.
+        try:
+            show(results.report())
+        finally:
+            for flag, method in OUTPUTS.items():
+                if file := getattr(arguments, flag):
+                    write_atomically(file, getattr(results, method)())

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 from ..reports.pages import page_of
 from ..reports.sheets import Report
+from ..reports.spreadsheet import to_csv
 from .playing.arena import Failure
 from .playing.schedule import Setup
 from .presentation import tables
 from .presentation.summary import json_of, report_of
+from .statistics.circles import circles_in
 from .statistics.figures import Difference, Rating, Result
 
 
@@ -31,6 +33,9 @@ class Evaluation(list[Result]):
     def to_html(self) -> str:
         return page_of(self.report())
 
+    def to_csv(self) -> str:
+        return to_csv(tables.every_figure(self))
+
 
 @dataclass(frozen=True)
 class Tournament:
@@ -40,13 +45,29 @@ class Tournament:
     failures: list[Failure]
     complete: bool
 
+    @property
+    def worst(self) -> dict[str, Result]:
+        """Each agent's lowest win rate."""
+        ascending = sorted(self.results, key=lambda result: result.win_rate)
+        return {result.agent: result for result in reversed(ascending)}
+
+    @property
+    def circles(self) -> list[tuple[str, ...]]:
+        """In each, every agent clearly beats the next, and the last the first."""
+        return circles_in(self.results)
+
     def report(self) -> Report:
         cross_table = tables.cross_table(self.results, self.ratings, self.setup)
-        sheets = tables.ratings(self.ratings), cross_table
-        return report_of("tournament", self, self.results, sheets)
+        sheets = tables.ratings(self.ratings, self.worst), cross_table
+        return report_of("tournament", self, self.results, sheets, self.circles)
 
     def to_json(self) -> str:
-        return json_of("tournament", self, ratings=self.ratings, results=self.results)
+        worst = {agent: result.opponent for agent, result in self.worst.items()}
+        figures = {"ratings": self.ratings, "results": self.results}
+        return json_of("tournament", self, **figures, worst_opponents=worst, circles=self.circles)
+
+    def to_csv(self) -> str:
+        return to_csv(tables.every_figure(self.results, self.ratings))
 
     def to_html(self) -> str:
         return page_of(self.report())

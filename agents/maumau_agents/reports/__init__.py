@@ -1,1 +1,1 @@
-"""Tables of figures, built once as `sheets`, and shown in a terminal or on a page."""
+"""Tables, built once as `sheets`, and shown in a terminal, a page or a spreadsheet."""

@@ -2,17 +2,17 @@
 
 import json
 import platform
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any, Protocol
 
-from maumau_env import OBSERVATION_VERSION, Rules
+from maumau_env import OBSERVATION_VERSION, PRESETS, format_rule
 
 from ...reports.sheets import Column, Report, Sheet
 from ..playing.arena import Failure
 from ..playing.schedule import Setup
 from ..statistics.figures import Result
+from . import cautions
 from .tables import conduct
 
 JSON_VERSION = 1
@@ -32,43 +32,45 @@ class Finished(Protocol):
     def complete(self) -> bool: ...
 
 
-def json_of(kind: str, run: Finished, **lists: Sequence[Any]) -> str:
+def json_of(kind: str, run: Finished, **figures: Any) -> str:
     head = {"format": f"maumau {kind}", "version": JSON_VERSION, "complete": run.complete}
-    entries = {key: list(map(asdict, lists[key])) for key in lists}
-    failures = list(map(asdict, run.failures))
-    whole = {**head, **asdict(run.setup), "versions": _versions(), **entries, "failures": failures}
-    return json.dumps(whole, indent=2) + "\n"
+    setup = vars(run.setup) | {"rules": run.setup.rules.to_dict(), "versions": _versions()}
+    return (
+        json.dumps(head | setup | figures | {"failures": run.failures}, indent=2, default=vars)
+        + "\n"
+    )
 
 
 def report_of(
-    kind: str, run: Finished, results: Sequence[Result], sheets: Sequence[Sheet]
+    kind: str,
+    run: Finished,
+    results: Sequence[Result],
+    sheets: Sequence[Sheet],
+    circles: Sequence[Sequence[str]] = (),
 ) -> Report:
     shown = [sheet for sheet in (*sheets, conduct(results)) if sheet.rows]
-    cautions = _missed_calls(results, run.setup) + [f"Forfeit: {each}" for each in run.failures]
+    notes = [
+        *cautions.circles(circles),
+        *cautions.missed_calls(results, run.setup),
+        *(f"Forfeit: {each}" for each in run.failures),
+    ]
     appendix = [_provenance(run.setup)]
-    return Report(f"Mau Mau {kind}", _headline(run), shown, cautions, _METHOD, appendix)
+    return Report(f"Mau Mau {kind}", _headline(run), shown, notes, _METHOD, appendix)
 
 
 def _headline(run: Finished) -> str:
-    rules, standard = asdict(run.setup.rules), asdict(Rules(run.setup.rules.num_players))
-    changed = [f"{key}={value}".lower() for key, value in rules.items() if value != standard[key]]
-    return (
-        f"{run.setup.rules.num_players} players, {', '.join(changed) or 'standard rules'}, "
-        f"seed {run.setup.seed}"
-        + ("" if run.complete else ". Stopped early: these are the finished pairings")
+    rules = run.setup.rules
+    presets = (
+        name for name, preset in PRESETS.items() if {*rules.changes(preset)} <= {"num_players"}
     )
+    changes = {key: value for key, value in rules.changes().items() if key != "num_players"}
+    table = next((f"{name} rules" for name in presets), _listed(changes))
+    stopped = "" if run.complete else ". Stopped early: these are the finished pairings"
+    return f"{rules.num_players} players, {table}, seed {run.setup.seed}{stopped}"
 
 
-def _missed_calls(results: Sequence[Result], setup: Setup) -> list[str]:
-    silent = [result.agent for result in results if result.missed_calls]
-    silent += [result.opponent for result in results if result.opponent_missed_calls]
-    coin_flippers = {agent.name for agent in setup.agents if agent.full_name == "random"}
-    names = [name for name in dict.fromkeys(silent) if name not in coin_flippers]
-    missed = (
-        f"{', '.join(names)} missed calls. With one card left, say MAU, or MAU_MAU for a Jack. "
-        "A player who does not is caught, and one who never does loses every match."
-    )
-    return [missed] * bool(names)
+def _listed(settings: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key}={format_rule(value)}" for key, value in settings.items())
 
 
 def _provenance(setup: Setup) -> Sheet:
@@ -80,7 +82,7 @@ def _provenance(setup: Setup) -> Sheet:
         for each in setup.agents
     ]
     given = {"seed": setup.seed, "matches": setup.matches, "on_error": setup.on_error}
-    settings = ", ".join(f"{k}={v}".lower() for k, v in (given | asdict(setup.rules)).items())
+    settings = _listed(given | setup.rules.to_dict())
     software = ", ".join(f"{name} {version}" for name, version in _versions().items())
     note = f"Settings: {settings}. Versions: {software}."
     return Sheet("To repeat this run", [Column("agent"), Column("identity")], agents, note)

@@ -1,7 +1,8 @@
 """A run's figures as sheets, for the terminal and the page alike."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
 
 from ...reports.formats import duration, percent, points, span
 from ...reports.sheets import Column, Estimate, Plot, Sheet, label
@@ -42,7 +43,7 @@ def differences(pairs: Sequence[Difference]) -> Sheet:
     return Sheet("Differences", columns, list(map(vars, pairs)), note, plot)
 
 
-def ratings(rated: Sequence[Rating]) -> Sheet:
+def ratings(rated: Sequence[Rating], worst: Mapping[str, Result]) -> Sheet:
     # One agent that never wins would squeeze all the others into a dot.
     near = [each for each in rated if abs(each.rating) <= PLOTTED_ELO]
     shown = [
@@ -50,9 +51,14 @@ def ratings(rated: Sequence[Rating]) -> Sheet:
     ]
     beyond = f" ({len(rated) - len(shown)} off the scale)" * (len(shown) < len(rated))
     plot = Plot(shown, 0, f"Elo points above greedy{beyond}")
-    columns = _AGENT, Column("rating", _elo), Column("ci95", span(_elo), "95% interval")
+    columns = (
+        *(_AGENT, Column("rating", _elo), Column("ci95", span(_elo), "95% interval")),
+        Column("worst", lambda result: _with_margin(result, "%"), "worst result"),
+        Column("against"),
+    )
+    rows = [vars(r) | {"worst": worst[r.agent], "against": worst[r.agent].opponent} for r in rated]
     note = "Elo points above greedy. 100 points more win 64% of the matches between two."
-    return Sheet("Ratings", columns, list(map(vars, rated)), note, plot)
+    return Sheet("Ratings", columns, rows, note, plot)
 
 
 def cross_table(results: Sequence[Result], rated: Sequence[Rating], setup: Setup) -> Sheet:
@@ -97,9 +103,17 @@ def conduct(results: Sequence[Result]) -> Sheet:
     return Sheet("Play", [_AGENT, *wholes], rows)
 
 
-def _with_margin(result: Result) -> str:
+def every_figure(results: Sequence[Result], rated: Sequence[Rating] = ()) -> Sheet:
+    """For a spreadsheet: a row for each pairing, with the agent's rating if it has one."""
+    by_agent = {each.agent: {"rating": each.rating, "rating_ci95": each.ci95} for each in rated}
+    keys = [field.name for field in fields(Result) if field.name != "ci95_by_seat"]
+    rows = [vars(result) | by_agent.get(result.agent, {}) for result in results]
+    return Sheet("Results", list(map(Column, [*keys, "rating", "rating_ci95"])), rows)
+
+
+def _with_margin(result: Result, unit: str = "") -> str:
     margin = max(abs(end - result.win_rate) for end in result.ci95)
-    return f"{100 * result.win_rate:.1f} ±{100 * margin:.1f}"
+    return f"{100 * result.win_rate:.1f}{unit} ±{100 * margin:.1f}"
 
 
 def _share(share: float) -> str:
