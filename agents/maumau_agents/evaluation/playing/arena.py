@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from maumau_env import Batch, Record, Rules, action_name
+from maumau_env import Batch, IllegalAction, Record, Rules, action_name
 
 from ...players.loading import Recipe
 from ...players.protocol import Ints
+from ...playing import PlayLoop
 from ...seeds import derive_seed
 from . import bookkeeping as books
 from .contestant import Contestant, Fault
@@ -63,12 +64,12 @@ class Outcome:
     records: list[Record] = field(default_factory=list)
 
 
-def deal_seeds(seed: int, deals: range) -> books.Keys:
+def deal_seeds(seed: int, deals: range) -> NDArray[np.uint64]:
     """The match seeds of these deals of a run."""
     return _stream(deals, seed, "evaluation deals")
 
 
-def _stream(deals: range, seed: int, *labels: str | int) -> books.Keys:
+def _stream(deals: range, seed: int, *labels: str | int) -> NDArray[np.uint64]:
     """A number for each deal, however the deals are cut into blocks."""
     return np.random.PCG64(derive_seed(seed, *labels)).advance(deals.start).random_raw(len(deals))
 
@@ -76,79 +77,75 @@ def _stream(deals: range, seed: int, *labels: str | int) -> books.Keys:
 def play(job: Job, on_finished: Callable[[int], None] | None = None) -> Outcome:
     """`on_finished` hears the number of finished matches, as it grows."""
     arena = _Arena(job)
-    playing = len(job.deals)
-    while arena.live.any():
-        arena.step()
-        if on_finished and playing != (playing := int(np.count_nonzero(arena.live))):
-            on_finished(len(job.deals) - playing)
-    return arena.outcome()
+    finished = 0
+    try:
+        while arena.loop.advance():
+            if on_finished and finished != (finished := int(arena.batch.finished.sum())):
+                on_finished(finished)
+        return arena.outcome()
+    finally:
+        vars(arena).clear()  # Its contestants point back to it, so it would linger in memory.
 
 
 class _Arena:
     def __init__(self, job: Job) -> None:
         size, players = len(job.deals), job.rules.num_players
         self.job = job
-        self.batch = Batch(job.rules, seeds=deal_seeds(job.seed, job.deals))
-        self.live = np.ones(size, np.bool_)
         self._forfeited = np.zeros((size, players), np.bool_)
         self._failures: dict[int, Failure] = {}
-        self._moves: list[NDArray[np.int8]] = []
-        self._actions, self._clocks = np.zeros(size, np.int64), np.zeros(size, np.int64)
-        # Each match has coins of its own. So `greedy` answers two agents alike while they play
-        # alike, and again from the next round on, which keeps their difference precise.
-        self._keys = _stream(job.deals, job.seed, "coins", job.seating)
-        self._queues, self._coins = np.zeros((players, size), np.int64), np.zeros((players, size))
-        self._lengths = np.zeros(players, np.int64)
-        self._seats = [
-            Contestant(recipe, number, self.batch, job.forfeit)
-            for number, recipe in enumerate(job.lineup)
+        self._contestants = [
+            Contestant(recipe, seat, job.forfeit, self._penalise, self._refusal)
+            for seat, recipe in enumerate(job.lineup)
         ]
-        for seat in self._seats:
-            seed = derive_seed(job.seed, "agent", job.deals.start, job.seating, seat.number)
-            self._penalise(seat, seat.sit_down(seed))
-        self._watchers = [seat for seat in self._seats if seat.watches]
-
-    def step(self) -> None:
-        batch, live, actions = self.batch, self.live, self._actions
-        movers, queues, coins = batch.current_players, self._queues, self._coins
-        books.line_up(
-            *(batch.action_masks, movers, live, self._keys, self._clocks),
-            *(actions, queues, coins, self._lengths),
+        labels = "agent", job.deals.start, job.seating
+        faults = [
+            each.sit_down(job.rules, derive_seed(job.seed, *labels, each.seat), size)
+            for each in self._contestants
+        ]
+        history = max(each.history for each in self._contestants)
+        self.batch = Batch(job.rules, seeds=deal_seeds(job.seed, job.deals), history=history)
+        # Each match has chance of its own. So `greedy` answers two agents alike while they play
+        # alike, and again from the next round on, which keeps their difference precise.
+        keys = _stream(job.deals, job.seed, "coins", job.seating)
+        lockstep = any(each.minds_order for each in self._contestants)
+        self.loop = PlayLoop(
+            self.batch,
+            self._contestants,
+            range(players),
+            lockstep=lockstep,
+            record=True,
+            rng_keys=keys,
         )
-        for seat, length in zip(self._seats, self._lengths.tolist(), strict=True):
-            if length:
-                queue = seat.number, slice(length)
-                self._penalise(seat, seat.choose(queues[queue], coins[queue], actions))
-        _, done = batch.step(actions, active=live)
-        self._moves.append(np.empty(len(live), np.int8))
-        books.note_step(actions, batch.round_winners, live, self._clocks, self._moves[-1])
-        for seat in self._watchers:
-            self._penalise(seat, seat.watch(np.flatnonzero(live), movers, actions))
-        live[done] = False
+        for seat, each in enumerate(faults):
+            self._penalise(seat, each)
 
-    def _penalise(self, seat: Contestant, faults: list[Fault]) -> None:
+    def _refusal(self, row: int, action: int) -> IllegalAction:
+        try:
+            self.batch.game(row).step(action)
+        except IllegalAction as error:
+            return error
+        raise AssertionError("The mask and the game disagree.")
+
+    def _penalise(self, seat: int, faults: list[Fault]) -> None:
         if not faults:
             return
         row, reason, error = faults[0]
-        if seat.number not in self._failures:
-            moves = [int(step[row]) for step in self._moves]
-            self._failures[seat.number] = Failure(
-                seat.recipe.name, reason, int(self.batch.seeds[row]), seat.number, tuple(moves)
-            )
+        if seat not in self._failures:
+            position = int(self.batch.seeds[row]), seat, tuple(self.loop.moves(row))
+            self._failures[seat] = Failure(self.job.lineup[seat].name, reason, *position)
         if not self.job.forfeit:
-            raise BotError(self._failures[seat.number]) from error
+            raise BotError(self._failures[seat]) from error
         rows = [fault.row for fault in faults]
-        self._forfeited[rows, seat.number], self.live[rows] = True, False
+        self._forfeited[rows, seat] = True
+        self.loop.stop(rows)
 
     def outcome(self) -> Outcome:
         scores = self.batch.scores
         winners = self._winners(scores)
-        for seat in self._seats:
-            seat.stand_up()
-        tallies = np.array([seat.tally for seat in self._seats])
+        tallies = np.array([each.stand_up() for each in self._contestants])
         tallies[:, books.MATCHES] = len(winners)
         tallies[:, books.WINS] = np.bincount(winners, minlength=len(tallies))
-        tallies[:, books.ROUNDS] = (self._clocks >> books.ROUND_BITS).sum()
+        tallies[:, books.ROUNDS] = self.loop.rounds.sum()
         tallies[:, books.POINTS] = scores.sum(axis=0)
         tallies[:, books.FORFEITS] = self._forfeited.sum(axis=0)
         records = self._records() if self.job.record else []
@@ -164,8 +161,7 @@ class _Arena:
 
     def _records(self) -> list[Record]:
         names = [recipe.name for recipe in self.job.lineup]
-        histories = np.array(self._moves, np.int8).reshape(-1, len(self.live)).T
         return [
-            Record(self.job.rules, seed, moves[moves != books.NO_MOVE].tolist(), players=names)
-            for seed, moves in zip(self.batch.seeds.tolist(), histories, strict=True)
+            Record(self.job.rules, seed, self.loop.moves(row), players=names)
+            for row, seed in enumerate(self.batch.seeds.tolist())
         ]

@@ -2,20 +2,24 @@
 
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from maumau_env import Batch, IllegalAction
+from maumau_env import PASS, IllegalAction, Rules
 
 from ...players.bot_code import describe
 from ...players.bots import FunctionPlayer
 from ...players.driver import Driver
+from ...players.expert import ExpertPlayer
 from ...players.loading import Recipe
-from ...players.protocol import Coins, Ints
+from ...players.protocol import Floats, Ints, Masks
+from ...players.simple import GreedyPlayer, RandomPlayer
 from . import bookkeeping as books
 
 _BOT_ERRORS = (Exception, SystemExit)
+# Others draw from one generator for all matches, or round differently in a larger call.
+_ORDER_FREE = RandomPlayer, GreedyPlayer, ExpertPlayer
 
 
 class Fault(NamedTuple):
@@ -29,71 +33,83 @@ class Interrupted(KeyboardInterrupt):
 
 
 class Contestant:
-    """Its methods return the faults that the agent made, and leave the penalty to the arena."""
+    """Stands in for the agent's `Driver` in the play loop, and tells the arena of its faults."""
 
-    def __init__(self, recipe: Recipe, number: int, batch: Batch, go_on: bool) -> None:
-        self.recipe, self.number = recipe, number
-        self.tally = np.zeros(books.TALLY_SIZE)
-        self.watches = False
-        self._batch, self._go_on = batch, go_on
-        self._warm = False
+    skip = "forced"  # Calls and catches are counted, so the agent must make them itself.
+    watches, history, minds_order = False, 0, True
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        seat: int,
+        go_on: bool,
+        penalise: Callable[[int, list[Fault]], None],
+        refusal: Callable[[int, int], IllegalAction],
+    ) -> None:
+        self.recipe, self.seat = recipe, seat
+        self._go_on, self._penalise, self._refusal = go_on, penalise, refusal
+        self._tally, self._warm = np.zeros(books.TALLY_SIZE), False
         self._function: FunctionPlayer | None = None
 
-    def sit_down(self, seed: int) -> list[Fault]:
-        rules, rows = self._batch.rules, np.arange(len(self._batch))
+    def sit_down(self, rules: Rules, seed: int, matches: int) -> list[Fault]:
         try:
-            self._driver = Driver(self.recipe.make(rules, seed), len(rows), rules.num_players)
-            self._driver.reset(rows, np.arange(rules.num_players) == self.number)
+            self._driver = Driver(self.recipe.make(rules, seed), matches, rules.num_players)
+            self._driver.reset(np.arange(matches), np.arange(rules.num_players) == self.seat)
         except KeyboardInterrupt:
             raise Interrupted(f"{self.recipe.name} was being made.") from None
         except _BOT_ERRORS as error:
             reason = f"could not be made. {describe(error.__cause__ or error)}."
-            return [Fault(row, reason, error) for row in rows.tolist()]
-        self.watches = self._driver.watches
+            return [Fault(row, reason, error) for row in range(matches)]
+        self.watches, self.history = self._driver.watches, self._driver.history
+        self.minds_order = not (self.recipe.quick and isinstance(self._driver.agent, _ORDER_FREE))
         if isinstance(self._driver.agent, FunctionPlayer):
             self._function = self._driver.agent
         return []
 
-    def choose(self, rows: Ints, coins: Coins, actions: Ints) -> list[Fault]:
-        """Ask for an action in each of these rows, and enter the legal ones in `actions`."""
-        seen, masks = self._batch.observations, self._batch.action_masks
-        illegal: list[Fault] = []
+    def reset(self, rows: Ints, seated: object) -> None:
+        """`sit_down` has done it, and the arena starts no further match."""
+
+    def act(self, rows: Ints, seats: Ints, seen: Floats, masks: Masks, *more: Any) -> Ints:
+        actions, illegal = np.full(len(rows), PASS), list[Fault]()
 
         def ask(part: slice | Ints) -> None:
-            some = rows[part]
-            copies = seen.take(some, axis=0), masks.take(some, axis=0)
-            start = time.perf_counter()
-            chosen = self._driver.act(some, self.number, *copies, coins[part])
-            self._note_time(time.perf_counter() - start, len(some))
-            if books.accept(some, chosen, masks, actions, self.tally):
-                wrong = actions[some] == books.NO_MOVE
-                illegal.extend(map(self._illegal, some[wrong].tolist(), chosen[wrong].tolist()))
-
-        return self._guarded(ask, rows) + illegal
-
-    def watch(self, rows: Ints, movers: Ints, actions: Ints) -> list[Fault]:
-        def tell(part: slice | Ints) -> None:
             some, start = rows[part], time.perf_counter()
-            self._driver.watch(some, movers[some], actions[some])
+            arrays = (None if array is None else array[part] for array in (seen, masks, *more))
+            actions[part] = chosen = self._driver.act(some, self.seat, *arrays)
+            self._note_time(time.perf_counter() - start, len(some))
+            wrong = np.empty(len(some), np.int64)
+            for at in wrong[: books.count_choices(chosen, masks[part], wrong, self._tally)]:
+                refusal = self._refusal(some[at], int(chosen[at]))
+                illegal.append(Fault(int(some[at]), f"chose an illegal action. {refusal}"))
+
+        self._penalise(self.seat, self._guarded(ask, rows) + illegal)
+        return actions
+
+    def watch(self, rows: Ints, movers: Ints, actions: Ints) -> None:
+        def tell(part: slice | Ints) -> None:
+            start = time.perf_counter()
+            self._driver.watch(rows[part], movers[part], actions[part])
             self._note_time(time.perf_counter() - start, 0)
 
-        return self._guarded(tell, rows)
+        self._penalise(self.seat, self._guarded(tell, rows))
 
-    def stand_up(self) -> None:
+    def stand_up(self) -> books.Tally:
         if self._function:
-            self.tally[books.ANSWERS] = self._function.answers
-            self.tally[books.DEFERRALS] = self._function.deferrals
+            self._tally[books.ANSWERS] = self._function.answers
+            self._tally[books.DEFERRALS] = self._function.deferrals
+        return self._tally
 
     def _note_time(self, seconds: float, choices: int) -> None:
         if self._warm:  # The first call may load or compile code.
-            self.tally[books.SECONDS] += seconds
-            self.tally[books.TIMED_CHOICES] += choices
+            self._tally[books.SECONDS] += seconds
+            self._tally[books.TIMED_CHOICES] += choices
         self._warm = True
 
     def _guarded(self, call: Callable[[slice | Ints], None], rows: Ints) -> list[Fault]:
         try:
             try:
-                call(slice(None))
+                # A user's code may change the arrays, so it gets copies.
+                call(slice(None) if self.recipe.quick else np.arange(len(rows)))
             except _BOT_ERRORS as error:
                 return self._find_faults(call, rows, error)
         except KeyboardInterrupt:
@@ -117,13 +133,6 @@ class Contestant:
                 faults.append(_raised(rows[index], alone))
         note = f" It was asked about {len(rows)} matches at once, and fails in none of them alone."
         return faults or [_raised(rows[0], error, note)]
-
-    def _illegal(self, row: int, action: int) -> Fault:
-        try:
-            self._batch.game(row).step(action)
-        except IllegalAction as error:
-            return Fault(row, f"chose an illegal action. {error}")
-        raise AssertionError("The mask and the game disagree.")
 
 
 def _raised(row: int, error: BaseException, note: str = "") -> Fault:

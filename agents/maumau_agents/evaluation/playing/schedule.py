@@ -163,7 +163,7 @@ class Run:
         done = 0
 
         def play_here(job: Job) -> Outcome:
-            return play(job, lambda finished: show(done + finished))
+            return play(job, (lambda count: show(done + count)) if self._progress else None)
 
         if self._executor is None:
             outcomes = (play_here(job) for job in jobs)
