@@ -135,14 +135,16 @@ def test_names_stay_text_in_a_spreadsheet():
     assert names == [*(f"'{name}" for name in risky), *plain, "\\t=1"]
 
 
-def test_a_preset_is_named_and_the_csv_has_the_jsons_figures(tmp_path, capsys):
+def test_a_preset_is_named_and_its_rules_are_recorded():
+    results = evaluate("random", rules="prsi", matches=4)
+    assert results.report().headline == "2 players, prsi rules, seed 0"
+    assert Rules(**json.loads(results.to_json())["rules"]) == Rules.preset("prsi")
+
+
+def test_the_csv_has_the_figures_of_the_json(tmp_path):
     files = ["--csv", f"{tmp_path}/r.csv", "--json", f"{tmp_path}/r.json"]
-    assert (
-        main(["evaluate", "random", "--preset", "prsi", "--players", "3", *QUICK[:2], *files]) == 0
-    )
-    assert capsys.readouterr().out.startswith("3 players, prsi rules")
-    written = json.loads((tmp_path / "r.json").read_text())
-    assert Rules(**written["rules"]) == Rules.preset("prsi", num_players=3)
+    assert main(["evaluate", "expert-v1", "--players", "3", *QUICK, *files]) == 0
+    (result,) = json.loads((tmp_path / "r.json").read_text())["results"]
     (row,) = csv.DictReader(io.StringIO((tmp_path / "r.csv").read_text()))
-    assert float(row["win_rate"]) == written["results"][0]["win_rate"]
-    assert float(row["win_rate_by_seat_2"]) == written["results"][0]["win_rate_by_seat"][2]
+    assert float(row["win_rate"]) == result["win_rate"]
+    assert float(row["win_rate_by_seat_2"]) == result["win_rate_by_seat"][2]
