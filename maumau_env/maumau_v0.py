@@ -118,7 +118,7 @@ class MauMauEnv(AECEnv):  # type: ignore[misc]
     def step(self, action: int | None) -> None:
         """Act for `agent_selection`. Once the match has ended, each agent takes `None`."""
         game = self._game
-        if game is None or action is None or not self._playing:
+        if game is None or action is None or not self._playing or self._is_out():
             self._retire(action)
             return
         try:
@@ -170,14 +170,24 @@ class MauMauEnv(AECEnv):  # type: ignore[misc]
             agent: {"illegal_action": True, "offender": offender} for agent in self.agents
         }
 
+    def _is_out(self) -> bool:
+        """A wrapper, such as a time limit, may end the episode by these flags."""
+        agent = self.agent_selection
+        return bool(self.truncations[agent] or self.terminations[agent])
+
     def _retire(self, action: int | None) -> None:
         """The step that an agent takes after the match. Any other that comes here is a mistake."""
         if self._game is None or not self.agents:
             _needs_reset("step()")
-        if self._playing:
+        if not self._is_out():
             raise TypeError(f"{self.agent_selection} is to move, and None is no action.")
         if action is not None:
             raise ValueError(f"The match has ended, so step() takes only None, not {action!r}.")
+        if self._playing:  # No match goes on with an empty seat.
+            self.truncations |= {
+                agent: True for agent in self.agents if not self.terminations[agent]
+            }
+            self._playing = False
         self._moves += 1
         self._was_dead_step(None)
 

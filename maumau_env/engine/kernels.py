@@ -118,7 +118,7 @@ def sample(
         sampling.lay_out_rest(state)
         state.legal = legal_actions(state)
         write_observation(state, 0, scratch)
-        for index in range(OBSERVATION_SIZE):
-            if abs(scratch[index] - seen[row, index]) > sampling.ROUNDING * scratch[index]:
-                return row, sampling.BAD_POSITION
+        problem = sampling.compare(scratch, seen[row])
+        if problem != sampling.FITS:
+            return row, problem
     return NONE, sampling.FITS

@@ -1,10 +1,12 @@
 """From an observation back to a full state, with the observer in seat 0."""
 
+import math
+
 import numpy as np
 
 from ..cards import MAU, MAU_MAU, NUM_CARDS, SEVEN
 from ..compiling import inlined
-from ..fields import CARD_SCALE, DEBT_SCALE, MAX_SEVENS
+from ..fields import CARD_SCALE, DEBT_SCALE, MAX_SEVENS, OBSERVATION_SIZE
 from .chance import below, next_bits, shuffle_stock
 from .legal import on_wild, out_without_call, players_call
 from .observation import AT, Floats
@@ -18,10 +20,10 @@ PROBLEMS = (
     "its cards do not add up to one deck",
     "it shows no position that these rules can reach",
     "no deal honours its standing calls and the cards known to be held",
+    "its values are rounded more coarsely than in float16",
 )
-FITS, FINISHED, BAD_CARDS, BAD_POSITION, NO_DEAL = range(len(PROBLEMS))
+FITS, FINISHED, BAD_CARDS, BAD_POSITION, NO_DEAL, TOO_COARSE = range(len(PROBLEMS))
 
-ROUNDING = 2.0**-8  # The share by which a value may be off, as after float16 or bfloat16.
 SWAPS = 160  # Proposals for a weighted deal: about six for each hidden card.
 
 
@@ -193,6 +195,20 @@ def read_observation(state: State, seen: Floats) -> int:
         state.discard[place] = nth(state.discarded ^ only(state.top), place)
     state.discard[state.discard_size - 1] = state.top
     return FITS if a_deal_exists(state) else NO_DEAL
+
+
+@inlined
+def compare(shown: Floats, seen: Floats) -> int:
+    """Whether a sampled game shows what was seen, but for what float16 rounds away."""
+    problem = FITS
+    for index in range(OBSERVATION_SIZE):
+        if shown[index] != seen[index]:
+            _, exponent = math.frexp(max(shown[index], seen[index]))
+            steps = abs(shown[index] - seen[index]) / math.ldexp(1.0, exponent - 11)  # Of float16.
+            if steps > 4.001:  # More than even bfloat16 loses.
+                return BAD_POSITION
+            problem = TOO_COARSE if steps > 0.501 else problem
+    return problem
 
 
 @inlined
