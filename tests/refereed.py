@@ -3,12 +3,26 @@
 import copy
 import pickle
 import random
-from dataclasses import asdict
+from dataclasses import asdict, fields
+from itertools import groupby
 
 import pytest
 
-from maumau_env import DRAW, PASS, Game, Rules, action_name, parse_action, view
-from reference import JACK, SEVEN, Reference, rank
+from maumau_env import (
+    DRAW,
+    OBSERVATION_FIELDS,
+    PASS,
+    PRESETS,
+    Game,
+    Rules,
+    action_name,
+    event_name,
+    parse_action,
+    view,
+)
+from reference import JACK, RANKS, SEVEN, Reference, rank
+
+SKIP_PENDING = OBSERVATION_FIELDS["spare"].start
 
 
 def ids(text):
@@ -77,6 +91,36 @@ class Refereed(Game):
         for seat in model.seats:
             seen, expected = self.sees(seat), known_to(model, seat)
             assert {name: getattr(seen, name) for name in expected} == expected
+            pending = model.facing_skip and model.phase == "turn"
+            assert self.observe(seat)[SKIP_PENDING] == pending
+        seat = len(self.history) % len(model.seats)
+        told = model.recalls[seat][-RECALLED:]
+        assert_same_events(self.recall(seat, RECALLED), told, whole=len(told) < RECALLED)
+
+
+RECALLED = 8
+
+
+def assert_same_events(events, told, whole=True):
+    """The model does not learn in which order a reshuffle gave out the cards of one draw."""
+
+    def words(event):
+        if event == "reshuffle":
+            return event
+        place, verb, what = event
+        return f"seat +{place} {verb} {'a card' if what is None else action_name(what)}"
+
+    def runs(lines):
+        grouped = [sorted(run) if own else list(run) for own, run in groupby(lines, is_own_card)]
+        return grouped if whole else grouped[1:]
+
+    def is_own_card(line):
+        return line.startswith("seat +0 gets")
+
+    events = events.tolist()
+    padding = len(events) - len(told)
+    assert events[:padding] == [0] * padding
+    assert runs(map(event_name, events[padding:])) == runs(map(words, told))
 
 
 def known_to(model, seat):
@@ -104,17 +148,19 @@ def known_to(model, seat):
     }
 
 
-def deck_of(*hands, top, stock=""):
+def deck_of(*hands, top, stock="", cards=range(32)):
     """A deck for the last seat to deal. The cards not named follow `stock`, lowest id first."""
     named = [card for lap in zip(*map(ids, hands), strict=True) for card in lap]
     named += ids(f"{top} {stock}")
-    return named + [card for card in range(32) if card not in named]
+    return named + [card for card in cards if card not in named]
 
 
 def deal(*hands, top, stock="", seed=0, **options):
     """A game with these hands, in which seat 0 sits on the dealer's left."""
     rules = Rules(num_players=len(hands), hand_size=len(ids(hands[0])), **options)
-    return Refereed(rules, seed, len(hands) - 1, deck_of(*hands, top=top, stock=stock))
+    return Refereed(
+        rules, seed, len(hands) - 1, deck_of(*hands, top=top, stock=stock, cards=rules.cards)
+    )
 
 
 # Uniform play seldom empties the stock or ends a round, so each seat gets a temper.
@@ -172,6 +218,36 @@ HOUSE_RULES = [
 each_house = pytest.mark.parametrize(
     "rules", HOUSE_RULES, ids=["standard", "auto-calls", "crowded", "short"]
 )
+
+
+def random_rules(coin):
+    """Any combination of all fields that makes a game, with short matches."""
+    switches = [field.name for field in fields(Rules) if isinstance(field.default, bool)]
+    while True:
+        wild, skip, again = coin.sample([*RANKS, None, None], 3)
+        try:
+            return Rules(
+                num_players=coin.randint(2, 4),
+                target_score=coin.choice([1, 80, 150]),
+                hand_size=coin.randint(2, 7),
+                max_round_turns=coin.choice([1, 2, 15, 60, 60, 90]),
+                wild_rank=wild,
+                skip_rank=skip,
+                again_rank=again,
+                seven_draws=coin.randint(0, 3),
+                card_points=[coin.randint(1, 16) for _ in RANKS],
+                num_suits=coin.choice([2, 3, 4, 4]),
+                ranks=coin.sample(RANKS, coin.choice([2, 3, 4, 6, 8, 8])),
+                **{name: coin.random() < 0.5 for name in switches},
+            )
+        except ValueError:
+            pass
+
+
+def some_rules(count, seed=0):
+    """The presets, and that many random tables."""
+    coin = random.Random(seed)
+    return [*PRESETS.values(), *(random_rules(coin) for _ in range(count))]
 
 
 def pickled(thing):

@@ -8,6 +8,7 @@ from collections import Counter
 WISHES = [32, 33, 34, 35]
 DRAW, PASS, MAU, MAU_MAU, CATCH = 36, 37, 38, 39, 40
 SEVEN, EIGHT, NINE, JACK = 0, 1, 2, 4
+RANKS = ["7", "8", "9", "10", "J", "Q", "K", "A"]
 
 
 def suit(card):
@@ -18,8 +19,13 @@ def rank(card):
     return card % 8
 
 
-def points(cards):
-    return sum([7, 8, 9, 10, 20, 10, 10, 10][rank(card)] for card in cards)
+def is_a(card, rank_name):
+    return RANKS[rank(card)] == rank_name
+
+
+def whole_deck(rules):
+    cards = range(8 * rules.num_suits)
+    return [card for card in cards if RANKS[rank(card)] in rules.ranks]
 
 
 class Reference:
@@ -42,7 +48,21 @@ class Reference:
 
     def ask(self, seat, phase, actions):
         self.mover, self.phase, self.legal = seat, phase, sorted(actions)
-        return (yield)
+        action = yield
+        self.announce(seat, "plays", action)
+        return action
+
+    def announce(self, seat, verb, what, secret=False):
+        """Each seat notes who, counted from itself, did what."""
+        for witness in self.seats:
+            place = (seat - witness) % len(self.seats)
+            self.recalls[witness].append((place, verb, None if secret and place else what))
+
+    def is_wild(self, card):
+        return is_a(card, self.rules.wild_rank)
+
+    def points(self, cards):
+        return sum(self.rules.card_points[rank(card)] for card in cards)
 
     def after(self, seat, steps=1):
         return (seat + steps * self.direction) % len(self.seats)
@@ -80,13 +100,13 @@ class Reference:
                 return player, False
             player = yield from self.power(player)
         self.seen["blocked round"] += 1
-        totals = [points(hand) for hand in self.hands]
+        totals = [self.points(hand) for hand in self.hands]
         self.seen["tie in a blocked round"] += totals.count(min(totals)) > 1
         return min(self.from_dealers_left(), key=totals.__getitem__), True
 
     def deal(self):
         self.stock = list(self.chance.deck(self.rounds_played))
-        assert sorted(self.stock) == list(range(32))
+        assert sorted(self.stock) == whole_deck(self.rules)
         self.hands = [set() for _ in self.seats]
         for seat in self.from_dealers_left() * self.rules.hand_size:
             self.hands[seat].add(self.stock.pop(0))
@@ -94,13 +114,15 @@ class Reference:
         self.suit = suit(self.discard[-1])
         self.direction, self.debt, self.turn = 1, 0, 0
         self.calls = [None for _ in self.seats]
-        self.drawn = None
+        self.drawn, self.facing_skip = None, False
+        self.recalls = [[(0, "gets", card) for card in sorted(hand)] for hand in self.hands]
+        self.announce(self.dealer, "turns up", self.discard[-1])
 
     def score(self, winner, blocked):
         top, losers = self.discard[-1], len(self.seats) - 1
-        doubled = self.rules.jack_finish_doubles and rank(top) == JACK and not blocked
+        doubled = self.rules.jack_finish_doubles and self.is_wild(top) and not blocked
         self.seen["doubled round"] += doubled
-        losses = [points(hand) * (2 if doubled else 1) for hand in self.hands]
+        losses = [self.points(hand) * (2 if doubled else 1) for hand in self.hands]
         losses[winner] = 0
         self.scores[winner] += sum(losses)
         self.rounds_played += 1
@@ -121,13 +143,19 @@ class Reference:
 
     def fits(self, card):
         top = self.discard[-1]
-        if rank(card) == JACK:
-            return self.rules.jack_on_jack or rank(top) != JACK
+        if self.is_wild(card):
+            return self.rules.jack_on_jack or not self.is_wild(top)
         return suit(card) == self.suit or rank(card) == rank(top)
 
     def choose_card(self, player):
         """Everything before a card is laid. Returns that card, or None."""
         hand = self.hands[player]
+        if self.facing_skip:
+            counters = [card for card in hand if is_a(card, self.rules.skip_rank)]
+            action = yield from self.ask(player, "turn", [*counters, PASS])
+            self.facing_skip = False
+            self.seen["skip taken" if action == PASS else "skip handed on"] += 1
+            return None if action == PASS else action
         if self.debt:
             sevens = [card for card in hand if rank(card) == SEVEN and self.rules.stack_sevens]
             action = yield from self.ask(player, "turn", [*sevens, DRAW])
@@ -142,11 +170,18 @@ class Reference:
         if not self.stock and len(self.discard) == 1:
             self.seen["forced card" if fitting else "forced pass"] += 1
             action = yield from self.ask(player, "turn", fitting or [PASS])
+        elif fitting and not self.rules.free_draw:
+            action = yield from self.ask(player, "turn", fitting)
         else:
             action = yield from self.ask(player, "turn", [*fitting, DRAW])
         if action == DRAW:
-            (self.drawn,) = self.take(player, 1)
-            choices = [self.drawn, PASS] if self.fits(self.drawn) else [PASS]
+            (card,) = self.take(player, 1)
+            if not self.rules.play_drawn:
+                return None
+            self.drawn, choices = card, [PASS]
+            if self.fits(card):
+                choices = [card, PASS] if self.rules.free_draw else [card]
+                self.seen["forced drawn card"] += PASS not in choices
             action = yield from self.ask(player, "drawn", choices)
             self.drawn = None
         return None if action == PASS else action
@@ -159,8 +194,11 @@ class Reference:
                 *under, top = self.discard
                 self.stock, self.discard = list(self.chance.shuffle(under)), [top]
                 assert sorted(self.stock) == sorted(under)
+                for recall in self.recalls:
+                    recall.append("reshuffle")
             if self.stock:
                 taken.append(self.stock.pop(0))
+                self.announce(player, "gets", taken[-1], secret=True)
                 self.calls[player] = None
         self.hands[player].update(taken)
         return taken
@@ -179,10 +217,13 @@ class Reference:
 
     def call_and_catch(self, player):
         hand = self.hands[player]
+        if not self.rules.mau_calls:
+            return
         if len(hand) == 1:
-            holds_jack = rank(*hand) == JACK
+            holds_jack = self.is_wild(*hand)
             if self.rules.auto_calls:
                 call = MAU_MAU if holds_jack else MAU
+                self.announce(player, "plays", call)
             else:
                 calls = [PASS, MAU, MAU_MAU] if holds_jack else [PASS, MAU]
                 call = yield from self.ask(player, "call", calls)
@@ -190,7 +231,7 @@ class Reference:
                 yield from self.catch(player, "caught silent")
             else:
                 self.calls[player] = call
-        elif not hand and rank(self.discard[-1]) == JACK and self.calls[player] != MAU_MAU:
+        elif not hand and self.is_wild(self.discard[-1]) and self.calls[player] != MAU_MAU:
             yield from self.catch(player, "caught on a Jack")
 
     def catch(self, offender, slip):
@@ -203,9 +244,17 @@ class Reference:
 
     def power(self, player):
         """The top card's power. Returns who plays next."""
-        top = rank(self.discard[-1])
-        if top == SEVEN:
-            self.debt += 2
-        if top == JACK:
-            self.suit = WISHES.index((yield from self.ask(player, "wish", WISHES)))
-        return self.after(player, 2 if top == EIGHT else 1)
+        top = self.discard[-1]
+        if rank(top) == SEVEN:
+            self.debt += self.rules.seven_draws
+        if self.is_wild(top):
+            wishes = WISHES[: self.rules.num_suits]
+            self.suit = wishes.index((yield from self.ask(player, "wish", wishes)))
+        if is_a(top, self.rules.again_rank):
+            self.seen["another turn" if self.turn else "the dealer begins"] += 1
+            return player
+        if is_a(top, self.rules.skip_rank):
+            if not self.rules.counter_skip:
+                return self.after(player, 2)
+            self.facing_skip = True
+        return self.after(player)

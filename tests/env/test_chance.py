@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare
 
-from maumau_env import STATE_FIELDS, Batch, Game, Rules, maumau_v0
+from maumau_env import STATE_FIELDS, Batch, Game, Rules, as_rules, maumau_v0, parse_rule
 from refereed import careful, finish, hoarding, ids, names, play_out, table
 
 PLAYTHROUGHS = sorted((Path(__file__).parents[1] / "data" / "playthroughs").glob("*.txt"))
@@ -16,7 +16,7 @@ PLAYTHROUGHS = sorted((Path(__file__).parents[1] / "data" / "playthroughs").glob
 
 def transcript(options, seed, actions):
     """A match as text, with every card that chance decides."""
-    game = Game(Rules(**{k: int(v) if v.isdigit() else v == "True" for k, v in options}), seed)
+    game = Game(as_rules(**dict(parse_rule(*option) for option in options)), seed)
     lines = [" ".join(["rules", *map("=".join, options)]), f"seed {seed}", *new_deal(game)]
     for action in actions:
         rounds, pile = game.rounds_played, len(game.discard)

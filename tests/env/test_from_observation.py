@@ -20,7 +20,17 @@ from maumau_env import (
     Rules,
     view,
 )
-from refereed import careful, deal, each_house, finish, ids, play_out, table
+from refereed import (
+    HOUSE_RULES,
+    careful,
+    deal,
+    each_house,
+    finish,
+    ids,
+    play_out,
+    some_rules,
+    table,
+)
 from reference import JACK, rank
 
 
@@ -36,7 +46,7 @@ def observations_of(rules, seeds):
 def assert_playable(game, steps):
     for _ in islice(play_out(game, 0), steps):
         cards = [card for pile in (*game.hands, game.stock, game.discard) for card in pile]
-        assert sorted(cards) == list(range(32))
+        assert sorted(cards) == list(game.rules.cards)
         assert np.isfinite(game.state(game.current_player)).all()
 
 
@@ -52,6 +62,48 @@ def test_the_sampled_game_shows_the_same_observation_and_mask(rules):
         game = Game.from_observation(rules, seen[row], seed=row)
         assert np.array_equal(game.observe(0), seen[row])
         assert_playable(game, 20)
+
+
+def test_so_does_it_at_any_other_table():
+    for seed, rules in enumerate(some_rules(150)):
+        positions = islice(observations_of(rules, [seed, seed + 1000]), 500)
+        seen, masks = map(np.array, zip(*positions, strict=True))
+        batch = Batch.from_observations(rules, seen, seed)
+        assert np.array_equal(batch.observe(np.zeros(len(seen), int)), seen)
+        assert np.array_equal(batch.action_masks * (batch.current_players == 0)[:, None], masks)
+        assert_playable(batch.game(len(seen) // 2), 20)
+
+
+@pytest.mark.parametrize("rules", [Rules(), Rules(3, target_score=10_000, max_round_turns=9_999)])
+def test_an_observation_that_went_through_float16(rules):
+    seen = np.array([vector for vector, _ in islice(observations_of(rules, [0]), 5000)])
+    half = seen.astype(np.float16)
+    assert (half != seen).any(axis=1).mean() > 0.5
+    sampled = Batch.from_observations(rules, half, seed=0)
+    exact = Batch.from_observations(rules, seen, seed=0)
+    assert np.array_equal(sampled.action_masks, exact.action_masks)
+    assert np.abs(sampled.states() - exact.states()).max() <= (0 if rules == Rules() else 2**-11)
+
+
+def test_a_score_that_float16_rounds_up_to_the_target_ends_no_match():
+    rules = Rules(target_score=10_000)
+    seen = Game(rules, 0).observe(0)
+    seen[OBSERVATION_FIELDS["scores"].start] = np.float16(0.9999)
+    assert Game.from_observation(rules, seen).scores == [9_999, 0]
+
+
+def test_a_coarser_rounding_is_named():
+    seen = Game(seed=0).observe(0)
+    with pytest.raises(ValueError, match="more coarsely than in float16"):
+        Game.from_observation(None, (seen.view(np.uint32) + 2**15 >> 16 << 16).view(np.float32))
+
+
+@pytest.mark.parametrize(
+    ("shown", "told"), [("standard", "tiny"), ("small", "tiny"), ("tiny", "standard")]
+)
+def test_an_observation_of_another_deck_is_refused(shown, told):
+    with pytest.raises(ValueError, match="do not add up"):
+        Game.from_observation(told, Game(shown, seed=0).observe(0))
 
 
 def test_the_seed_fixes_the_hidden_cards_and_all_later_shuffles():
@@ -213,11 +265,11 @@ def damaged(vector, donor, coin):
     return vector
 
 
-@each_house
+@pytest.mark.parametrize("rules", [*HOUSE_RULES, *map(Rules.preset, ["prsi", "small"])])
 def test_a_damaged_vector_is_refused_or_gives_a_playable_game(rules):
     coin, outcomes = np.random.default_rng(0), Counter()
     vectors = [vector for vector, _ in observations_of(rules, range(3))]
-    for first, second in coin.integers(len(vectors), size=(1500, 2)):
+    for first, second in coin.integers(len(vectors), size=(2500, 2)):
         vector = damaged(vectors[first], vectors[second], coin)
         if np.array_equal(vector, vectors[first]):
             continue

@@ -24,7 +24,7 @@ from maumau_env import (
     rank_of,
     suit_of,
 )
-from refereed import deal, each_clone, each_house, finish, play_out, table
+from refereed import HOUSE_RULES, deal, each_clone, finish, pickled, play_out, some_rules, table
 
 
 def test_ids_names_and_points():
@@ -125,7 +125,42 @@ def test_an_illegal_action_says_why_and_lists_the_legal_ones(moves, message):
         deal("9H JD 7S", "QS QC QD", top="KS").play(moves)
 
 
-@each_house
+@pytest.mark.parametrize(
+    ("options", "moves", "reason"),
+    [
+        ({}, "AC", "AC is not in the hand"),
+        ({"num_suits": 2}, "AS", "AS is not in this deck"),
+        ({"num_suits": 2}, "JD WISH_H", "WISH_H asks for hearts, which this deck lacks"),
+        ({"seven_draws": 1}, "7C QC", "QC is no answer to a debt of 1 card"),
+        ({"counter_skip": True}, "8C QC", "QC is no answer to a skip"),
+        ({"counter_skip": True}, "8C DRAW", "DRAW is no answer to a skip"),
+        ({"free_draw": False}, "DRAW", "DRAW is not allowed at this table while a card fits"),
+        ({"mau_calls": False}, "MAU", "MAU has no place at a table without calls"),
+        ({"wild_rank": None}, "JD", "JD does not fit on KC"),
+        ({"wild_rank": "A"}, "8C 7C MAU_MAU", "MAU_MAU needs an Ace as the last card"),
+    ],
+)
+def test_the_reason_follows_the_rules_in_force(options, moves, reason):
+    with pytest.raises(IllegalAction) as caught:
+        deal("7C 8C JD", "QC QD KD", top="KC", **options).play(moves)
+    assert (caught.value.reason, caught.value.row) == (reason, None)
+    assert pickled(caught.value).reason == reason
+
+
+@pytest.mark.parametrize(
+    ("rules", "deck", "fault"),
+    [
+        (None, range(31), "32 cards once, but it lacks AS."),
+        (None, [0, *range(31)], "it lacks AS and has 7C too many."),
+        ("tiny", [0, 4, 6, 8, 12, 14, 31], "6 cards once, but it has AS too many."),
+    ],
+)
+def test_a_wrong_deck_names_the_cards(rules, deck, fault):
+    with pytest.raises(ValueError, match=re.escape(fault)):
+        Game(rules, deck=deck)
+
+
+@pytest.mark.parametrize("rules", [*HOUSE_RULES, *some_rules(10)])
 def test_every_illegal_action_is_refused_and_changes_nothing(rules):
     def try_them_all():
         before = pickle.dumps(game)

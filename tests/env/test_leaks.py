@@ -5,9 +5,9 @@ from itertools import islice
 
 import pytest
 
-from maumau_env import DRAW, MAU_MAU, OBSERVATION_FIELDS, PASS, Game, maumau_v0, rank_of
-from refereed import HOUSE_RULES, each_house, play_out
-from reference import JACK
+from maumau_env import DRAW, MAU_MAU, OBSERVATION_FIELDS, PASS, PRESETS, Game, maumau_v0
+from refereed import HOUSE_RULES, each_house, play_out, some_rules
+from reference import is_a
 
 SPARE = OBSERVATION_FIELDS["spare"].start
 
@@ -15,7 +15,7 @@ SPARE = OBSERVATION_FIELDS["spare"].start
 def twin_decks(rules, seat, seed):
     """Two decks that differ only in cards that the seat does not see, and the actions taken."""
     coin = random.Random(seed)
-    deck = coin.sample(range(32), 32)
+    deck = coin.sample(rules.cards, len(rules.cards))
     game, seen, actions = Game(rules, seed, deck=deck), set(), []
     for action in islice(play_out(game, seed), coin.choice([10, 30, 150])):
         if game.rounds_played:
@@ -32,13 +32,13 @@ def shown(env, agent):
     return observation, env.agent_selection, env.infos[agent], env.rewards
 
 
-def lone_jacks(game):
-    return [len(hand) == 1 and rank_of(hand[0]) == JACK for hand in game.hands]
+def lone_wild_cards(game):
+    return [len(hand) == 1 and is_a(*hand, game.rules.wild_rank) for hand in game.hands]
 
 
 def compare_twins(make_env, rules, seeds):
     """Returns the number of steps at which the twins differed and looked the same."""
-    envs, compared = (make_env(rules), make_env(rules)), 0
+    envs, compared = [make_env(rules, history=64) for _ in range(2)], 0
     for seed in seeds:
         seat = seed % rules.num_players
         decks, actions = twin_decks(rules, seat, seed)
@@ -46,16 +46,17 @@ def compare_twins(make_env, rules, seeds):
             env.reset(seed=seed, options={"deck": deck})
         one, other = (env.game for env in envs)
         for action in actions:
-            if rules.auto_calls and lone_jacks(one) != lone_jacks(other):
+            if rules.auto_calls and lone_wild_cards(one) != lone_wild_cards(other):
                 break
             assert shown(envs[0], f"player_{seat}") == shown(envs[1], f"player_{seat}"), "a leak"
             compared += decks[0] != decks[1]
             if len(one.history) + 1 == len(actions):  # The last action may show a new card.
                 break
             if action not in other.legal_actions():
-                # Only a call, or a pass with no move, vouches for a card that stays hidden.
+                # Only a call, or a move that needs no card to fit, vouches for hidden cards.
                 assert one.current_player != seat
-                assert action == MAU_MAU or (action == PASS and DRAW not in one.legal_actions())
+                no_move = action == PASS and DRAW not in one.legal_actions()
+                assert action == MAU_MAU or no_move or (action == DRAW and not rules.free_draw)
                 break
             for env in envs:
                 env.step(action)
@@ -65,6 +66,12 @@ def compare_twins(make_env, rules, seeds):
 @each_house
 def test_unseen_cards_change_nothing_that_a_seat_is_shown(rules):
     assert compare_twins(maumau_v0.raw_env, rules, range(250)) > 2500
+
+
+def test_nor_do_they_at_any_other_table():
+    compared = [compare_twins(maumau_v0.raw_env, rules, range(16)) for rules in some_rules(120)]
+    assert min(compared[: len(PRESETS)]) > 0
+    assert sum(compared) > 5000
 
 
 def next_card(env, observation):
@@ -79,12 +86,17 @@ def movers_mask(env, observation):
     observation["action_mask"] = env.game.action_mask(env.game.current_player)
 
 
+def anothers_history(env, observation):
+    observation["history"] = env.game.recall(env.game.current_player, env.history)
+
+
 def hands_in_the_info(env, observation):
     env.infos = {agent: {"hands": env.game.hands} for agent in env.agents}
 
 
 @pytest.mark.parametrize(
-    "leak", [next_card, whether_the_mover_can_play, movers_mask, hands_in_the_info]
+    "leak",
+    [next_card, whether_the_mover_can_play, movers_mask, anothers_history, hands_in_the_info],
 )
 def test_a_planted_leak_is_found(leak):
     class Leaky(maumau_v0.raw_env):

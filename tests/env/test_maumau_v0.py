@@ -1,6 +1,8 @@
 """The PettingZoo environment."""
 
+import ast
 import copy
+import inspect
 import pickle
 import random
 import warnings
@@ -11,7 +13,7 @@ import pytest
 from pettingzoo.test import api_test, seed_test
 from pettingzoo.utils import wrappers
 
-from maumau_env import CATCH, DRAW, Game, IllegalAction, Rules, forfeit_rewards, maumau_v0
+from maumau_env import CATCH, DRAW, PRESETS, Game, IllegalAction, Rules, forfeit_rewards, maumau_v0
 from refereed import careful, deck_of, ids, table
 
 each_table = pytest.mark.parametrize("players", [2, 3, 4])
@@ -42,6 +44,24 @@ def play(env, max_iter=10**6):
 @each_reward
 def test_pettingzoos_api_test(players, reward):
     api_test(maumau_v0.env(num_players=players, reward=reward, target_score=60), num_cycles=500)
+
+
+@pytest.mark.filterwarnings("ignore:Observation (space for each agent|is not a NumPy array)")
+@pytest.mark.parametrize("history", [0, 16])
+@pytest.mark.parametrize("preset", PRESETS)
+def test_pettingzoos_checks_pass_for_every_preset(preset, history):
+    api_test(maumau_v0.env(preset, history=history), num_cycles=150)
+    seed_test(lambda: maumau_v0.env(preset=preset, history=history), num_cycles=50)
+
+
+def test_each_agent_observes_its_own_history_if_asked():
+    assert set(started().last()[0]) == {"observation", "action_mask"}
+    env = started(num_players=3, history=12)
+    for _ in range(60):
+        play(env, 1)
+        for seat, agent in enumerate(env.agents):
+            assert env.observation_space(agent).contains(env.observe(agent))
+            assert np.array_equal(env.observe(agent)["history"], env.game.recall(seat, 12))
 
 
 @each_table
@@ -222,6 +242,34 @@ def test_pettingzoos_own_wrappers_fit_around_it():
         env.step(None)
 
 
+@pytest.mark.parametrize("flags", ["truncations", "terminations"])
+@pytest.mark.parametrize("everybody", [True, False])
+def test_a_wrapper_can_end_the_episode(flags, everybody):
+    env = wrappers.OrderEnforcingWrapper(maumau_v0.env(num_players=3))
+    env.reset(seed=0)
+    play(env, 5)
+    ended = env.agents if everybody else [env.agent_selection]
+    getattr(env, flags).update(dict.fromkeys(ended, True))
+    with pytest.raises(ValueError, match="only None"):
+        env.step(DRAW)
+    retired = []
+    for agent in env.agent_iter():
+        _, _, terminated, truncated, _ = env.last()
+        assert terminated != truncated
+        env.step(None)
+        retired.append(agent)
+    assert (sorted(retired), len(env.game.history)) == (env.possible_agents, 5)
+    env.reset(seed=0)
+    assert play(env) == play(started(num_players=3))
+
+
+def test_no_annotation_needs_generic_spaces():
+    """Gymnasium's `Discrete` takes no type argument in 1.2.0, which we allow."""
+    source = inspect.getsource(maumau_v0)
+    subscripted = [n.value for n in ast.walk(ast.parse(source)) if isinstance(n, ast.Subscript)]
+    assert not {"Box", "Dict", "Discrete"} & set(map(ast.unparse, subscripted))
+
+
 # Illegal actions
 
 
@@ -259,6 +307,11 @@ def test_the_forfeit_is_shared_equally_and_is_worse_than_any_match_played_out():
     assert (paid.dtype, paid[:3].tolist()) == (np.float32, pytest.approx([-paid[3] / 3] * 3))
     with pytest.raises(IndexError, match="offender"):
         forfeit_rewards(None, "win", 2)
+
+
+def test_the_forfeit_follows_the_deck_and_its_points():
+    assert forfeit_rewards("tiny", "points", 0)[0] == pytest.approx(-(1 + 2 * 37) / 150)
+    assert forfeit_rewards("german", "points", 0)[0] == pytest.approx(-(150 + 2 * 4 * 72) / 150)
 
 
 @pytest.mark.parametrize(

@@ -2,15 +2,14 @@
 
 import random
 from collections import Counter
-from dataclasses import fields
 from itertools import product
 
 import pytest
 
-from maumau_env import Rules
-from refereed import Refereed, careful, finish, hasty, hoarding, wild
+from maumau_env import RULE_FIELDS, Rules
+from refereed import Refereed, careful, finish, hasty, hoarding, some_rules, wild
 
-SWITCHES = [field.name for field in fields(Rules) if isinstance(field.default, bool)]
+SWITCHES = RULE_FIELDS[RULE_FIELDS.index("auto_calls") : RULE_FIELDS.index("wild_rank")]
 RARE_RULES = {
     "reshuffle",
     "forgiven debt",
@@ -23,23 +22,42 @@ RARE_RULES = {
     "blocked round",
     "tie in a blocked round",
 }
+OTHER_TABLES = {
+    "skip taken",
+    "skip handed on",
+    "another turn",
+    "the dealer begins",
+    "forced drawn card",
+}
 
 
-@pytest.mark.parametrize("players", [2, 3, 4])
-def test_every_combination_of_options(players):
-    coin, seen = random.Random(players), Counter()
-    for switches in product([False, True], repeat=len(SWITCHES)):
-        rules = Rules(
-            num_players=players,
+def check_matches(tables):
+    """Returns which rules the matches have reached."""
+    coin, seen = random.Random(0), Counter()
+    for rules in tables:
+        seed = coin.getrandbits(64)
+        for tempers in ([hoarding, hoarding, wild, hasty], [hasty]):
+            seen += finish(Refereed(rules, seed), seed, tempers=tempers).model.seen
+    return set(seen)
+
+
+def test_every_combination_of_the_switches_with_the_standard_cards():
+    coin = random.Random(0)
+    tables = [
+        Rules(
+            num_players=coin.randint(2, 4),
             target_score=coin.choice([1, 80, 150]),
             hand_size=coin.randint(2, 7),
             max_round_turns=coin.choice([1, 2, 15, 60, 60, 90]),
             **dict(zip(SWITCHES, switches, strict=True)),
         )
-        seed = coin.getrandbits(64)
-        for tempers in ([hoarding, hoarding, wild, hasty], [hasty]):
-            seen += finish(Refereed(rules, seed), seed, tempers=tempers).model.seen
-    assert not RARE_RULES - set(seen)
+        for switches in product([False, True], repeat=len(SWITCHES))
+    ]
+    assert not RARE_RULES - check_matches(tables)
+
+
+def test_the_presets_and_random_combinations_of_all_fields():
+    assert not (RARE_RULES | OTHER_TABLES) - check_matches(some_rules(300))
 
 
 @pytest.mark.parametrize("players", [2, 3, 4])
