@@ -53,10 +53,12 @@ from .files import write_atomically
 from .forfeit import forfeit_rewards
 from .game import Game, RoundResult
 from .illegal import IllegalAction
-from .record import Record, load_records, records_to_arrays, save_records
+from .positions import Positions
+from .record import Record, iter_records, load_records, records_to_arrays, save_records
 from .render import Renderer
 from .rule_text import format_rule, parse_rule
 from .rules import MAX_PLAYERS, PRESETS, RULE_FIELDS, Power, Rules, RulesLike, as_rules
+from .text import action_effect, action_words, describe
 from .view import View, view
 
 __all__ = [
@@ -101,6 +103,7 @@ __all__ = [
     "Game",
     "IllegalAction",
     "Outcome",
+    "Positions",
     "Power",
     "Question",
     "Record",
@@ -111,16 +114,20 @@ __all__ = [
     "RulesLike",
     "Skip",
     "View",
+    "action_effect",
     "action_name",
+    "action_words",
     "as_history",
     "as_rules",
     "as_seed",
     "compiled",
     "count_bits",
+    "describe",
     "event_name",
     "forfeit_rewards",
     "format_rule",
     "inlined",
+    "iter_records",
     "load_records",
     "maumau_v0",
     "nth_bit",

@@ -12,7 +12,7 @@ rewards      what a round pays
 observation  a state as a seat sees it
 sampling     the way back, from an observation to a state that fits it
 tree         positions with chance nodes
-replay       hidden cards that fit a seat's recall
+resampling   unseen cards, drawn anew to fit a seat's recall
 kernels      the functions that Python calls
 stepping     a batch's step
 crew         the threads that share it
