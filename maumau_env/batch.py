@@ -24,15 +24,17 @@ from .checks import (
 )
 from .engine import kernels
 from .engine.crew import SHARES_PER_THREAD, Crew
-from .engine.kernels import Ints
+from .engine.kernels import Ints, Seeds
 from .engine.machine import CACHE_LINE
+from .engine.recall import Events
 from .engine.state import NONE, OVER, RECORD, States, blank_states
 from .engine.stepping import Work, accept_actions, choose_randomly, follow_seeds, show
+from .events import as_history
 from .fields import OBSERVATION_SIZE, STATE_SIZE
 from .game import Game
 from .illegal import IllegalAction, refusal
 from .imagine import imagine_states
-from .rules import Rules, as_rules
+from .rules import Rules, RulesLike, as_rules
 
 MAX_GAMES = 2**24
 MAX_THREADS = 256
@@ -45,13 +47,13 @@ class Batch:
     With `renew`, a finished match is replaced within the same step. Otherwise it stays as it lies,
     and `finished` flags it. Only a batch made with `num_games` renews by default.
 
-    A step rewrites the rows of `observations` and `action_masks` whose games moved. Every other
-    array is new.
+    A step rewrites the rows of `observations`, `action_masks` and `histories` whose games moved.
+    Every other array is new.
     """
 
     def __init__(
         self,
-        rules: Rules | str | None = None,
+        rules: RulesLike = None,
         num_games: int | None = None,
         seed: int | None = None,
         threads: int = 1,
@@ -74,11 +76,18 @@ class Batch:
         else:
             raise ValueError("A Batch needs either num_games, with an optional seed, or seeds.")
         states = blank_states(rules, len(match_seeds))
-        kernels.start(states, np.arange(len(states)), match_seeds)
-        self._adopt(rules, states, threads, reward, bool(seeds is None if renew is None else renew))
+        renew = bool(seeds is None if renew is None else renew)
+        self._adopt(rules, states, _no_events(rules, len(states), history), threads, reward, renew)
+        self._start(self._rows(None), match_seeds)
 
     def _adopt(
-        self, rules: Rules, states: States, threads: int, reward: Reward, renew: bool
+        self,
+        rules: Rules,
+        states: States,
+        recalls: Events,
+        threads: int,
+        reward: Reward,
+        renew: bool,
     ) -> None:
         reward, size = as_reward(reward), len(states)
         shares = in_range("threads", threads, 1, MAX_THREADS) * SHARES_PER_THREAD
@@ -95,8 +104,9 @@ class Batch:
             rewards=np.zeros((size, rules.num_players), np.float32),
             winners=np.full(size, NONE, np.int8),
             round_winners=np.full(size, NONE, np.int8),
+            recalls=recalls,
+            histories=np.empty_like(recalls[:, 0]),
         )
-        show(work, np.arange(size), False)
         self._set_up(rules, reward, work)
 
     def _set_up(self, rules: Rules, reward: Reward, work: Work) -> None:
@@ -104,11 +114,14 @@ class Batch:
         self._crew, self._everyone = Crew(work), np.ones(len(work.states), np.bool_)
         self._stale = True  # The observations are written when they are next wanted.
         self._moving, self._steady = threading.Lock(), threading.Lock()
+        show(work, self._rows(None), False)
 
     @classmethod
-    def _from_states(cls, rules: Rules, states: States, threads: int, reward: Reward) -> Self:
+    def _from_states(
+        cls, rules: Rules, states: States, recalls: Events, threads: int, reward: Reward
+    ) -> Self:
         batch = cls.__new__(cls)
-        batch._adopt(rules, states, threads, reward, renew=False)
+        batch._adopt(rules, states, recalls, threads, reward, renew=False)
         return batch
 
     @classmethod
@@ -123,26 +136,28 @@ class Batch:
                 raise TypeError(f"games[{index}] must be a Game, not {game!r}.")
             if game.rules != games[0].rules:
                 raise ValueError(f"games[{index}] has other rules than games[0].")
-        states = blank_states(games[0].rules, len(games))
+        rules = games[0].rules
+        states, recalls = blank_states(rules, len(games)), _no_events(rules, len(games), history)
         for index, game in enumerate(games):
-            states[index] = game._states[0]
-        return cls._from_states(games[0].rules, states, threads, reward)
+            _copy_game(game, states, recalls, index)
+        return cls._from_states(rules, states, recalls, threads, reward)
 
     @classmethod
     def from_observations(
         cls,
-        rules: Rules | str | None,
+        rules: RulesLike,
         observations: ArrayLike,
         seed: int | None = None,
         threads: int = 1,
         reward: Reward = "win",
         *,
         weights: ArrayLike | None = None,
+        history: int = 0,
     ) -> Self:
         """One sampled game per row, as `Game.from_observation` makes it.
 
         `weights`, of shape (rows, num_players - 1, 32), leans the deals towards a belief: how many
-        times likelier each card is in each other hand than in the stock.
+        times likelier each card is in each other hand than in the stock. Histories begin empty.
         """
         rules, observations = as_rules(rules), np.asarray(observations)
         if observations.ndim != 2:
@@ -152,21 +167,26 @@ class Batch:
             )
         seeds = _slot_seeds(as_seed(seed), _as_size(len(observations)))
         states = imagine_states(rules, observations, seeds, weights)
-        return cls._from_states(rules, states, threads, reward)
+        return cls._from_states(
+            rules, states, _no_events(rules, len(states), history), threads, reward
+        )
 
     def select(self, rows: ArrayLike) -> Self:
         """A new batch with copies of those games. A row may be named many times."""
         indices = self._rows(rows)
-        _as_size(len(indices))
+        _as_size(len(indices), (self._rules.num_players + 1) * self.history)
         with self._steady:
-            states = self._states[indices]
-        return self._from_states(self._rules, states, self.threads, self._reward)
+            states, recalls = self._states[indices], self._work.recalls[indices]
+        return self._from_states(self._rules, states, recalls, self.threads, self._reward)
 
     # Copying
 
     def __getstate__(self) -> tuple[Rules, Reward, Work]:
         with self._steady:
-            return self._rules, self._reward, self._work._replace(states=self._states.copy())
+            games = self._work._replace(
+                states=self._states.copy(), recalls=self._work.recalls.copy()
+            )
+        return self._rules, self._reward, games
 
     def __setstate__(self, state: tuple[Rules, Reward, Work]) -> None:
         rules, reward, work = state
@@ -174,7 +194,6 @@ class Batch:
         parts: list[Any] = [plain(part) if isinstance(part, np.ndarray) else part for part in work]
         observations = _aligned_rows(*work.observations.shape)
         self._set_up(rules, reward, Work(*parts)._replace(observations=observations))
-        show(self._work, self._rows(None), False)
 
     def __copy__(self) -> Self:
         return copy.deepcopy(self)
@@ -223,9 +242,14 @@ class Batch:
             follow_seeds(match_seeds)
         elif len(match_seeds) != len(indices):
             raise ValueError(f"{len(indices)} rows need as many seeds, not {len(match_seeds)}.")
+        self._start(indices, match_seeds)
+
+    def _start(self, rows: Ints, seeds: Seeds) -> None:
         with self._alone(), self._steady:
-            kernels.start(self._states, indices, match_seeds)
-            show(self._work, indices, not self._stale)
+            kernels.start(self._states, rows, seeds)
+            if self.history:
+                kernels.tell_rows(self._states, rows, self._work.recalls)
+            show(self._work, rows, not self._stale)
 
     def place(self, row: int, game: Game) -> None:
         """Put a copy of that game into this row."""
@@ -233,7 +257,7 @@ class Batch:
         if not isinstance(game, Game) or game.rules != self._rules:
             raise ValueError(f"game must be a Game under the batch's rules, not {game!r}.")
         with self._alone(), self._steady:
-            self._states[index] = game._states[0]
+            _copy_game(game, self._states, self._work.recalls, index)
             show(self._work, np.array([index]), True)
 
     # Looking
@@ -247,6 +271,11 @@ class Batch:
     def states(self, rows: ArrayLike | None = None) -> NDArray[np.float32]:
         """The full state of each game, or of each of `rows`, counted from its mover."""
         return self._written(*self._viewers(None, rows), STATE_SIZE)
+
+    def recall(self, seats: ArrayLike | None, length: int, rows: ArrayLike | None = None) -> Events:
+        """As `observe`, but the last events that the seat saw: at most `history` of them."""
+        start = self.history - in_range("length", length, 0, self.history)
+        return self._work.recalls[(*self._viewers(seats, rows), slice(start, None))]
 
     def _viewers(self, seats: ArrayLike | None, rows: ArrayLike | None) -> tuple[Ints, Ints]:
         indices = self._rows(rows)
@@ -264,7 +293,9 @@ class Batch:
         """A copy of that match as it stands, with an empty history."""
         row = as_index("game index", index, len(self))
         with self._steady:
-            return Game._from_states(self._rules, self._states[row : row + 1].copy())
+            return Game._from_states(
+                self._rules, self._states[row : row + 1].copy(), self._work.recalls[row]
+            )
 
     def _rows(self, rows: ArrayLike | None) -> Ints:
         return np.arange(len(self)) if rows is None else as_indices("rows", rows, len(self))
@@ -290,16 +321,24 @@ class Batch:
 
     @property
     def history(self) -> int:
-        return 0
+        return int(self._work.histories.shape[1])
 
     @property
     def observations(self) -> NDArray[np.float32]:
         """Each game as its player to move sees it."""
+        return self._shown().observations
+
+    @property
+    def histories(self) -> Events:
+        """The last `history` events that each game's player to move saw in this round."""
+        return self._shown().histories
+
+    def _shown(self) -> Work:
         if self._stale:
             with self._steady:
                 show(self._work, self._rows(None), True)
                 self._stale = False
-        return self._work.observations
+        return self._work
 
     @property
     def action_masks(self) -> NDArray[np.int8]:
@@ -314,7 +353,7 @@ class Batch:
         return self._states["scores"][:, : self._rules.num_players].astype(np.int64)
 
     @property
-    def seeds(self) -> NDArray[np.uint64]:
+    def seeds(self) -> Seeds:
         """The seed of the match in each slot."""
         return self._states["seed"].copy()
 
@@ -333,19 +372,31 @@ class Batch:
         return self._work.round_winners.astype(np.int64)
 
 
-def _as_size(num_games: int) -> int:
+def _as_size(num_games: int, events: int = 0) -> int:
     size = in_range("num_games", num_games, 1, MAX_GAMES)
+    needed = size * (_BYTES_PER_GAME + 2 * events)
     if hasattr(os, "sysconf"):  # Elsewhere, an allocation that cannot be met fails by itself.
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        if size * _BYTES_PER_GAME > memory:
+        if needed > memory:
             raise ValueError(
-                f"num_games={size:,} needs {size * _BYTES_PER_GAME / 1e9:.1f} GB, "
+                f"num_games={size:,} needs {needed / 1e9:.1f} GB, "
                 f"and this machine has {memory / 1e9:.1f} GB of memory."
             )
     return size
 
 
-def _slot_seeds(seed: int, size: int) -> NDArray[np.uint64]:
+def _no_events(rules: Rules, size: int, history: int) -> Events:
+    _as_size(size, (rules.num_players + 1) * as_history(history))
+    return np.zeros((size, rules.num_players, history), np.int16)
+
+
+def _copy_game(game: Game, states: States, recalls: Events, row: int) -> None:
+    states[row] = game._states[0]
+    if history := recalls.shape[2]:
+        recalls[row] = [game.recall(seat, history) for seat in range(recalls.shape[1])]
+
+
+def _slot_seeds(seed: int, size: int) -> Seeds:
     seeds = np.empty(size, np.uint64)
     kernels.slot_seeds(np.uint64(seed), seeds)
     return seeds

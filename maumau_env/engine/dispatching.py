@@ -17,7 +17,7 @@ from .observation import Floats, Mask, write_mask, write_observation
 from .rewards import pay
 from .sets import ActionSet, count, has
 from .state import NONE, OVER, State, States
-from .stepping import Work, show_legal
+from .stepping import Work, show_legal, tell_seats
 
 CALLER = -1  # In place of an agent's index.
 SKIPS = ("nothing", "forced", "routine")  # Which of a seat's moves are made by rule.
@@ -72,6 +72,8 @@ def enter(work: Work, books: Books, rows: Ints) -> None:
     """These rows hold matches that are new to the books."""
     for row in rows:
         books.clocks[row] = books.lengths[row] = 0
+        if not work.renew:  # Renewal comes in mid-step, before the rewards are paid out.
+            books.rewards[row] = 0
         line_up(work, books, row, 0)
 
 
@@ -106,6 +108,7 @@ def play_on(work: Work, books: Books, row: int, action: int, stride: int) -> Non
         if apply(state, action):
             note_round(work, books, row)
             stops = books.one_round
+        tell_seats(work, row)
         action = by_rule(state.legal, books.skips[books.seating[row, state.mover]])
     books.lengths[row] += made
     wave = books.places[row] % RENEWING // WAVE

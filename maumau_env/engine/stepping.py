@@ -13,6 +13,7 @@ from .legal import allows
 from .machine import CACHE_LINE, prefetch, stream_line
 from .moves import apply, begin_match, prepare_match
 from .observation import Floats, Mask, write_mask, write_observation
+from .recall import Events, copy_events, tell
 from .rewards import pay
 from .sets import count, nth
 from .state import NONE, OVER, States
@@ -36,6 +37,8 @@ class Work(NamedTuple):
     rewards: Floats
     winners: NDArray[np.int8]
     round_winners: NDArray[np.int8]
+    recalls: Events  # By game and seat. Without a history, no seat has room for any.
+    histories: Events
 
 
 @compiled
@@ -57,6 +60,14 @@ def show_legal(work: Work, row: int) -> None:
 def show_mover(work: Work, row: int, observation: Floats) -> None:
     state = work.states[row]
     write_observation(state, state.mover, observation)
+    if work.histories.shape[1]:
+        copy_events(work.recalls[row, state.mover], work.histories[row])
+
+
+@inlined
+def tell_seats(work: Work, row: int) -> None:
+    if work.histories.shape[1]:
+        tell(work.states[row], work.recalls[row])
 
 
 @compiled
@@ -116,6 +127,7 @@ def step(work: Work, share: int) -> None:
                 if work.renew:
                     prepare_match(state, derive(state.seed, NEXT_MATCH, 0))
                     begin_match(state)
+        tell_seats(work, row)
         show_mover(work, row, observation if cached else draft)
         show_legal(work, row)
         if not cached:
