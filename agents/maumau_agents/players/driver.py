@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from maumau_env.dispatcher import Skip
+from maumau_env import Skip
 
 from .bots import reseed
-from .protocol import Agent, Coins, Floats, Ints, Masks, checked_rows
+from .player import acts_in_place
+from .protocol import Agent, Floats, Ints, Masks, Uniforms
 
 
 class Driver:
@@ -24,9 +25,11 @@ class Driver:
         self.agent: Any = agent
         self.remembers = hasattr(agent, "initial_state")
         self.watches = self.remembers and hasattr(agent, "watch")
-        self.takes_coins = "act_with_coins" in vars(type(agent))  # A subclass may have a new `act`.
+        self._in_place = acts_in_place(agent)
         self.history = history_of(agent)
-        self.skip: Skip = "routine" if vars(type(agent)).get("plays_routine") else "forced"
+        self.skip: Skip = (
+            "routine" if self._in_place and hasattr(agent, "plays_routine") else "forced"
+        )
         self._players = num_players
         self._seated = np.ones((num_games, num_players), np.bool_)
         if self.remembers:
@@ -53,22 +56,24 @@ class Driver:
         seats: Ints | int,
         observations: Floats,
         masks: Masks,
-        coins: Coins | None = None,
+        uniforms: Uniforms | None = None,
         histories: NDArray[np.int16] | None = None,
     ) -> Ints:
         """One action per row, of the right shape and type but perhaps illegal.
 
         The arrays are already cut to `rows`, and the agent may keep or change them. An agent with
-        memory is asked only where there is a choice. `coins`, one per row, replace the
-        generator of a player that `takes_coins`, so that each match can have chance of its own.
+        memory is asked only where there is a choice. `uniforms`, one per row, replace the
+        generator of `random` and `greedy`, so that each match can have chance of its own.
         """
         if not len(rows):
             return np.empty(0, np.int64)
         extra = {"histories": histories} if self.history else {}
         if self.remembers:
             return self._act_from_memory(rows * self._players + seats, observations, masks, extra)
-        if self.takes_coins and coins is not None:
-            actions: Ints = self.agent.act_with_coins(*checked_rows(observations, masks), coins)
+        if self._in_place:
+            actions: Ints = self.agent.act_on_rows(
+                observations, masks, np.arange(len(rows)), uniforms
+            )
             return actions
         return _checked(self.agent.act(observations, masks, **extra), len(rows))
 

@@ -1,86 +1,24 @@
-"""`search`: the champion, with a look ahead wherever it is in doubt.
-
-It samples the hidden cards, leaning towards what the belief network expects of each hand. It tries
-each candidate move in the same sampled games, lets the policy play on for a few choices, and has
-the critic judge. Every seat in a sampled game sees its own observation only, so the look ahead
-never counts on a knowledge of hidden cards.
-"""
+"""`search-v1`: the first champion, with a look ahead. Nothing here may be tuned any more."""
 
 import numpy as np
 
-from maumau_env import NUM_CARDS, OBSERVATION_FIELDS, Batch, Rules
+from maumau_env import Rules
 
-from .encoding import REAL_ACTIONS, REAL_CARDS
-from .network import NetworkPlayer, champion_file, forward, policy_logits
-from .outlook import round_worth
-from .protocol import Floats, Ints, Masks
-from .routine import CHOICE, routine_actions
-
-DEFAULT_EFFORT, MAX_EFFORT = 128, 16_384  # Sampled games for each choice.
-CANDIDATES = 3
-DOUBT = 8.0  # A candidate's logit is at most this far below the best.
-TRUST = 0.015  # What one logit is worth to the critic. The policy's view outweighs sampling noise.
-DEPTH = 4  # Real choices, by any seat, after the candidate.
-GAMES_AT_ONCE = 1024  # Keeps the networks' work in the processor's cache.
+from .lookahead import DEFAULT_EFFORT, LookAhead, Tuning
+from .network import shipped_network
+from .protocol import Floats, Ints
 
 
-class SearchPlayer(NetworkPlayer):
+def _round_worth(rules: Rules, before: Ints, after: Ints) -> Floats:
+    """The reward on which this critic was trained: how far a round moves the odds of the match."""
+    missing = np.maximum(rules.target_score - np.stack([before, after]), 0)
+    pace = np.exp(-2.3 * np.sqrt(1 + missing / (30 * rules.num_players - 25)))
+    pace = np.where((missing == 0).any(axis=2, keepdims=True), missing == 0, pace)
+    odds = (pace / pace.sum(axis=2, keepdims=True)).astype(np.float32)
+    return np.asarray(6 * (odds[1] - odds[0]))
+
+
+class SearchPlayer(LookAhead):
     def __init__(self, rules: Rules, seed: int, effort: int = DEFAULT_EFFORT) -> None:
-        if not 1 <= effort <= MAX_EFFORT:
-            raise ValueError(f"The effort of search must be from 1 to {MAX_EFFORT}, not {effort}.")
-        super().__init__(champion_file(rules.num_players), rules, seed)
-        self.effort = effort
-
-    def _choose(self, seen: Floats, masks: Masks) -> Ints:
-        features, orders = self.agent.encoding(seen, masks)
-        logits = policy_logits(self.agent, features)
-        best = np.argsort(-logits, axis=1, kind="stable")[:, :CANDIDATES]
-        doubts = logits.max(axis=1, keepdims=True) - np.take_along_axis(logits, best, axis=1)
-        candidates = np.where(doubts < DOUBT, REAL_ACTIONS[orders[:, np.newaxis], best], CHOICE)
-        merits = np.where(candidates == CHOICE, -np.inf, -TRUST * doubts)
-        unsure, step = np.flatnonzero(candidates[:, 1] != CHOICE), -(-GAMES_AT_ONCE // self.effort)
-        for first in range(0, len(unsure), step):
-            rows = unsure[first : first + step]
-            worlds = self._imagine(seen[rows], features[rows], orders[rows])
-            merits[rows] += self._try_out(worlds, candidates[rows])
-        return np.asarray(candidates[np.arange(len(seen)), merits.argmax(axis=1)])
-
-    def _imagine(self, seen: Floats, features: Floats, orders: Ints) -> Batch:
-        """`effort` games for each observation, one after the other."""
-        logits = forward(self.agent.networks["belief"], features).reshape(len(seen), -1, NUM_CARDS)
-        chances = 1 / (1 + np.exp(-logits.clip(-12, 12)))
-        sizes = NUM_CARDS * seen[:, OBSERVATION_FIELDS["hand_sizes"]][:, 1 : self.rules.num_players]
-        # For a hand of one card the weight is the chance itself; for a long hand, the odds.
-        relabelled = chances / (1 - chances * (1 - 1 / sizes[..., np.newaxis]))
-        weights = np.empty_like(relabelled)
-        np.put_along_axis(weights, REAL_CARDS[orders][:, np.newaxis], relabelled, axis=2)
-        seed = int(self._generator.integers(2**64, dtype=np.uint64))
-        observations, weights = seen.repeat(self.effort, 0), weights.repeat(self.effort, 0)
-        return Batch.from_observations(self.rules, observations, seed, weights=weights)
-
-    def _try_out(self, worlds: Batch, candidates: Ints) -> Floats:
-        """Each candidate's mean worth over the games of its observation."""
-        tried = np.nonzero(candidates != CHOICE)
-        games = worlds.select((tried[0][:, None] * self.effort + np.arange(self.effort)).ravel())
-        worths = self._look_ahead(games, candidates[tried].repeat(self.effort))
-        means = np.zeros(candidates.shape, np.float32)
-        means[tried] = worths.reshape(-1, self.effort).mean(axis=1)
-        return means
-
-    def _look_ahead(self, games: Batch, actions: Ints) -> Floats:
-        """What this round is worth to seat 0 in each game, after these actions."""
-        scores, going = games.scores, np.ones(len(games), np.bool_)
-        for depth in range(DEPTH + 1):
-            while (moving := going & (actions != CHOICE)).any():
-                games.step(actions, moving)
-                going &= games.round_winners < 0
-                actions = routine_actions(games.action_masks)
-            rows = np.flatnonzero(going)
-            if depth < DEPTH:
-                actions[rows] = super()._choose(games.observations[rows], games.action_masks[rows])
-        worths = round_worth(self.rules, scores, games.scores)[:, 0]
-        features, _ = self.agent.encoding(games.states(rows), games.action_masks[rows])
-        values = forward(self.agent.networks["critic"], features)  # Counted from the mover.
-        values -= values.mean(axis=1, keepdims=True)  # What one seat gains, the others lose.
-        worths[rows] = values[np.arange(len(rows)), -games.current_players[rows]]
-        return worths
+        tuning = Tuning(_round_worth, candidates=3, doubt=8.0, trust=0.015, depth=4)
+        super().__init__(shipped_network("champion-v1", rules), tuning, rules, seed, effort)

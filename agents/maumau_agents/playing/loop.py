@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from maumau_env import Batch, as_seed
-from maumau_env.dispatcher import CALLER, Dispatcher, Question
+from maumau_env import CALLER, Batch, Dispatcher, Question, as_seed
 
 from ..players.bots import is_agent
 from ..players.driver import Driver, history_of
