@@ -88,8 +88,8 @@ class Shell:
 
     def matches(self):
         """The seed of each row's match, and the learner's seat in it."""
-        tables = self.env.unwrapped._tables
-        return list(zip(tables.batch.seeds.tolist(), tables.seats.tolist(), strict=True))
+        episodes = self.env.unwrapped._episodes
+        return list(zip(episodes.batch.seeds.tolist(), episodes.seats.tolist(), strict=True))
 
 
 @pytest.fixture(params=["single", "vector", "sb3"])

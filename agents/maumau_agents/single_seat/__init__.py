@@ -1,4 +1,4 @@
-"""One seat for a learner, with opponents in the others: `tables`, and three shells around it."""
+"""One seat for a learner, with opponents in the others: `episodes`, and three shells around it."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,7 @@
 """The Stable-Baselines3 shell."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,22 +10,21 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from maumau_env import as_seed
 
-from ..players.protocol import Floats, Masks
-from .env import MauMauEnv
-from .tables import Tables, spaces
+from ..players.protocol import Masks
+from .env import RowView
+from .episodes import OPTIONS, Episodes, one_of
 
 
 class MauMauVecEnv(VecEnv):
     """Many matches as one `VecEnv`. A finished one is replaced within the same step."""
 
     def __init__(self, num_envs: int, seed: int | None = None, **options: Any) -> None:
-        self._tables = Tables(num_envs, seed, **options)
-        self.rules, self.render_mode = self._tables.rules, options.get("render_mode")
-        self.num_envs = len(self._tables.batch)
-        super().__init__(self.num_envs, *spaces())
-        self.metadata.update(MauMauEnv.metadata)
+        self._episodes = episodes = Episodes(num_envs, seed, **options)
+        self.rules, self._returns = episodes.rules, np.zeros(num_envs)
+        self._envs = [_SubEnv(self, row) for row in range(num_envs)]
+        super().__init__(len(self._envs), episodes.observation_space, episodes.action_space)
+        self.metadata.update(RowView.metadata)
         self._next_seed: int | None = None
-        self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
         self._started = time.time()
 
     def seed(self, seed: int | None = None) -> Sequence[int]:
@@ -33,80 +32,105 @@ class MauMauVecEnv(VecEnv):
         self._next_seed = as_seed(seed)
         return [self._next_seed] * self.num_envs
 
-    def reset(self) -> Floats:
+    def reset(self) -> Any:
         if self._next_seed is not None:
-            self._tables.seed(self._next_seed)
-            self._next_seed = None
-        self._tables.reset()
-        self._returns[:] = self._lengths[:] = 0
+            self._episodes.seed(self._next_seed)
+        self._episodes.deal(options=self._options)
+        self._reset_options()
+        self._next_seed, self._returns[:] = None, 0
         self.reset_infos = self._infos()
-        self._tables.refresh_window()
-        return self._tables.observe()
+        self._episodes.refresh_window()
+        return self._episodes.observe()
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        rewards, dones = self._tables.step(self._actions)
+        episodes = self._episodes
+        rewards = episodes.step(self._actions)
         self._returns += rewards
-        self._lengths += 1
+        dones = episodes.terminated | episodes.truncated
         rows = np.flatnonzero(dones)
-        endings = list(map(self._ending, rows.tolist(), self._tables.observe(rows)))
-        self._returns[rows] = self._lengths[rows] = 0
-        self._tables.deal(rows)
+        endings, last = episodes.endings(rows), episodes.observe(rows)
+        for index, row in enumerate(rows.tolist()):
+            endings[index] |= self._summary(row, one_of(last, index))
+        self._returns[rows] = 0
+        episodes.deal(rows)
         infos = self._infos()
-        for row, ending in zip(rows, endings, strict=True):
+        for row, ending in zip(rows.tolist(), endings, strict=True):
+            self.reset_infos[row] = {"action_mask": infos[row]["action_mask"].copy()}
             infos[row].update(ending)
-        self._tables.refresh_window()
-        return self._tables.observe(), rewards, dones, infos
+        episodes.refresh_window()
+        return episodes.observe(), rewards, dones, infos
 
     def action_masks(self) -> Masks:
-        return self._tables.masks()
+        return self._episodes.masks()
 
     def _infos(self) -> list[dict[str, Any]]:
-        return [{"action_mask": mask} for mask in self._tables.masks()]
+        return [{"action_mask": mask} for mask in self._episodes.masks()]
 
-    def _ending(self, row: int, observation: Floats) -> dict[str, Any]:
+    def _summary(self, row: int, observation: Any) -> dict[str, Any]:
         return {
-            **self._tables.outcome(row),
             "terminal_observation": observation,
-            "TimeLimit.truncated": False,
+            "TimeLimit.truncated": not self._episodes.terminated[row],
             "episode": {
-                "r": float(self._returns[row]),
-                "l": int(self._lengths[row]),
+                "r": self._returns.item(row),
+                "l": self._episodes.lengths.item(row),
                 "t": time.time() - self._started,
             },
         }
 
     def get_images(self) -> list[Any]:
-        return self._tables.render()
+        return self._episodes.render()
 
     def render(self, mode: str | None = None) -> Any:
         """The pictures tiled into one, as SB3 does, or the texts one below the other."""
         if self.render_mode == "rgb_array":
             return super().render(mode)
-        texts = self._tables.render()
+        texts = self._episodes.render()
         return "\n\n".join(texts) if self.render_mode == "ansi" else None
 
     def close(self) -> None:
-        self._tables.renderer.close()
+        self._episodes.renderer.close()
 
-    # SB3 expects an environment object behind each row. Here, this object answers for all.
+    # SB3 expects an environment object behind each row.
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
+        envs = self._some(indices)
+        return [getattr(env if hasattr(env, attr_name) else self, attr_name) for env in envs]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        raise AttributeError(f"Cannot set {attr_name!r}: make_vec_env fixes the options.")
+        if attr_name in OPTIONS:
+            raise AttributeError(f"Cannot set {attr_name!r}: make_vec_env fixes the options.")
+        for env in self._some(indices):
+            setattr(env, attr_name, value)
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        if method_name != "action_masks":
-            raise AttributeError(f"env_method answers only 'action_masks', not {method_name!r}.")
-        masks = self.action_masks()
-        return list(masks if indices is None else masks[list(self._get_indices(indices))])
+        if method_name == "action_masks" and indices is None:  # MaskablePPO asks at every step.
+            return list(self.action_masks())
+        return [getattr(env, method_name)(*args, **kwargs) for env in self._some(indices)]
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         """True for `Monitor`, whose `info["episode"]` this class provides."""
-        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
+        return [wrapper_class is Monitor for _ in self._some(indices)]
+
+    def _some(self, indices: VecEnvIndices) -> list["_SubEnv"]:
+        rows = [indices] if isinstance(indices, np.integer) else self._get_indices(indices)
+        return [self._envs[row] for row in rows]
+
+
+class _SubEnv(RowView):
+    def __init__(self, venv: MauMauVecEnv, row: int) -> None:
+        super().__init__(venv._episodes, row)
+        self._returns = venv._returns
+
+    def reset(
+        self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        if seed is not None:
+            raise ValueError("All rows follow one seed: call seed() and reset() on the VecEnv.")
+        self._episodes.deal(np.array([self._row]), [options])
+        self._returns[self._row] = 0
+        return self._show()
