@@ -15,3 +15,4 @@ class Liking:
 
 # The cards, four wishes, DRAW, PASS, MAU, MAU_MAU and CATCH.
 dearest_first = Liking([*map(points_of, range(NUM_CARDS)), 1, 1, 1, 1, 1, 1, 2, 3, 2])
+agent = dearest_first  # What the file's name alone stands for.

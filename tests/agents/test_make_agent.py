@@ -1,5 +1,4 @@
 import pickle
-import random
 import sys
 
 import numpy as np
@@ -97,7 +96,6 @@ def test_a_module_is_found_in_the_current_folder(tmp_path, monkeypatch):
         (r"C:\runs\agent.safetensors", "no file or folder"),
         ("missing.py:bot", "no file .*missing.py"),
         ("no_such_module:bot", "no module named no_such_module"),
-        ("good.py", "good.py:NAME"),
         ("good.py:other", "no attribute 'other'"),
         ("good.py:os", "An agent is a name"),
         ("broken.py:bot", r"SyntaxError.*broken.py, line 4"),
@@ -171,29 +169,10 @@ def test_only_our_own_quick_players_count_as_quick():
     assert not any(recipe_for(agent).quick for agent in slow)
 
 
-def test_a_maskable_ppo_zip_plays_as_its_model_and_leaves_the_global_generators_alone(tmp_path):
-    torch = pytest.importorskip("torch")
-    from sb3_contrib import MaskablePPO
+def test_an_object_that_asks_for_the_rules_is_told_them():
+    class Asking(Fixed):
+        def use_rules(self, rules):
+            self.rules = rules
 
-    from maumau_agents import make_vec_env
-
-    def generators():
-        legacy = np.random.get_state()  # noqa: NPY002
-        return random.getstate(), legacy[1].tolist(), legacy[2], torch.get_rng_state().tolist()
-
-    model = MaskablePPO("MlpPolicy", make_vec_env(2), n_steps=32, seed=7, device="cpu")
-    model.save(tmp_path / "model.zip")
-    random.random()  # So that reseeding with 7 would show.
-    before = generators()
-    actions = first_actions(make_agent(tmp_path / "model.zip"))
-    assert generators() == before
-    batch = Batch(num_games=50, seed=1)
-    own, _ = model.predict(batch.observations, action_masks=batch.action_masks, deterministic=True)
-    assert actions == own.tolist()
-
-    (tmp_path / "cut.zip").write_bytes((tmp_path / "model.zip").read_bytes()[:5000])
-    with pytest.raises(ValueError, match=r"cut\.zip is no saved MaskablePPO"):
-        make_agent(tmp_path / "cut.zip")
-    MaskablePPO("MlpPolicy", "CartPole-v1", device="cpu").save(tmp_path / "pole.zip")
-    with pytest.raises(ValueError, match="another environment"):
-        make_agent(tmp_path / "pole.zip")
+    assert make_agent(Asking(), "prsi").rules == Rules.preset("prsi")
+    assert make_agent(Asking(), Rules(3), seed=1).rules == Rules(3)

@@ -16,6 +16,7 @@ from maumau_env import (
     MAU_MAU,
     OBSERVATION_SIZE,
     PASS,
+    PRESETS,
     Batch,
     Game,
     Rules,
@@ -25,7 +26,16 @@ from maumau_env import (
 from refereed import deal, each_house
 
 NAMES = ["random", "greedy", "expert", "champion", "search@4"]
-PINNED = Path(__file__).parents[1] / "data" / "players-v1.json"
+PINNED = {
+    key: moves
+    for file in sorted((Path(__file__).parents[1] / "data").glob("players-v*.json"))
+    for key, moves in json.loads(file.read_text()).items()
+}
+PINNED_TABLES = {
+    **{f"{players} players": Rules(players) for players in (2, 3, 4)},
+    "house rules": Rules(nine_reverses=False, jack_on_jack=False, play_after_debt=True),
+    **PRESETS,
+}
 
 
 def choice(name, game, seed=0):
@@ -92,8 +102,8 @@ def test_strength_against_greedy(name, players, floor):
     assert result.win_rate > floor
 
 
-def moves_of(name, players):
-    game = Game(Rules(num_players=players), seed=players)
+def moves_of(name, rules):
+    game = Game(rules, seed=rules.num_players)
     agent = make_agent(name, game.rules, seed=5)
     while len(game.history) < 100 and not game.is_over:
         seat = game.current_player
@@ -101,10 +111,10 @@ def moves_of(name, players):
     return " ".join(map(action_name, game.history))
 
 
-@pytest.mark.parametrize("players", [2, 3, 4])
-@pytest.mark.parametrize("name", ["greedy", "expert-v1", "champion-v1", "search-v1"])
-def test_a_released_player_never_changes(name, players):
-    assert moves_of(name, players) == json.loads(PINNED.read_text())[f"{name}, {players} players"]
+@pytest.mark.parametrize("key", PINNED)
+def test_a_released_player_never_changes(key):
+    name, table = key.split(", ")
+    assert moves_of(name, PINNED_TABLES[table]) == PINNED[key]
 
 
 def test_search_sees_a_way_out_and_takes_it():

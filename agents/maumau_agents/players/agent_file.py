@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeAlias
@@ -53,11 +53,15 @@ class AgentFile:
         arrays = (array for layers in self.networks.values() for layer in layers for array in layer)
         return all(np.abs(array).max() <= np.finfo(np.float16).max for array in arrays)
 
+    def unfamiliar(self, rules: Rules) -> tuple[str, ...]:
+        """The fields that differ from its own rules. Who makes the calls is nothing to it."""
+        return tuple(name for name in rules.changes(self.rules) if name != "auto_calls")
+
     def to_bytes(self) -> bytes:
         header = _USAGE | {
             "moves": "sampled" if self.sampled else "best",
             "fields": self.fields,
-            "rules": asdict(self.rules),
+            "rules": self.rules.to_dict(),
         }
         tensors = {
             f"{name}.{depth}.{part}": np.ascontiguousarray(array, np.float16)

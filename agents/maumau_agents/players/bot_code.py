@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib.util
+import inspect
 import sys
 import threading
 import traceback
@@ -17,7 +18,7 @@ _IMPORTING = threading.RLock()  # `sys.path` and `sys.modules` are shared by all
 
 
 def from_source(source: bytes, path: Path, name: str) -> Any:
-    """Run a file's text anew and take `name` from it. The file itself need not exist here.
+    """Run a file's text anew and take `name` from it, or else its one bot. It need not exist here.
 
     It can import the modules beside it. They are forgotten afterwards, so that each of two
     folders can have its own `bot.py` and `helpers.py`.
@@ -35,10 +36,29 @@ def from_source(source: bytes, path: Path, name: str) -> Any:
             for each in new:
                 if each.partition(".")[0] in local:
                     del sys.modules[each]
+    if not name:
+        return _only_bot(module, path.name)
     try:
         return attrgetter(name)(module)
     except AttributeError:  # Its message would give the module's made-up name.
         raise AttributeError(f"{path.name} has no attribute {name!r}") from None
+
+
+def _only_bot(module: ModuleType, file: str) -> Any:
+    """Its `agent`, or else the only public function or class that it defines."""
+    if not isinstance(agent := vars(module).get("agent", module), ModuleType):
+        return agent
+    defined = {
+        name: value
+        for name, value in vars(module).items()
+        if not name.startswith("_")
+        and (inspect.isclass(value) or inspect.isroutine(value))
+        and getattr(value, "__module__", None) == module.__name__
+    }
+    if len(bots := set(defined.values())) == 1:
+        return bots.pop()
+    found = ", ".join(defined) or "no public function or class"
+    raise ValueError(f"{file} defines {found}. Call the bot `agent`, or name it: {file}:NAME")
 
 
 def from_module(module: str, name: str) -> Any:

@@ -75,7 +75,7 @@ def check_form(bot: object) -> None:
 
 
 def as_agent(bot: Any, rules: Rules, seed: int) -> Agent:
-    """An object is itself, reseeded; a class is called; a function is wrapped."""
+    """An object is told the rules and reseeded; a class is called; a function is wrapped."""
     check_form(bot)
     agent: Agent = bot
     if isinstance(bot, type):
@@ -83,10 +83,16 @@ def as_agent(bot: Any, rules: Rules, seed: int) -> Agent:
         if not is_agent(agent):
             raise TypeError(f"The class {bot.__name__} has no method `act`.")
     elif is_agent(bot):
+        tell_rules(agent, rules)
         reseed(agent, seed)
     else:
         agent = FunctionPlayer(bot, rules, seed)
     return agent
+
+
+def tell_rules(agent: object, rules: Rules) -> None:
+    if callable(method := getattr(agent, "use_rules", None)):
+        method(rules)
 
 
 def reseed(agent: object, seed: int) -> None:

@@ -1,25 +1,39 @@
 """The players that come in the box, by name."""
 
 from collections.abc import Callable
+from functools import partial
 
 from maumau_env import Rules
 
-from .expert import ExpertPlayer
-from .network import champion
+from .agent_file import AgentFile
+from .expert import ExpertPlayer, first_expert
+from .network import PolicyPlayer, shipped_network
 from .protocol import Agent
 from .search import SearchPlayer
 from .simple import GreedyPlayer, RandomPlayer
 
+# Each plays the files in weights/ that begin with its name.
+_NETWORKS = (
+    "champion-v1",
+    "hoarder-v1",
+)
+
+
+def _network_player(name: str, rules: Rules, seed: int) -> Agent:
+    return PolicyPlayer(shipped_network(name, rules), rules, seed)
+
+
 _PLAYERS: dict[str, Callable[..., Agent]] = {
     "random": RandomPlayer,
     "greedy": GreedyPlayer,
-    "expert-v1": ExpertPlayer,
-    "champion-v1": champion,
+    "expert-v1": first_expert,
+    "expert-v2": ExpertPlayer,
+    **{name: partial(_network_player, name) for name in _NETWORKS},
     "search-v1": SearchPlayer,
 }
-_NEWEST = {"expert": "expert-v1", "champion": "champion-v1", "search": "search-v1"}
+_NEWEST = {name.partition("-v")[0]: name for name in _PLAYERS}  # The last of its versions.
 
-BUILTIN_NAMES = ("random", "greedy", *_NEWEST)
+BUILTIN_NAMES = tuple(_NEWEST)
 
 
 def full_name(name: str) -> str | None:
@@ -36,10 +50,15 @@ def full_name(name: str) -> str | None:
 
 def searches(name: str) -> bool:
     """Whether the player with this full name looks ahead, which takes an effort and much time."""
-    return _PLAYERS[name.partition("@")[0]] is SearchPlayer
+    return name.startswith("search-")
 
 
 def make_builtin(name: str, rules: Rules, seed: int) -> Agent:
     """The player that `full_name` gave this name."""
     player, _, effort = name.partition("@")
     return _PLAYERS[player](rules, seed, *([int(effort)] if effort else []))
+
+
+def builtin_network(name: str | None, rules: Rules) -> AgentFile | None:
+    """The weights that the player with this full name uses at this table, if it is a network."""
+    return shipped_network(name, rules) if name in _NETWORKS else None

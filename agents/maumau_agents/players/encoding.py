@@ -1,6 +1,7 @@
 """What a network sees: the mask and chosen fields, with the suits in one canonical order.
 
-All four suits are alike, so relabelling them spares a network 23 of every 24 positions.
+All four suits are alike, so relabelling them spares a network 23 of every 24 positions. Suits
+that a smaller deck lacks hold no card, so they sort last and keep their names.
 """
 
 from collections.abc import Sequence
@@ -37,6 +38,10 @@ SHAPES = {
     "drawn_rank": (1, 1, 8),
     "phase": (1, 1, 5),
 }
+SKIP_PENDING = "skip_pending"  # One more, which only tables with `counter_skip` ever set.
+_SHAPES = SHAPES | {SKIP_PENDING: (1, 1, 1)}
+_STARTS = {name: field.start for name, field in STATE_FIELDS.items()}
+_STARTS[SKIP_PENDING] = _STARTS["spare"]
 _HIDDEN_SHAPE = (3, 4, 8)
 _GAINS = {"hand_sizes": 6, "debt": 16, "turn": 4}  # These rarely come near 1 by themselves.
 
@@ -45,12 +50,12 @@ _ORDERS = np.array(list(permutations(range(4))))
 REAL_CARDS = np.arange(NUM_CARDS).reshape(4, 8)[_ORDERS].reshape(len(_ORDERS), NUM_CARDS)
 REAL_ACTIONS = np.hstack([REAL_CARDS, WISH_C + _ORDERS, np.tile([PASS - 1, PASS], (24, 1))])
 
-_SUIT, _HAND, _DISCARD = (STATE_FIELDS[name].start for name in ("suit", "hand", "discard"))
+_SUIT, _HAND, _DISCARD = (_STARTS[name] for name in ("suit", "hand", "discard"))
 
 
 def fields_for(rules: Rules) -> tuple[str, ...]:
     """The fields that a new network reads at this table."""
-    return tuple(SHAPES)
+    return tuple(_SHAPES if rules.counter_skip else SHAPES)
 
 
 @inlined
@@ -101,10 +106,10 @@ class Encoding:
 
     def __init__(self, num_players: int, fields: Sequence[str]) -> None:
         for name in fields:
-            if name not in SHAPES:
-                raise ValueError(f"{name!r} is none of the fields {', '.join(SHAPES)}.")
+            if name not in _SHAPES:
+                raise ValueError(f"{name!r} is none of the fields {', '.join(_SHAPES)}.")
         self.fields = tuple(fields)
-        parts = [REAL_ACTIONS, *(_sources(name, SHAPES[name], num_players) for name in fields)]
+        parts = [REAL_ACTIONS, *(_sources(name, _SHAPES[name], num_players) for name in fields)]
         parts.append(_sources("other_hands", _HIDDEN_SHAPE, num_players - 1))
         gains = [_GAINS.get(name, 1) for name in ("mask", *fields, "other_hands")]
         self._sources = np.ascontiguousarray(np.hstack(parts), np.uint16)
@@ -122,7 +127,7 @@ class Encoding:
 
 def _sources(name: str, shape: tuple[int, int, int], seats: int) -> Ints:
     """For each order of the suits, the positions in a state that this field is read from."""
-    positions = np.arange(STATE_SIZE)[STATE_FIELDS[name]].reshape(shape)[:seats]
+    positions = _STARTS[name] + np.arange(np.prod(shape)).reshape(shape)[:seats]
     return np.array(
         [(positions[:, order] if shape[1] > 1 else positions).ravel() for order in _ORDERS]
     )

@@ -6,20 +6,30 @@ import hashlib
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import cloudpickle
 
-from maumau_env import Rules, as_rules, as_seed
+from maumau_env import Rules, RulesLike, as_rules, as_seed
 
 from . import bot_code
-from .agent_file import AgentFile, read_agent_bytes
-from .bots import as_agent, check_form, is_agent
-from .builtin import BUILTIN_NAMES, full_name, make_builtin, searches
+from .agent_file import AGENT_FILE_NAME, AgentFile, read_agent_bytes
+from .bots import as_agent, check_form, is_agent, tell_rules
+from .builtin import BUILTIN_NAMES, make_builtin, searches
 from .expert import ExpertPlayer
+from .names import anchored as anchored
+from .names import (
+    as_path,
+    bots_in,
+    builtin_name,
+    exists,
+    is_python,
+    is_training_folder,
+    split_label,
+)
 from .network import PolicyPlayer
 from .protocol import Agent
 from .sb3_zip import ZipPlayer
@@ -34,29 +44,32 @@ MAX_ZIP_BYTES = 2**30
 _QUICK_CLASSES = RandomPlayer, GreedyPlayer, ExpertPlayer, PolicyPlayer, ZipPlayer  # No subclass.
 
 
-def make_agent(agent: AgentLike, rules: Rules | None = None, seed: int | None = None) -> Agent:
+def make_agent(agent: AgentLike, rules: RulesLike = None, seed: int | None = None) -> Agent:
     """An agent from its name, a path, `module:name`, `file.py:name`, an object, class or function.
 
     An object with `act` is returned itself, reseeded if a seed is given and it has a `seed` method.
     """
-    rules, number = as_rules(rules), as_seed(seed)
+    table, number = as_rules(rules), as_seed(seed)
     if isinstance(agent, str | os.PathLike):
-        return recipe_for(agent).make(rules, number)
+        return recipe_for(agent).make(table, number)
     if seed is None and is_agent(agent):
+        if rules is not None:
+            tell_rules(agent, table)
         return agent  # type: ignore[return-value]
-    return as_agent(agent, rules, number)
+    return as_agent(agent, table, number)
 
 
 @dataclass(frozen=True)
 class Recipe:
     """Makes one agent afresh, as often as needed and in any process: it holds its file's bytes."""
 
-    name: str  # As the user gave it.
+    name: str  # As the user gave it, or its label.
     full_name: str
     make: Maker
     sha256: str | None = None
     quick: bool = False  # Known to need microseconds for a choice.
     builtin: bool = False  # Its name does not tell: a user's function may be called `greedy`.
+    named_code: bool = False  # A user's code, named by its file or module.
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Plain pickle would refuse a lambda, and lose a class that a notebook defined.
@@ -69,53 +82,67 @@ def _unpickle_recipe(fields: bytes) -> Recipe:
 
 def recipe_for(agent: AgentLike) -> Recipe:
     """Find an agent and read its file, without running any of the user's code."""
-    if not isinstance(agent, str | os.PathLike):
+    if isinstance(agent, os.PathLike):
+        return _recipe_for_place(os.fspath(agent), os.fspath(agent))
+    if not isinstance(agent, str):
         return _recipe_for_object(agent)
-    text = os.fspath(agent)
-    if isinstance(agent, str) and (builtin := full_name(text)):
+    label, text = split_label(agent)
+    if builtin := builtin_name(text):
         make = partial(make_builtin, builtin)
-        return Recipe(text, builtin, make, quick=not searches(builtin), builtin=True)
-    path = _as_path(text)
-    if text and os.path.exists(path):  # noqa: PTH110, for `Path.exists` fails on a very long name.
-        return _recipe_for_path(text, path)
+        recipe = Recipe(text, builtin, make, quick=not searches(builtin), builtin=True)
+    else:
+        recipe = _recipe_for_place(text, agent)
+    return replace(recipe, name=label or text)
+
+
+def _recipe_for_place(text: str, typed: str) -> Recipe:
+    if exists(text):
+        return _recipe_for_path(text, as_path(text))
     place, _, name = text.rpartition(":")  # The last colon: a Windows path has one of its own.
-    if place.lower().endswith(".py"):
-        file = _as_path(place).absolute()
-        source = _read(file, MAX_BOT_BYTES)
-        find = partial(bot_code.from_source, source, file, name)
-        return Recipe(text, text, partial(_from_code, text, find), _digest(source))
+    if is_python(place):
+        return _recipe_for_source(text, as_path(place), name)
     if all(word.isidentifier() for word in f"{place}.{name}".split(".")):
         if not bot_code.module_exists(place):
-            raise ValueError(f"Unknown agent '{text}': there is no module named {place}.")
+            raise ValueError(f"Unknown agent '{typed}': there is no module named {place}.")
         find = partial(_copy_from_module, place, name)
-        return Recipe(text, text, partial(_from_code, text, find))
+        return Recipe(text, text, partial(_from_code, text, find), named_code=True)
     close = difflib.get_close_matches(text.lower(), BUILTIN_NAMES, 1)
     raise ValueError(
-        f"Unknown agent '{text}': no file or folder has that name. "
+        f"Unknown agent '{typed}': no file or folder has that name. "
         + (f"Did you mean {close[0]}? " if close else "")
         + f"An agent is {', '.join(BUILTIN_NAMES)}, a path, module:name or file.py:name."
     )
 
 
-def anchored(text: str) -> str:
-    """An agent's name with any path in it made absolute, so that it holds in every folder."""
-    place, _, name = text.rpartition(":")
-    if full_name(text):
-        return text
-    if text and os.path.exists(path := _as_path(text)):  # noqa: PTH110
-        return os.path.abspath(path)  # noqa: PTH100, for `resolve` would follow a link.
-    return f"{anchored(place)}:{name}" if place.lower().endswith(".py") else text
-
-
 def _recipe_for_path(text: str, path: Path) -> Recipe:
-    suffix = path.suffix.lower() if path.is_file() else ""
-    if suffix == ".py":
-        raise ValueError(f"Say which function, class or object of {text} plays: {text}:NAME.")
-    if suffix == ".zip":  # By name alone, so that nothing that looks harmless can run code.
+    if path.is_dir():
+        _check_folder(text, path)
+    elif is_python(path.name):
+        return _recipe_for_source(text, path, "")
+    elif path.suffix.lower() == ".zip":  # By name alone: nothing that looks harmless runs code.
         data = _read(path, MAX_ZIP_BYTES)
         return Recipe(text, text, partial(ZipPlayer, data, text), _digest(data), quick=True)
     data = read_agent_bytes(path)
     return Recipe(text, text, partial(_from_agent_file, data, text), _digest(data), quick=True)
+
+
+def _check_folder(text: str, folder: Path) -> None:
+    """Naming a folder never runs code, so say what to name instead."""
+    if (folder / AGENT_FILE_NAME).exists():
+        return
+    if is_training_folder(folder) and (bot := folder / "agent.py").exists():
+        raise ValueError(f"The agent in {text} is Python code. To run that code, name {bot}.")
+    if bots := bots_in(folder):
+        raise ValueError(
+            f"{text} is a folder of bots, which only a tournament takes. "
+            f"Name one of them, such as {bots[0][1]}."
+        )
+
+
+def _recipe_for_source(text: str, file: Path, name: str) -> Recipe:
+    source = _read(file.absolute(), MAX_BOT_BYTES)
+    find = partial(bot_code.from_source, source, file.absolute(), name)
+    return Recipe(text, text, partial(_from_code, text, find), _digest(source), named_code=True)
 
 
 def _recipe_for_object(bot: Any) -> Recipe:
@@ -142,18 +169,14 @@ def _copy_from_module(module: str, name: str) -> Any:
 def _from_code(name: str, find: Callable[[], Any], rules: Rules, seed: int) -> Agent:
     try:
         return as_agent(find(), rules, seed)
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
         raise ValueError(f"{name} could not be made. {bot_code.describe(error)}.") from error
 
 
 def _from_agent_file(data: bytes, name: str, rules: Rules, seed: int) -> Agent:
     return PolicyPlayer(AgentFile.from_bytes(data, name), rules, seed)
-
-
-def _as_path(text: str) -> Path:
-    """A path as typed, or else with the backslashes of Windows read as separators."""
-    typed = os.path.expanduser(text)  # noqa: PTH111, for `Path`'s fails on an unknown user.
-    return Path(typed if os.path.exists(typed) else typed.replace("\\", "/"))  # noqa: PTH110
 
 
 def _read(path: Path, limit: int) -> bytes:

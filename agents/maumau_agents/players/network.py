@@ -1,5 +1,6 @@
 """A trained network as a player. NumPy alone runs it."""
 
+import hashlib
 from functools import cache
 from importlib.resources import files
 
@@ -41,6 +42,15 @@ class NetworkPlayer(Player):
         super().__init__(rules, seed)
         self.agent = agent
 
+    @property
+    def unfamiliar_rules(self) -> tuple[str, ...]:
+        """The fields of the rules in force that its training had otherwise."""
+        return self.agent.unfamiliar(self.rules)
+
+    @property
+    def weights_sha256(self) -> str:
+        return hashlib.sha256(self.agent.to_bytes()).hexdigest()
+
     def act_on_rows(
         self, seen: Floats, masks: Masks, rows: Ints, uniforms: Uniforms | None = None
     ) -> Ints:
@@ -79,18 +89,20 @@ class PolicyPlayer(NetworkPlayer):
 
 
 def shipped_network(name: str, rules: Rules) -> AgentFile:
-    """The weights of a built-in network for this table."""
-    return _shipped(f"{name}-{rules.num_players}p.safetensors")
+    """Of a built-in network's files, the one whose table is most like this one, size first."""
+
+    def distance(agent: AgentFile) -> tuple[int, int]:
+        return abs(agent.rules.num_players - rules.num_players), len(agent.unfamiliar(rules))
+
+    return min(_shipped_files(name), key=distance)
 
 
 @cache
-def _shipped(file: str) -> AgentFile:
-    return AgentFile.from_bytes((files(__package__) / "weights" / file).read_bytes(), file)
+def _shipped_files(name: str) -> list[AgentFile]:
+    weights = sorted((files(__package__) / "weights").iterdir(), key=lambda file: file.name)
+    own = [file for file in weights if file.name.startswith(f"{name}-")]
+    return [AgentFile.from_bytes(file.read_bytes(), file.name) for file in own]
 
 
 def champion_file(num_players: int) -> AgentFile:
     return shipped_network("champion-v1", Rules(num_players))
-
-
-def champion(rules: Rules, seed: int) -> PolicyPlayer:
-    return PolicyPlayer(shipped_network("champion-v1", rules), rules, seed)

@@ -5,10 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from maumau_env import NUM_CARDS, count_bits, inlined
+from maumau_env import NUM_CARDS, Rules, count_bits, inlined
 
 ALL_CARDS = (1 << NUM_CARDS) - 1
 FOUR_OF_A_RANK = 0x01010101  # Shifted by a rank, these are its cards.
+
+
+def cards_with(rules: Rules, *powers: str) -> int:
+    """The cards that have any of these powers at this table."""
+    return sum(FOUR_OF_A_RANK << rank for rank in range(8) if rules.power_of(rank) in powers)
 
 
 @inlined

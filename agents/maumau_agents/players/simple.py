@@ -5,12 +5,12 @@ from numpy.typing import ArrayLike
 
 from maumau_env import (
     DRAW,
-    JACK,
     NUM_ACTIONS,
     NUM_CARDS,
     OBSERVATION_FIELDS,
     PASS,
     WISH_C,
+    Rules,
     compiled,
     count_bits,
     inlined,
@@ -20,7 +20,7 @@ from maumau_env import (
 from .player import Player
 from .protocol import Floats, Ints, Masks, Probabilities, Uniforms, checked_rows
 from .routine import CHOICE, routine_action
-from .sets import ALL_CARDS, FOUR_OF_A_RANK, as_set, lowest, suit_length
+from .sets import ALL_CARDS, as_set, cards_with, lowest, suit_length
 
 _HAND = OBSERVATION_FIELDS["hand"].start
 
@@ -99,5 +99,9 @@ class GreedyPlayer(EvenPlayer):
 
     act_with_coins = Player.act_with_coins
 
+    def __init__(self, rules: Rules, seed: int) -> None:
+        super().__init__(rules, seed)
+        self._wilds = cards_with(rules, "wild")
+
     def _fill_options(self, seen: Floats, masks: Masks, rows: Ints, options: Ints) -> None:
-        _greedy_options(seen, masks, rows, FOUR_OF_A_RANK << JACK, options)
+        _greedy_options(seen, masks, rows, self._wilds, options)
