@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 if TYPE_CHECKING:
-    from .evaluation.arena import BotError
-    from .evaluation.pairings import evaluate
-    from .evaluation.round_robin import tournament
+    from .evaluation import BotError, evaluate, tournament
     from .players.bots import DEFER
     from .players.loading import make_agent
     from .players.protocol import Agent
@@ -21,13 +19,13 @@ if TYPE_CHECKING:
 _HOMES = {
     "DEFER": "players.bots",
     "Agent": "players.protocol",
-    "BotError": "evaluation.arena",
+    "BotError": "evaluation",
     "TrainSettings": "training.settings",
-    "evaluate": "evaluation.pairings",
+    "evaluate": "evaluation",
     "exploit": "training.exploit",
     "make_agent": "players.loading",
     "make_vec_env": "single_seat",
-    "tournament": "evaluation.round_robin",
+    "tournament": "evaluation",
     "train": "training.run",
 }
 
@@ -46,7 +44,7 @@ __all__ = [
 
 gymnasium.register(
     "MauMau-v0",
-    entry_point=f"{__name__}.single_seat.env:MauMauEnv",
+    entry_point=f"{__name__}.single_seat.env:SingleSeatEnv",
     vector_entry_point=f"{__name__}.single_seat.vector:MauMauVectorEnv",
 )
 

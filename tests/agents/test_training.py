@@ -1,5 +1,6 @@
 """Both learners, and the run around them."""
 
+import csv
 import json
 import random
 import shutil
@@ -21,7 +22,7 @@ from maumau_agents.players.outlook import WORTH, outlook
 from maumau_agents.players.routine import CHOICE, routine_actions
 from maumau_agents.training import batch_ppo
 from maumau_agents.training.folder import RunFolder
-from maumau_agents.training.tables import Tables
+from maumau_agents.training.matches import Matches
 from maumau_env import Rules
 from sample_bots import Fixed, defers, write_bot
 
@@ -37,6 +38,15 @@ def tiny(out, **settings):
     return train(TrainSettings(out, **TINY | {"steps": ROLLOUT} | settings))
 
 
+def matches_of(rules, games, named=(), **settings):
+    settings = {
+        "opponent": "greedy" if named else "self",
+        "rules": rules,
+        "games": games,
+    } | settings
+    return batch_ppo.BatchPPO(TrainSettings("unused", **TINY | settings), 0, named, None).matches
+
+
 def contents(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
@@ -50,7 +60,14 @@ def test_learns_to_beat_greedy(tmp_path, opponent):
     path = train(TrainSettings(tmp_path, opponent, steps=500_000, **settings))
     assert evaluate([path], matches=2000, seed=1)[0].ci95[0] > 0.55
     assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
-    assert b"win_rate/expert" in b"".join(contents(tmp_path / "tensorboard").values())
+    logs = b"".join(contents(tmp_path / "tensorboard").values())
+    assert b"win_rate/expert" in logs
+    assert b"train/clip_fraction" in logs
+    first, last = csv.DictReader((tmp_path / "curve.csv").read_text().splitlines())
+    assert int(first["steps"]) < 500_000 <= int(last["steps"])
+    assert float(last["low_greedy"]) < float(last["win_rate_greedy"]) < float(last["high_greedy"])
+    for name in ("approx_kl", "clip_fraction", "entropy", "explained_variance"):
+        assert 0 < float(first[name]) < 1.5, name
 
 
 def test_advantages_follow_each_seat_through_a_round():
@@ -60,7 +77,7 @@ def test_advantages_follow_each_seat_through_a_round():
     rewards = torch.tensor([[0.0, 0, 0], [0, 0, 0], [1000, 2000, 3000]])[:, None]
 
     def returns(gae_lambda):
-        gains = batch_ppo.advantages(values, movers, rewards, ended, gae_lambda)
+        gains = batch_ppo.generalised_advantages(values, movers, rewards, ended, gae_lambda)
         return (gains + values[:-1])[:, 0].tolist()
 
     assert returns(1) == [[1000, 2000, 3000], [2000, 3000, 1000], [3000, 1000, 2000]]
@@ -70,12 +87,12 @@ def test_advantages_follow_each_seat_through_a_round():
 @pytest.mark.parametrize("players", [2, 3, 4])
 def test_each_seat_gets_its_own_reward(players):
     rules = Rules(num_players=players, target_score=10_000)
-    tables, greedy = Tables(rules, 50, 0, "outlook", None, 0), make_agent("greedy", rules, 0)
-    batch, rounds = tables.batch, 0
+    matches, greedy = matches_of(rules, 50), make_agent("greedy", rules, 0)
+    batch, rounds = matches.batch, 0
     for _ in range(60):
         assert (routine_actions(batch.action_masks) == CHOICE).all()
         before = batch.scores
-        rewards, ended = tables.play(greedy.act(batch.observations, batch.action_masks))
+        rewards, ended = matches.step(greedy.act(batch.observations, batch.action_masks))
         assert np.array_equal(ended, (batch.scores != before).any(axis=1))
         assert np.array_equal(rewards > 0, batch.scores > before)
         rounds += ended.sum()
@@ -83,14 +100,14 @@ def test_each_seat_gets_its_own_reward(players):
 
 
 def test_a_rival_plays_all_seats_but_the_learners():
-    rules = Rules(num_players=3)
-    tables = Tables(rules, 9, 0, "points", make_agent("greedy", rules, 0), contested=6)
+    rules = Rules(num_players=3, target_score=10_000)
+    matches = matches_of(rules, 30, [make_agent("greedy", rules, 0)])
     movers = set()
     for _ in range(30):
-        movers |= set(enumerate(tables.batch.current_players.tolist()))
-        tables.play(tables.batch.random_actions())
-    assert {(row, seat) for row, seat in movers if row < 6} == {(row, row % 3) for row in range(6)}
-    assert len(movers) == 6 + 3 * 3
+        movers |= set(enumerate(matches.batch.current_players.tolist()))
+        matches.step(matches.batch.random_actions())
+    assert sorted(row for row, _ in movers) == list(range(30))
+    assert {seat for _, seat in movers} == {0, 1, 2}
 
 
 def test_the_outlook_is_a_chance_that_favours_the_leader():
@@ -101,11 +118,11 @@ def test_the_outlook_is_a_chance_that_favours_the_leader():
 
 
 def test_a_match_of_one_round_pays_its_result():
-    tables = Tables(Rules(target_score=1), 20, 0, "outlook", None, 0)
+    matches = matches_of(Rules(target_score=1), 20)
     greedy, paid = make_agent("greedy", seed=0), set()
     for _ in range(30):
-        rewards, ended = tables.play(
-            greedy.act(tables.batch.observations, tables.batch.action_masks)
+        rewards, ended = matches.step(
+            greedy.act(matches.batch.observations, matches.batch.action_masks)
         )
         paid |= set(rewards[ended].ravel().tolist())
     assert paid == {WORTH / 2, -WORTH / 2}
@@ -159,11 +176,11 @@ def test_a_resumed_run_meets_fresh_deals(tmp_path, monkeypatch):
     seeds = []
 
     def recording(*arguments):
-        tables = Tables(*arguments)
-        seeds.extend(tables.batch.seeds.tolist())
-        return tables
+        matches = Matches(*arguments)
+        seeds.extend(matches.batch.seeds.tolist())
+        return matches
 
-    monkeypatch.setattr(batch_ppo, "Tables", recording)
+    monkeypatch.setattr(batch_ppo, "Matches", recording)
     tiny(tmp_path, opponent="self")
     train(TrainSettings(tmp_path, resume=True, steps=2 * ROLLOUT))
     assert len(set(seeds)) == len(seeds) == 2 * TINY["games"]

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from maumau_env import OBSERVATION_VERSION, as_seed, write_atomically
 
 from ..players.agent_file import AGENT_FILE_NAME, AgentFile, unpack
 from ..players.loading import anchored, recipe_for
+from .curve import curve_csv, curve_png
 from .settings import SELF, TrainSettings
 
 _VERSIONS = {"format_version": 1, "observation_version": OBSERVATION_VERSION}
@@ -37,7 +38,7 @@ class RunFolder:
         self.settings = path / "settings.json"
         self.checkpoint = path / "checkpoint.safetensors"
         self.agent = path / AGENT_FILE_NAME
-        self.curve = path / "curve.png"
+        self.curve, self.curve_table = path / "curve.png", path / "curve.csv"
         self.tensorboard = path / "tensorboard"
         self._lock = path / ".lock"
 
@@ -92,7 +93,7 @@ class RunFolder:
         with lock:
             stale = list(self.path.glob(".*.partial"))
             if not settings.resume:
-                stale += self.checkpoint, self.agent, self.curve
+                stale += self.checkpoint, self.agent, self.curve, self.curve_table
                 shutil.rmtree(self.tensorboard, ignore_errors=True)
             for file in stale:
                 file.unlink(missing_ok=True)
@@ -103,6 +104,13 @@ class RunFolder:
         header = {"maumau_checkpoint": json.dumps(_VERSIONS | asdict(history))}
         write_atomically(self.checkpoint, safetensors.numpy.save(arrays, header))
         write_atomically(self.agent, agent.to_bytes())
+
+    def save_curve(self, history: History, players: int) -> None:
+        """On Windows a viewer may hold a file. The next report makes up for this one."""
+        with suppress(PermissionError):
+            write_atomically(self.curve, curve_png(history.reports, players))
+        with suppress(PermissionError):
+            write_atomically(self.curve_table, curve_csv(history.reports))
 
     def load(self) -> tuple[History, dict[str, NDArray[Any]]]:
         """The last checkpoint; before the first, a blank history and no arrays."""

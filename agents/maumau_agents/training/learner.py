@@ -10,6 +10,7 @@ from torch import nn
 from ..players.agent_file import AgentFile, Layers
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
+Figures: TypeAlias = Mapping[str, float]
 
 
 class Diverged(ValueError):
@@ -23,8 +24,8 @@ class Diverged(ValueError):
 
 
 class Learner(Protocol):
-    def improve(self, progress: float) -> tuple[int, Mapping[str, float]]:
-        """One rollout and one update. Returns the steps taken, and figures for TensorBoard."""
+    def improve(self, progress: float) -> tuple[int, Figures]:
+        """One rollout and one update. Returns the steps taken, and figures for the logs."""
 
     def agent_file(self) -> AgentFile: ...
 

@@ -1,7 +1,7 @@
 """sb3-contrib's `MaskablePPO` against a named opponent."""
 
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -21,8 +21,10 @@ from ..players.protocol import Agent, Floats
 from ..players.routine import CHOICE, routine_actions
 from ..seeds import derive_seed
 from ..single_seat.sb3 import MauMauVecEnv
-from .learner import Arrays, Diverged, as_device, export_layers, restore_torch, save_torch
+from .learner import Arrays, Diverged, Figures, as_device, export_layers, restore_torch, save_torch
 from .settings import TrainSettings
+
+_LOGGED = "value_loss", "approx_kl", "clip_fraction", "explained_variance"
 
 
 @contextmanager
@@ -94,16 +96,16 @@ class MaskablePPOLearner:
         matches.seed(seed)  # SB3 has just seeded them with its own 32 bits.
         self.model.set_logger(Logger(None, []))
 
-    def improve(self, progress: float) -> tuple[int, Mapping[str, float]]:
+    def improve(self, progress: float) -> tuple[int, Figures]:
         learning_rate, self.model.ent_coef = self.settings.schedule(progress)
         self.model.lr_schedule = lambda _: learning_rate
         steps = self.settings.games * self.settings.horizon
         self.model.learn(steps, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
         logged = self.model.logger.name_to_value
         return steps, {
-            "entropy": -logged["train/entropy_loss"],
-            "policy_loss": logged["train/policy_gradient_loss"],
-            "value_loss": logged["train/value_loss"],
+            "policy_loss": float(logged["train/policy_gradient_loss"]),
+            "entropy": -float(logged["train/entropy_loss"]),
+            **{name: float(logged[f"train/{name}"]) for name in _LOGGED},
         }
 
     def agent_file(self) -> AgentFile:

@@ -1,20 +1,19 @@
 """What a run shows: a progress bar, win rates as it goes, TensorBoard logs and a learning curve."""
 
-import io
-from collections.abc import Mapping
 from typing import Any, Self
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from torch.utils.tensorboard import SummaryWriter
 
-from maumau_env import as_rules, write_atomically
+from maumau_env import as_rules
 
-from ..evaluation.pairings import evaluate
+from ..evaluation import evaluate
 from ..players.agent_file import AgentFile
 from ..players.network import NetworkPlayer
 from ..seeds import derive_seed
 from .folder import History, RunFolder
+from .learner import Figures
 from .settings import TrainSettings
 
 YARDSTICKS = ("greedy", "expert")
@@ -55,7 +54,8 @@ class Monitor:
     def report_is_due(self) -> bool:
         return int(self._progress * self._settings.reports) > self._reported
 
-    def show(self, figures: Mapping[str, float]) -> None:
+    def show(self, figures: Figures) -> None:
+        self._figures = figures
         steps, seconds = self._history.steps, self._history.seconds
         for name, value in figures.items():
             self._board.add_scalar(f"train/{name}", value, steps)
@@ -68,9 +68,8 @@ class Monitor:
         player, matches = NetworkPlayer(agent, self._rules, seed), self._settings.report_matches
         results = evaluate([player], YARDSTICKS, self._rules, matches, seed)
         rates = {result.opponent: (result.win_rate, *result.ci95) for result in results}
-        history.reports.append(
-            {"steps": history.steps, "seconds": history.seconds, "matches": matches, "wins": rates}
-        )
+        spent = {"steps": history.steps, "seconds": history.seconds}
+        history.reports.append({**spent, "matches": matches, "wins": rates, **self._figures})
         self._reported = int(self._progress * self._settings.reports)
         for name, (rate, _, _) in rates.items():
             self._board.add_scalar(f"win_rate/{name}", rate, history.steps)
@@ -82,25 +81,4 @@ class Monitor:
             f"{self._progress:4.0%} {history.steps / 1e6:5.1f}M steps: "
             f"wins {wins} (n={results[0].matches:,})"
         )
-        write_atomically(self._folder.curve, _curve(history, self._rules.num_players))
-
-
-def _curve(history: History, players: int) -> bytes:
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import EngFormatter, PercentFormatter
-
-    figure = Figure(figsize=(6.4, 4), layout="constrained")
-    axes, steps = figure.subplots(), [report["steps"] for report in history.reports]
-    for name in YARDSTICKS:
-        rates, lows, highs = zip(*(report["wins"][name] for report in history.reports), strict=True)
-        (line,) = axes.plot(steps, rates, marker=".", label=f"against {name}")
-        axes.fill_between(steps, lows, highs, color=line.get_color(), alpha=0.2, linewidth=0)
-    axes.axhline(1 / players, color="grey", linestyle="--", linewidth=0.8, label="an even share")
-    matches = history.reports[-1]["matches"]
-    axes.set(xlabel="steps", ylabel=f"wins of {matches:,} matches, with 95% intervals", xlim=0)
-    axes.xaxis.set_major_formatter(EngFormatter())
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.legend(loc="lower right")
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=120)
-    return picture.getvalue()
+        self._folder.save_curve(history, self._rules.num_players)

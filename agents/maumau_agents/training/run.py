@@ -1,7 +1,5 @@
 """A training run, from its settings to its agent file."""
 
-import signal
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,6 +9,7 @@ from typing import TYPE_CHECKING
 from maumau_env import IllegalAction, as_rules
 
 from ..extras import require_extra
+from ..interrupts import interruptible, patiently
 from ..players.agent_file import AgentFile, read_agent_bytes
 from ..players.bot_code import describe
 from ..players.builtin import full_name
@@ -30,6 +29,7 @@ class OpponentError(ValueError):
     """The opponent raised, or gave no legal action."""
 
 
+@interruptible()
 def train(settings: TrainSettings) -> Path:
     """Train an agent, and return the path of its file.
 
@@ -58,7 +58,7 @@ def train(settings: TrainSettings) -> Path:
             from .batch_ppo import BatchPPO
 
             with _blaming_the_opponent(settings):  # It may have the first move.
-                learner = BatchPPO(settings, seed, opponent, start)
+                learner = BatchPPO(settings, seed, [opponent] if opponent else [], start)
         if arrays:
             learner.restore(arrays)
         with folder.claim(settings):  # Last, so that a mistake leaves the folder untouched.
@@ -75,7 +75,7 @@ def _spend_budget(
         folder.save(history, learner.save(), learner.agent_file())
         return f"Saved after {history.steps:,} steps; --resume goes on from there in {folder.path}."
 
-    with Monitor(settings, folder, history) as monitor, _patient_ctrl_c() as interrupted:
+    with Monitor(settings, folder, history) as monitor, patiently() as interrupted:
         began, saved_at = time.monotonic() - history.seconds, history.seconds
         while (progress := settings.progress(history.steps, history.seconds)) < 1:
             try:
@@ -156,23 +156,3 @@ def _torch_threads(threads: int) -> Iterator[None]:
             yield
     finally:
         torch.set_num_threads(before)
-
-
-@contextmanager
-def _patient_ctrl_c() -> Iterator[threading.Event]:
-    """The first Ctrl-C only sets the event, so that an update can finish. A second one raises."""
-    interrupted = threading.Event()
-    ours = signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    if not ours or threading.current_thread() is not threading.main_thread():
-        yield interrupted
-        return
-
-    def note(*_: object) -> None:
-        interrupted.set()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    signal.signal(signal.SIGINT, note)
-    try:
-        yield interrupted
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)

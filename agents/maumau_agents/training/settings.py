@@ -173,6 +173,7 @@ class TrainSettings:
         """What is saved with the run."""
         unsaved = ("out", "resume", "overwrite")
         values = asdict(replace(self, opponent=self.opponent_name))
+        values["rules"] = as_rules(self.rules).to_dict()
         return {name: value for name, value in values.items() if name not in unsaved}
 
     def continuing(self, saved: dict[str, Any]) -> Self:

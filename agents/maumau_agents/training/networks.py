@@ -1,0 +1,115 @@
+"""An agent file's perceptrons in torch, where they can learn."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from maumau_env import as_rules
+
+from ..players.agent_file import AgentFile, Layers, network_ends
+from ..players.encoding import NUM_CHOICES, REAL_ACTIONS, Encoding
+from ..players.protocol import Floats, Ints, Masks
+from .learner import Diverged, export_layers
+from .settings import TrainSettings
+
+NEVER = -1e4  # Added to the logit of an illegal action. Minus infinity would make the entropy NaN.
+BLOCK = 32  # torch prepares a product anew for each number of rows, so a player rounds them up.
+
+
+class Networks(nn.ModuleDict):
+    def __init__(self, agent: AgentFile, device: torch.device) -> None:
+        super().__init__({name: _perceptron(layers) for name, layers in agent.networks.items()})
+        self.rules, self.encoding, self.device = agent.rules, agent.encoding, device
+        self.precision = torch.bfloat16 if _has_bfloat16(device) else torch.float32
+        self.to(device)
+
+    @classmethod
+    def new(
+        cls, settings: TrainSettings, seed: int, start: AgentFile | None, device: torch.device
+    ) -> Self:
+        """Those of `start`, and fresh ones for what it lacks."""
+        rules, generator = as_rules(settings.rules), torch.Generator().manual_seed(seed)
+        encoding = Encoding(rules.num_players, start.fields if start else settings.input_fields)
+        given: Mapping[str, Layers] = start.networks if start else {}
+        networks = {}
+        for name, (inputs, outputs) in network_ends(encoding, rules.num_players).items():
+            if width := settings.belief_width if name == "belief" else settings.width:
+                sizes = [inputs, *[width] * settings.depth, outputs]
+                networks[name] = given.get(name) or _fresh_layers(sizes, generator)
+        return cls(AgentFile(rules, encoding.fields, networks), device)
+
+    def ask(self, name: str, features: Tensor) -> Tensor:
+        """Only the critic reads the hidden hands, with which the features end."""
+        seen = features if name == "critic" else features[:, : self.encoding.size]
+        with torch.autocast(self.device.type, torch.bfloat16, self.precision == torch.bfloat16):
+            outputs: Tensor = self[name](seen)
+        return outputs.float()
+
+    def logits(self, features: Tensor) -> Tensor:
+        illegal = 1 - features[:, :NUM_CHOICES].float()  # Features begin with the mask.
+        return self.ask("policy", features).add(illegal, alpha=NEVER)
+
+    def sample(self, features: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        """A column of choices, and one of their log-probabilities."""
+        probabilities = self.logits(features).softmax(1)
+        sums = probabilities.cumsum(1)
+        uniforms = 1 - torch.rand(len(sums), 1, generator=generator, device=self.device)
+        choices = torch.searchsorted(sums, uniforms * sums[:, -1:])
+        if sums[:, -1].isnan().any() or not features.gather(1, choices).all():
+            raise Diverged
+        return choices, probabilities.gather(1, choices).log()
+
+    def agent_file(self, sampled: bool) -> AgentFile:
+        networks = {name: export_layers(network.children()) for name, network in self.items()}
+        return AgentFile(self.rules, self.encoding.fields, networks, sampled)
+
+
+class Sampler:
+    """Networks as an opponent in training: several times as fast as NumPy, in bfloat16."""
+
+    plays_routine = True
+
+    def __init__(self, networks: Networks, seed: int) -> None:
+        self.networks = networks
+        self._generator = torch.Generator(networks.device).manual_seed(seed)
+
+    @torch.no_grad()
+    def act(self, observations: Floats, action_masks: Masks) -> Ints:
+        encoded, orders = self.networks.encoding(observations, action_masks)
+        features = torch.from_numpy(encoded).to(self.networks.device, self.networks.precision)
+        padding = features[:1].expand(-len(features) % BLOCK, -1)
+        choices, _ = self.networks.sample(torch.cat([features, padding]), self._generator)
+        return np.asarray(REAL_ACTIONS[orders, choices.cpu().numpy()[: len(orders), 0]])
+
+
+def _fresh_layers(sizes: list[int], generator: torch.Generator) -> Layers:
+    layers = []
+    for depth, (inputs, outputs) in enumerate(pairwise(sizes), start=2):
+        gain = 0.01 if depth == len(sizes) else 2**0.5  # At first, all moves are equally likely.
+        weight = nn.init.orthogonal_(torch.empty(outputs, inputs), gain, generator)
+        layers.append((weight.numpy(), np.zeros(outputs, np.float32)))
+    return layers
+
+
+def _perceptron(layers: Layers) -> nn.Sequential:
+    modules: list[nn.Module] = []
+    for weight, bias in layers:
+        linear = nn.Linear(weight.shape[1], weight.shape[0], device="meta")  # Draws no numbers.
+        linear.weight, linear.bias = (
+            nn.Parameter(torch.tensor(weight)),
+            nn.Parameter(torch.tensor(bias)),
+        )
+        modules += [linear, nn.ReLU(inplace=True)]
+    return nn.Sequential(*modules[:-1])
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Whether half-width products are fast there. The weights keep their full width."""
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    supported = getattr(torch.cpu, "_is_avx512_bf16_supported", None)  # Not in every release.
+    return bool(device.type == "cpu" and supported and supported())
