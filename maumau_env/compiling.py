@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import Any, NoReturn, TypeVar, cast
+from typing import Any, Generic, NoReturn, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache, NullCache
@@ -23,16 +23,35 @@ def compiled(function: Function) -> Function:
 
     The function releases the GIL, checks no index and cannot allocate arrays.
     """
-    if numba.config.DISABLE_JIT:
-        return cast(Function, _refuse)
-    dispatcher = numba.njit(**_OPTIONS)(function)
-    dispatcher._cache = _DiskCache(function)
-    return cast(Function, dispatcher)
+    return cast(Function, _dispatcher(function, _OPTIONS))
+
+
+class Direct(Generic[Function]):
+    """As `compiled`, for a function so short that the call is most of its cost. Use its `call`.
+
+    It keeps the GIL, and trusts that every call has arguments of the first one's types.
+    """
+
+    def __init__(self, function: Function) -> None:
+        self._dispatcher = _dispatcher(function, _OPTIONS | {"nogil": False})
+        self.call = cast(Function, _refuse if numba.config.DISABLE_JIT else self._first_call)
+
+    def _first_call(self, *arguments: Any) -> Any:
+        self.call = self._dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        return self.call(*arguments)
 
 
 def inlined(function: Function) -> Function:
     """Let compiled code call a function, which then becomes a part of its caller."""
     return cast(Function, register_jitable(forceinline=True, error_model="numpy")(function))
+
+
+def _dispatcher(function: Function, options: dict[str, Any]) -> Any:
+    if numba.config.DISABLE_JIT:
+        return _refuse
+    dispatcher = numba.njit(**options)(function)
+    dispatcher._cache = _DiskCache(function, options)
+    return dispatcher
 
 
 def _refuse(*_: object) -> NoReturn:
@@ -42,12 +61,12 @@ def _refuse(*_: object) -> NoReturn:
 class _DiskCache(NullCache):  # type: ignore[misc]
     """Numba's own misses a change in another file, and fails on a damaged file or a full disk."""
 
-    def __init__(self, function: Any) -> None:
-        self._function, self._name = function, function.__qualname__
+    def __init__(self, function: Any, options: dict[str, Any]) -> None:
+        self._function, self._name, self._options = function, function.__qualname__, options
 
     def _files(self, signature: Any, codegen: Any) -> Any:
         """Raises if neither the install nor the user's cache folder is writable."""
-        digest = fingerprint(self._function, signature, _OPTIONS, codegen.magic_tuple())
+        digest = fingerprint(self._function, signature, self._options, codegen.magic_tuple())
         self._function.__qualname__ = f"{self._name}_{digest}"  # Numba names its files after it.
         return FunctionCache(self._function)
 

@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 from .cards import NUM_ACTIONS, NUM_CARDS, action_name
 from .checks import Reward, as_index, as_int, as_reward, as_seed, in_range
 from .engine import kernels
+from .engine.kernels import ROUND_ENDED, mask_one, observe_one, step_one
 from .engine.recall import Events
 from .engine.sets import members_of
-from .engine.state import NONE, OVER, States, blank_states
+from .engine.state import NONE, OVER, States, blank_states, copy_states
 from .events import MAX_HISTORY
 from .fields import OBSERVATION_SIZE, STATE_SIZE
 from .illegal import refusal
@@ -23,6 +24,10 @@ from .recall import Recall
 from .rules import Rules, RulesLike, as_rules
 
 _Given = tuple[int | None, tuple[int, ...] | None]  # The dealer and the deck.
+
+# A copy is quicker than a new array.
+_BLANK_OBSERVATION = np.zeros(OBSERVATION_SIZE, np.float32)
+_BLANK_MASK = np.zeros(NUM_ACTIONS, np.int8)
 
 
 @dataclass(frozen=True)
@@ -66,9 +71,15 @@ class Game:
     def _adopt(self, rules: Rules, states: States, events: Events | None, given: _Given) -> None:
         """`events` led to these states; `None` if they have just been dealt."""
         self._rules, self._states, self._given = rules, states, given
-        self._mover: int = states["mover"].item()
         self._history: list[int] = []
-        self._recall = Recall(states.copy(), events)
+        self._recall = Recall(copy_states(states), events)
+        self._read_standing()
+
+    def _read_standing(self) -> None:
+        """Keep at hand what a loop asks at every step, since a slot is slow to read."""
+        self._mover: int = self._states["mover"].item()
+        self._rounds: int = self._states["rounds"].item()
+        self._over: bool = self._states["phase"].item() == OVER
 
     @classmethod
     def _from_states(cls, rules: Rules, states: States, events: Events | None = None) -> Self:
@@ -92,10 +103,13 @@ class Game:
         """Take an action for `current_player`. An illegal one raises and changes nothing."""
         if type(action) is not int:
             action = as_int("action", action)
-        mover = kernels.step_one(self._states, action) if 0 <= action < NUM_ACTIONS else NONE
-        if mover == NONE:
+        mover = step_one.call(self._states, action) if 0 <= action < NUM_ACTIONS else NONE
+        if mover >= 0:
+            self._mover = mover
+        elif mover == ROUND_ENDED:
+            self._read_standing()
+        else:
             raise refusal(self._rules, self._states[0], action)
-        self._mover = mover
         self._history.append(action)
 
     def legal_actions(self) -> list[int]:
@@ -104,14 +118,17 @@ class Game:
 
     def observe(self, seat: int) -> NDArray[np.float32]:
         """What that seat may know, laid out as `OBSERVATION_FIELDS` says."""
-        observation = np.empty(OBSERVATION_SIZE, np.float32)
-        kernels.observe_one(self._states, self._seat(seat), observation)
+        if seat is not self._mover:  # The usual seat needs no check, and this is the quickest test.
+            seat = self._seat(seat)
+        observation = _BLANK_OBSERVATION.copy()
+        observe_one.call(self._states, seat, observation)
         return observation
 
     def action_mask(self, seat: int) -> NDArray[np.int8]:
         """One flag per action; all zero unless that seat is to move."""
-        mask = np.empty(NUM_ACTIONS, np.int8)
-        kernels.mask_one(self._states, self._seat(seat), mask)
+        mask = _BLANK_MASK.copy()
+        if seat is self._mover or self._seat(seat) == self._mover:
+            mask_one.call(self._states, mask)
         return mask
 
     def state(self, seat: int) -> NDArray[np.float32]:
@@ -144,7 +161,7 @@ class Game:
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A pickle in shared memory only lends its arrays, and the engine would write to them.
         vars(self).update(state)
-        self._states, self._history = self._states.copy(), self._history.copy()
+        self._states, self._history = copy_states(self._states), self._history.copy()
         self._recall = self._recall.copy()
 
     def _seat(self, seat: int) -> int:
@@ -200,7 +217,7 @@ class Game:
 
     @property
     def is_over(self) -> bool:
-        return bool(self._states["phase"].item() == OVER)
+        return self._over
 
     @property
     def winner(self) -> int | None:
@@ -209,7 +226,7 @@ class Game:
     @property
     def rounds_played(self) -> int:
         """How many rounds have ended."""
-        return int(self._states["rounds"].item())
+        return self._rounds
 
     @property
     def last_round(self) -> RoundResult | None:

@@ -118,7 +118,11 @@ class MauMauEnv(AECEnv):  # type: ignore[misc]
     def step(self, action: int | None) -> None:
         """Act for `agent_selection`. Once the match has ended, each agent takes `None`."""
         game = self._game
-        if game is None or action is None or not self._playing or self._is_out():
+        if game is None or action is None or not self._playing:
+            self._retire(action)
+            return
+        agent = self.agent_selection
+        if self.truncations[agent] or self.terminations[agent]:  # A wrapper has ended the episode.
             self._retire(action)
             return
         try:
@@ -129,7 +133,7 @@ class MauMauEnv(AECEnv):  # type: ignore[misc]
             self._forfeit(error)
             return
         self._moves += 1
-        self._cumulative_rewards[self.agent_selection] = 0.0
+        self._cumulative_rewards[agent] = 0.0
         self.agent_selection = self.possible_agents[game.current_player]
         if game.rounds_played != self._rounds:
             self._rounds += 1
@@ -170,17 +174,13 @@ class MauMauEnv(AECEnv):  # type: ignore[misc]
             agent: {"illegal_action": True, "offender": offender} for agent in self.agents
         }
 
-    def _is_out(self) -> bool:
-        """A wrapper, such as a time limit, may end the episode by these flags."""
-        agent = self.agent_selection
-        return bool(self.truncations[agent] or self.terminations[agent])
-
     def _retire(self, action: int | None) -> None:
         """The step that an agent takes after the match. Any other that comes here is a mistake."""
         if self._game is None or not self.agents:
             _needs_reset("step()")
-        if not self._is_out():
-            raise TypeError(f"{self.agent_selection} is to move, and None is no action.")
+        mover = self.agent_selection
+        if not (self.truncations[mover] or self.terminations[mover]):
+            raise TypeError(f"{mover} is to move, and None is no action.")
         if action is not None:
             raise ValueError(f"The match has ended, so step() takes only None, not {action!r}.")
         if self._playing:  # No match goes on with an empty seat.

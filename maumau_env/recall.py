@@ -4,7 +4,7 @@ import numpy as np
 
 from .engine import kernels
 from .engine.recall import Events
-from .engine.state import States
+from .engine.state import States, copy_states
 
 
 class Recall:
@@ -15,12 +15,13 @@ class Recall:
 
     def __init__(self, start: States, events: Events | None) -> None:
         self._start, self._earlier = start, events  # Never written to, so copies share them.
-        self._length = 0
+        self._length = self._told = 0
 
     def copy(self) -> "Recall":
         twin = Recall(self._start, self._earlier)
         if self._length:
-            vars(twin).update(vars(self), _states=self._states.copy(), _events=self._events.copy())
+            twin._states, twin._events = copy_states(self._states), self._events.copy()
+            twin._length, twin._told = self._length, self._told
         return twin
 
     def last(self, history: list[int], seat: int, length: int) -> Events:
@@ -32,7 +33,7 @@ class Recall:
         return self._events[seat, self._length - length :].copy()
 
     def _rewind(self, length: int) -> None:
-        self._states: States = self._start.copy()
+        self._states: States = copy_states(self._start)
         self._events: Events = np.zeros((self._start["num_players"].item(), length), np.int16)
         if self._earlier is None:
             kernels.tell_rows(self._states, np.zeros(1, np.int64), self._events[np.newaxis])

@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import compiled
+from ..compiling import Direct, compiled
 from ..fields import OBSERVATION_SIZE
 from . import sampling
 from .chance import HIDDEN_CARDS, SLOT, derive
@@ -18,6 +18,8 @@ from .state import NONE, State, States
 
 Ints: TypeAlias = NDArray[np.int64]
 Seeds: TypeAlias = NDArray[np.uint64]
+
+ROUND_ENDED = -2
 
 
 # One game: the only row of `states`
@@ -35,14 +37,13 @@ def start_one(states: States, seeds: Seeds, dealer: int, deck: Ints) -> None:
     begin_match(state)
 
 
-@compiled
+@Direct
 def step_one(states: States, action: int) -> int:
-    """The seat that moves next, or `NONE` if the action is illegal."""
+    """The seat that moves next; or `NONE` if the action is illegal, or else `ROUND_ENDED`."""
     state: State = states[0]
     if not allows(state.legal, action):
         return NONE
-    apply(state, action)
-    return state.mover
+    return ROUND_ENDED if apply(state, action) else state.mover
 
 
 @compiled
@@ -50,22 +51,23 @@ def pay_one(states: States, by_points: bool, rewards: Floats) -> None:
     pay(states[0], by_points, rewards)
 
 
-@compiled
+@Direct
 def observe_one(states: States, seat: int, out: Floats) -> None:
     write_observation(states[0], seat, out)
 
 
-@compiled
-def mask_one(states: States, seat: int, out: Mask) -> None:
-    write_mask(states[0].legal if seat == states[0].mover else 0, out)
+@Direct
+def mask_one(states: States, out: Mask) -> None:
+    write_mask(states[0].legal, out)
 
 
 @compiled
 def retell(states: States, actions: Ints, recalls: Events) -> None:
-    """Take these legal actions, and tell each seat of them."""
+    """Take these actions, and tell each seat of them."""
     for action in actions:
-        apply(states[0], action)
-        tell(states[0], recalls)
+        if allows(states[0].legal, action):  # Two threads may have jumbled a game's history.
+            apply(states[0], action)
+            tell(states[0], recalls)
 
 
 # Many games

@@ -101,7 +101,7 @@ States: TypeAlias = NDArray[Any]  # A vector of `RECORD`.
 
 
 @lru_cache(1024)
-def _blank_state(rules: Rules) -> States:
+def _blank_state(rules: Rules) -> bytearray:
     state = np.zeros(1, RECORD)
     slots = asdict(rules) | {
         "deck": sum(1 << card for card in rules.cards),
@@ -111,9 +111,14 @@ def _blank_state(rules: Rules) -> States:
     }
     for name in slots.keys() & State.__annotations__.keys():
         state[name] = NONE if slots[name] is None else slots[name]
-    return state
+    return bytearray(state.tobytes())
 
 
 def blank_states(rules: Rules, count: int) -> States:
     """Records that hold these rules and no cards yet."""
-    return _blank_state(rules).repeat(count)
+    return np.frombuffer(_blank_state(rules) * count, RECORD)
+
+
+def copy_states(states: States) -> States:
+    """By bytes, since NumPy would copy the records slot by slot."""
+    return np.frombuffer(bytearray(states.tobytes()), RECORD)
