@@ -32,7 +32,7 @@ from .cards import (
     rank_of,
     suit_of,
 )
-from .checks import Reward, as_seed
+from .checks import Reward, as_seed, in_range
 from .compiling import compiled, inlined
 from .dispatcher import CALLER, Dispatcher, Outcome, Question, Skip
 from .engine.moves import PENALTY
@@ -126,6 +126,7 @@ __all__ = [
     "event_name",
     "forfeit_rewards",
     "format_rule",
+    "in_range",
     "inlined",
     "iter_records",
     "load_records",

@@ -8,15 +8,13 @@ from typing import Any, Literal, Self, TypeAlias, get_args
 
 import numpy as np
 
-from .cards import NINE, RANK_NAMES, RANK_POINTS, SEVEN, rank_of
+from .cards import NINE, RANK_NAMES, RANK_POINTS, RANK_WORDS, SEVEN, rank_of
 from .checks import as_int, in_range
 from .rule_prose import sentences
 
 MAX_PLAYERS = 4
 MAX_SUIT_POINTS = 128
-SPELLED_RANKS = dict(
-    zip(RANK_NAMES, ("seven", "eight", "nine", "ten", "jack", "queen", "king", "ace"), strict=True)
-)
+SPELLED_RANKS = dict(zip(RANK_NAMES, RANK_WORDS, strict=True))
 
 Power: TypeAlias = Literal["wild", "skip", "again", "draw", "reverse"]
 
