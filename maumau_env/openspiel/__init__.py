@@ -1,0 +1,21 @@
+"""Mau Mau for OpenSpiel. Importing this registers the game `maumau`.
+
+shell        the game and its states, as OpenSpiel wants them
+parameters   rules as OpenSpiel's parameters, and back
+observer     information states and observations, as strings and tensors
+moment       a match so far, with what each seat has seen of it
+"""
+
+try:
+    import pyspiel
+except ModuleNotFoundError as error:
+    raise ImportError(
+        "maumau_env.openspiel needs open_spiel. Install the 'openspiel' extra: "
+        'pip install ".[openspiel]" in the maumau folder.'
+    ) from error
+
+from .shell import GAME_TYPE, MauMauGame, MauMauState
+
+__all__ = ["MauMauGame", "MauMauState"]
+
+pyspiel.register_game(GAME_TYPE, MauMauGame)

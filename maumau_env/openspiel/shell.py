@@ -1,0 +1,173 @@
+"""The game and its states, as OpenSpiel wants them."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Self
+
+import numpy as np
+import pyspiel
+from numpy.typing import ArrayLike, NDArray
+
+from ..cards import NUM_ACTIONS, NUM_CARDS, action_name
+from ..checks import as_index, as_ints, as_seed
+from ..engine import tree
+from ..events import OWN_CARD, TURNED_UP
+from ..fields import OBSERVATION_FIELDS
+from ..rules import MAX_PLAYERS
+from .moment import Moment, fitting_choices
+from .observer import make_observer
+from .parameters import DEFAULTS, read_parameters
+
+GAME_TYPE = pyspiel.GameType(
+    short_name="maumau",
+    long_name="Mau Mau",
+    dynamics=pyspiel.GameType.Dynamics.SEQUENTIAL,
+    chance_mode=pyspiel.GameType.ChanceMode.EXPLICIT_STOCHASTIC,
+    information=pyspiel.GameType.Information.IMPERFECT_INFORMATION,
+    utility=pyspiel.GameType.Utility.ZERO_SUM,
+    reward_model=pyspiel.GameType.RewardModel.TERMINAL,
+    max_num_players=MAX_PLAYERS,
+    min_num_players=2,
+    provides_information_state_string=True,
+    provides_information_state_tensor=True,
+    provides_observation_string=True,
+    provides_observation_tensor=True,
+    parameter_specification=DEFAULTS,
+)
+_LONGEST = 2**30 - 1  # OpenSpiel adds two such bounds in 32 bits.
+
+
+class MauMauGame(pyspiel.Game):  # type: ignore[misc]
+    """What `pyspiel.load_game("maumau")` gives. `max_events` bounds a seat's events in a round."""
+
+    def __init__(self, params: dict[str, Any] | None = None) -> None:
+        rules, parameters = read_parameters(params or {})
+        players, turns = rules.num_players, rules.max_round_turns
+        # A turn: two draws, a card, a call, an answer from each other seat, and a wish.
+        actions = turns * (players + 4) + 1
+        cards = len(rules.cards) + turns  # A card is taken again only after a turn has played it.
+        rounds = players * (rules.target_score - 1) + 1  # Each pays at least a point.
+        info = pyspiel.GameInfo(
+            num_distinct_actions=NUM_ACTIONS,
+            max_chance_outcomes=NUM_CARDS,
+            num_players=players,
+            min_utility=-1 / (players - 1),
+            max_utility=1.0,
+            utility_sum=0.0,
+            max_game_length=min(rounds * actions, _LONGEST),
+        )
+        super().__init__(GAME_TYPE, info, parameters)
+        self.rules, self.max_events = rules, actions + cards + turns  # A reshuffle in each turn.
+        self._max_cards = min(rounds * cards, _LONGEST)
+        self._first = Moment.first(rules, (0,) * players)
+
+    def new_initial_state(self) -> "MauMauState":
+        return MauMauState(self, self._first)
+
+    def max_chance_nodes_in_history(self) -> int:
+        return self._max_cards
+
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Any:
+        if params:
+            raise ValueError(f"maumau's observers take no parameters, not {params}.")
+        return make_observer(iig_obs_type, self.rules, self.max_events)
+
+    def state_from_recall(
+        self, observation: ArrayLike, history: ArrayLike, seed: int | None = None
+    ) -> "MauMauState":
+        """A random state that fits what a seat of any other shell has seen in this round.
+
+        The seats are turned so that the last one dealt, and earlier rounds count by their scores.
+        """
+        events, players = (
+            tuple(filter(None, as_ints("history", history).tolist())),
+            self.num_players(),
+        )
+        size, observation = self.rules.hand_size, np.asarray(observation, np.float32)
+        if len(events) <= size or not TURNED_UP <= events[size] < OWN_CARD:
+            raise ValueError(f"history must begin with a deal of {size} cards, as {self} has it.")
+        seat = (players - 1 - (events[size] - TURNED_UP) // NUM_CARDS) % players
+        shares = observation[OBSERVATION_FIELDS["scores"]][:players].clip(0, 1)
+        scores = np.rint(np.roll(shares, seat) * self.rules.target_score).astype(int)
+        first = Moment.first(self.rules, tuple(scores.tolist()))
+        state = MauMauState(self, first)._play(
+            fitting_choices(first.round, seat, events, as_seed(seed))
+        )
+        if tuple(state.events(seat)) != events or not np.array_equal(
+            state.observe(seat), observation
+        ):
+            raise ValueError(f"This observation and history come from no round of {self}.")
+        return state
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.get_parameters(),)
+
+
+class MauMauState(pyspiel.State):  # type: ignore[misc]
+    def __init__(self, game: MauMauGame, moment: Moment) -> None:
+        super().__init__(game)
+        self._moment = moment
+
+    def current_player(self) -> int:
+        return self._moment.player
+
+    def is_terminal(self) -> bool:
+        return self._moment.player == tree.TERMINAL
+
+    def _legal_actions(self, player: int) -> list[int]:
+        return self._moment.options()
+
+    def chance_outcomes(self) -> list[tuple[int, float]]:
+        cards = self._moment.options() if self._moment.player == tree.CHANCE else []
+        return [(card, 1 / len(cards)) for card in cards]
+
+    def _apply_action(self, action: int) -> None:
+        self._moment = self._moment.after(action)
+
+    def _action_to_string(self, player: int, action: int) -> str:
+        return action_name(action)
+
+    def returns(self) -> list[float]:
+        players = self._moment.round.rules.num_players
+        if not self.is_terminal():
+            return [0.0] * players
+        winner = self._moment.node["round_winner"].item()
+        return [1.0 if seat == winner else -1 / (players - 1) for seat in range(players)]
+
+    def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "MauMauState":
+        """The cards of this round that the player has not seen are drawn anew."""
+        moment, seed = self._moment, int(sampler() * 2**53)
+        rules, scores, _, earlier, _ = moment.round
+        choices: Iterable[int] = moment.choices
+        if not self.is_terminal():
+            choices = fitting_choices(moment.round, player, tuple(self.events(player)), seed)
+        return MauMauState(self.get_game(), Moment.first(rules, scores))._play([*earlier, *choices])
+
+    def observe(self, player: int) -> NDArray[np.float32]:
+        """As `Game.observe`. It is as before an action that waits for cards, and zeros in a deal."""
+        return self._moment.observe(self._seat(player))
+
+    def events(self, player: int) -> list[int]:
+        """The player's events in this round, as `Game.recall` has them."""
+        seat = self._seat(player)
+        return [*self._moment.events[seat], *self._moment.unfinished[seat]]
+
+    def story(self, player: int) -> str:
+        """The information state's string."""
+        return self._moment.story(self._seat(player))
+
+    def _seat(self, player: int) -> int:
+        return as_index("player", player, len(self._moment.events))
+
+    def _play(self, choices: Iterable[int]) -> Self:
+        for choice in choices:
+            self.apply_action(choice)
+        return self
+
+    def __copy__(self) -> Any:
+        return self.clone()
+
+    def __deepcopy__(self, _: object) -> Any:
+        return self.clone()
+
+    def __str__(self) -> str:
+        return str(self._moment)
