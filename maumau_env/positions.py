@@ -33,7 +33,9 @@ class Positions:
 
     def select(self, rows: ArrayLike) -> Self:
         rows = as_indices("rows", rows, len(self))
-        return self._with(self._nodes.take(rows), self._recalls.take(rows, axis=0))
+        # As plain bytes, since NumPy copies a record slot by slot.
+        nodes = self._nodes.view((np.void, self._nodes.itemsize)).take(rows).view(self._nodes.dtype)
+        return self._with(nodes, self._recalls.take(rows, axis=0))
 
     def after(self, rows: ArrayLike, choices: ArrayLike) -> Self:
         """For each row, which may be repeated, where that action or card leads."""
@@ -77,7 +79,8 @@ class Positions:
     def keys(self, seat: int, recall: bool = False) -> NDArray[np.uint64]:
         """A hash of what that seat sees now, and with `recall` of its last `history` events too.
 
-        Positions in which all seats have equal keys go on alike.
+        Positions in which all seats have equal keys go on alike. A finished match's key tells only
+        its winner.
         """
         keys, scratch = np.empty(len(self), np.uint64), np.empty(OBSERVATION_SIZE, np.float32)
         recalls = self._recalls if recall else self._recalls[:, :, :0].copy()

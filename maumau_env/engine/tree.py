@@ -157,6 +157,9 @@ def observe(nodes: Nodes, seat: int, out: Floats) -> None:
 @compiled
 def write_keys(nodes: Nodes, seat: int, recalls: Recalls, scratch: Floats, out: Seeds) -> None:
     for row in range(len(nodes)):
+        if player_at(nodes[row]) == TERMINAL:
+            out[row] = mix(GOLDEN, nodes[row].round_winner)
+            continue
         in_order = recalls.shape[2] > 0 and not is_dealing(nodes[row])  # As events tell them.
         key = sight_key(nodes[row], seat, in_order, scratch)
         for event in recalls[row, seat]:

@@ -1,0 +1,77 @@
+"""An agent as a solver needs it: the chance of each action, in any position."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maumau_env import NUM_ACTIONS, Rules
+
+from ...players.bot_code import describe
+from ...players.builtin import searches
+from ...players.driver import Driver
+from ...players.loading import AgentLike, recipe_for
+from ...players.protocol import Floats, Masks, Probabilities
+
+Histories: TypeAlias = NDArray[np.int16]
+
+ASKINGS = 3  # How often an agent without `probabilities` must give the same answer.
+TOLERANCE = 1e-4  # For the sum of probabilities that were computed in float32.
+
+
+class Strategy:
+    """An agent's `probabilities`, or else its moves, as long as they never vary."""
+
+    def __init__(self, agent: AgentLike, rules: Rules) -> None:
+        recipe = recipe_for(agent)
+        self.name = recipe.name
+        self._agent: Any = recipe.make(rules, 0)
+        self.history: int = getattr(self._agent, "history", 0)
+        if hasattr(self._agent, "initial_state"):
+            raise self._refusal("keeps a memory of its own. Let it ask for `history` instead")
+        if recipe.builtin and searches(recipe.full_name):
+            raise self._refusal("samples the hidden cards, so its chances are unknown")
+        self._copies: list[Driver] = []
+        if not hasattr(self._agent, "probabilities"):
+            others = [recipe.make(rules, seed) for seed in range(1, ASKINGS)]
+            self._copies = [Driver(one, 1, rules.num_players) for one in (self._agent, *others)]
+
+    def __call__(self, observations: Floats, masks: Masks, histories: Histories) -> Probabilities:
+        """For each row, chances that sum to 1. The agent is asked only where it has a choice."""
+        chances = masks.astype(np.float64)
+        rows = np.flatnonzero(np.count_nonzero(masks, axis=1) > 1)
+        if len(rows):
+            try:
+                first, *others = self._ask(observations[rows], masks[rows], histories[rows])
+            except (Exception, SystemExit) as error:
+                raise self._refusal(f"failed with {describe(error)}") from error
+            if any((other != first).any() for other in others):
+                raise self._refusal("varies its move in one position, and has no `probabilities`")
+            chances[rows] = self._checked(first, masks[rows])
+        return chances
+
+    def _ask(self, seen: Floats, masks: Masks, histories: Histories) -> list[Probabilities]:
+        if not self._copies:
+            extra = {"histories": histories} if self.history else {}
+            return [np.asarray(self._agent.probabilities(seen, masks, **extra), np.float64)]
+        rows = np.zeros(len(seen), np.int64)
+        moves = [
+            driver.act(rows, 0, seen.copy(), masks.copy(), None, histories.copy())
+            for driver in self._copies
+        ]
+        return [np.equal.outer(each, np.arange(NUM_ACTIONS)).astype(np.float64) for each in moves]
+
+    def _checked(self, chances: Probabilities, masks: Masks) -> Probabilities:
+        if chances.shape != masks.shape:
+            raise self._refusal(f"gives probabilities of shape {chances.shape}, not {masks.shape}")
+        legal = chances * masks
+        sums = legal.sum(axis=1, keepdims=True)
+        if not (chances.min() >= 0 and np.abs(sums - 1).max() <= TOLERANCE):
+            fault = (
+                "gives probabilities that are negative, or do not sum to 1 over the legal actions"
+            )
+            raise self._refusal("plays an action that is not legal" if self._copies else fault)
+        return legal / sums
+
+    def _refusal(self, reason: str) -> ValueError:
+        return ValueError(f"{self.name} cannot be analysed exactly: it {reason}.")

@@ -1,0 +1,21 @@
+"""`maumau exploit --exact`"""
+
+import argparse
+
+from . import measuring
+from .options import rules_from
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--exact", action="store_true", help="solve for the best response; for small games")
+    add("--max-size", type=float, metavar="N", help="with --exact: the largest tree to take on")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from ..analysis.exact import exploitability
+
+    rules = rules_from(arguments)
+    measuring.check_outputs(arguments)
+    limit = {} if arguments.max_size is None else {"max_size": arguments.max_size}
+    measuring.publish(exploitability(arguments.agent, rules, progress=True, **limit), arguments)
