@@ -1,0 +1,47 @@
+"""`maumau dataset`"""
+
+import argparse
+from pathlib import Path
+
+from ..text import printable
+from .measuring import AGENT_FORMS
+from .options import add_rules, add_seed, rules_from
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("agents", nargs="+", metavar="AGENT", help=f"seated at random: {AGENT_FORMS}")
+    add("--out", type=Path, required=True, metavar="DIR", help="the folder for shards and card")
+    add("--matches", type=int, default=10_000, metavar="N", help="in all (default: 10000)")
+    add_rules(parser)
+    add_seed(parser)
+    add("--epsilon", type=float, default=0.0, metavar="X", help="the share of random choices")
+    add("--skip-forced", action="store_true", help="leave out the moves that had no alternative")
+    add(
+        "--reward",
+        type=str.lower,
+        choices=("win", "points"),
+        default="win",
+        help="what the rewards and returns count (default: win)",
+    )
+    add("--resume", action="store_true", help="go on with the same command, after an interruption")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from ..datasets import dataset
+
+    card = dataset(
+        arguments.agents,
+        arguments.out,
+        rules_from(arguments),
+        arguments.matches,
+        arguments.seed,
+        epsilon=arguments.epsilon,
+        skip_forced=arguments.skip_forced,
+        reward=arguments.reward,
+        resume=arguments.resume,
+        progress=True,
+    )
+    size = sum(shard.stat().st_size for shard in arguments.out.glob("*.parquet"))
+    counts = f"{card['matches']:,} matches, {card['rows']:,} rows, {size / 1e6:,.1f} MB"
+    print(printable(f"Wrote {arguments.out}: {counts}."))

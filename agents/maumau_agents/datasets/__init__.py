@@ -1,0 +1,8 @@
+"""Data sets for offline learning, as Parquet shards with a card.
+
+`matches` plays a shard's matches, `columns` makes rows of them, and `writing` keeps the folder.
+"""
+
+from .writing import dataset
+
+__all__ = ["dataset"]

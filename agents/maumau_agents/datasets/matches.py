@@ -1,0 +1,135 @@
+"""Plays the matches of one shard, and notes how likely each choice was."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maumau_env import Batch, IllegalAction, Record, Rules
+
+from ..interrupts import raise_if_interrupted
+from ..players.bot_code import describe
+from ..players.driver import Driver
+from ..players.loading import Recipe
+from ..players.protocol import Floats, Ints, Masks, Uniforms
+from ..playing import PlayLoop, history_needed
+from ..seeds import derive_seed
+
+CHOICE = np.dtype([("row", np.int64), ("probability", np.float32), ("explored", np.bool_)])
+
+
+@dataclass(frozen=True)
+class Match:
+    number: int
+    record: Record
+    choices: NDArray[np.void]  # A `CHOICE` for each move that had an alternative.
+
+
+def play_matches(
+    numbers: range,
+    recipes: Sequence[Recipe],
+    rules: Rules,
+    seed: int,
+    epsilon: float,
+    on_finished: Callable[[int], None],
+) -> list[Match]:
+    # Neighbouring seeds give unrelated matches, and counting cannot give one seed twice.
+    first_seed = derive_seed(seed, "dataset deals")
+    seeds = [(first_seed + number) % 2**64 for number in numbers]
+    rng = np.random.default_rng(derive_seed(seed, "dataset chance", numbers.start))
+    orders = rng.permuted(np.tile(np.arange(len(recipes)), (len(seeds), 1)), axis=1)
+    seating = orders[:, np.arange(rules.num_players) % len(recipes)]
+    agents = [
+        recipe.make(rules, derive_seed(seed, "dataset agent", numbers.start, index))
+        for index, recipe in enumerate(recipes)
+    ]
+    batch = Batch(rules, seeds=seeds, history=history_needed(agents))
+    log = [np.empty(0, CHOICE)]
+    explorers = [
+        _Explorer(agent, recipe.name, batch, epsilon, rng, log)
+        for agent, recipe in zip(agents, recipes, strict=True)
+    ]
+    loop = PlayLoop(batch, explorers, seating, lockstep=True, record=True)
+    try:
+        while loop.advance():
+            raise_if_interrupted()
+            on_finished(int(batch.finished.sum()))
+    except IllegalAction as error:
+        culprit = recipes[seating[error.row, batch.current_players[error.row]]]
+        raise ValueError(f"{culprit.name} chose an illegal action. {error}") from None
+
+    choices = np.concatenate(log)
+    choices = choices[choices["row"].argsort(kind="stable")]
+    by_row = np.split(choices, choices["row"].searchsorted(range(1, len(seeds))))
+    names = [[recipes[agent].name for agent in seats] for seats in seating.tolist()]
+    return [
+        Match(number, Record(rules, seeds[row], loop.moves(row), players=names[row]), by_row[row])
+        for row, number in enumerate(numbers)
+    ]
+
+
+class _Explorer(Driver):
+    """Replaces a share `epsilon` of its agent's choices with a random legal action."""
+
+    def __init__(
+        self,
+        agent: Any,
+        name: str,
+        batch: Batch,
+        epsilon: float,
+        rng: np.random.Generator,
+        log: list[NDArray[np.void]],
+    ) -> None:
+        self._name, self._epsilon, self._rng, self._log = name, epsilon, rng, log
+        self._blamed(super().__init__, agent, len(batch), batch.rules.num_players)
+        self.skip = "forced"  # Calls and catches are choices too.
+
+    def act(
+        self,
+        rows: Ints,
+        seats: Ints | int,
+        observations: Floats,
+        masks: Masks,
+        uniforms: Uniforms | None = None,
+        histories: NDArray[np.int16] | None = None,
+    ) -> Ints:
+        options = masks.sum(axis=1)
+        at_random = ((1 + self._rng.random(masks.shape)) * masks).argmax(axis=1)
+        explored = self._rng.random(len(rows)) < self._epsilon
+        policy = self._blamed(self._policy, observations, masks, histories)
+        chosen = self._blamed(super().act, rows, seats, observations, masks, uniforms, histories)
+        actions: Ints = np.where(explored, at_random, chosen)
+        own = np.take_along_axis(policy, actions.clip(0, policy.shape[1] - 1)[:, None], 1)[:, 0]
+        choices = np.empty(len(rows), CHOICE)
+        choices["row"], choices["explored"] = rows, explored
+        choices["probability"] = (1 - self._epsilon) * own + self._epsilon / options
+        self._log.append(choices)
+        return actions
+
+    def watch(self, rows: Ints, movers: Ints, actions: Ints) -> None:
+        self._blamed(super().watch, rows, movers, actions)
+
+    def _policy(
+        self, observations: Floats, masks: Masks, histories: NDArray[np.int16] | None
+    ) -> NDArray[np.float64]:
+        """The agent's own chance of each action; NaN where it does not say."""
+        if self.remembers or not callable(getattr(self.agent, "probabilities", None)):
+            return np.full(masks.shape, np.nan)
+        extra = {} if histories is None else {"histories": histories.copy()}
+        given = self.agent.probabilities(observations.copy(), masks.copy(), **extra)
+        policy = np.asarray(given, np.float64)
+        if policy.shape != masks.shape or not np.allclose((policy * masks).sum(1), 1, atol=1e-3):
+            raise ValueError(
+                f"probabilities must have shape {masks.shape} and add up to 1 over legal actions"
+            )
+        return policy
+
+    def _blamed(self, call: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return call(*arguments)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            raise ValueError(f"{self._name} failed. {describe(error)}.") from error
