@@ -18,11 +18,12 @@ from maumau_env import (
     IllegalAction,
     Record,
     Rules,
+    iter_records,
     load_records,
     records_to_arrays,
     save_records,
 )
-from maumau_env.record import arrays, iter_records, text
+from maumau_env.record import arrays, text
 from staged import STORED_RECORD, STORED_SCORES, played, stored_record
 
 TEXT = STORED_RECORD.read_text("utf-8")

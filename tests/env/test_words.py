@@ -10,11 +10,13 @@ from maumau_env import (
     WISH_D,
     Game,
     Rules,
+    action_effect,
     action_name,
+    action_words,
+    describe,
     parse_action,
     view,
 )
-from maumau_env.text import action_effect, action_words, describe
 from staged import positions, stored_record
 
 SPELLINGS = {

@@ -5,8 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from maumau_env import Record, Renderer, write_atomically
-from maumau_env.record import iter_records
+from maumau_env import Record, Renderer, iter_records, write_atomically
 
 from ..extras import require_extra
 from ..table.playback import Playback, players_of
