@@ -34,8 +34,6 @@ class FunctionPlayer(Player):
         self.row = 0  # Which of the rows was asked last: after an error, the one to blame.
         self._greedy = GreedyPlayer(rules, seed)
 
-    act_with_coins = Player.act_with_coins
-
     def act_on_rows(
         self, seen: Floats, masks: Masks, rows: Ints, uniforms: Uniforms | None = None
     ) -> Ints:

@@ -16,7 +16,7 @@ class Player:
         self.seed(seed)
 
     def seed(self, seed: int) -> None:
-        self._rng = self._generator = np.random.default_rng(seed)
+        self._rng = np.random.default_rng(seed)
 
     def act(self, observations: ArrayLike, action_masks: ArrayLike) -> Ints:
         seen, masks = checked_rows(observations, action_masks)
@@ -31,9 +31,6 @@ class Player:
         can have a stream of its own.
         """
         raise NotImplementedError
-
-    def act_with_coins(self, seen: Floats, masks: Masks, uniforms: Uniforms) -> Ints:
-        return self.act_on_rows(seen, masks, np.arange(len(masks)), uniforms)
 
 
 def one_hot(actions: Ints) -> Probabilities:

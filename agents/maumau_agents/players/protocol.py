@@ -12,7 +12,6 @@ Masks: TypeAlias = NDArray[np.int8]
 Ints: TypeAlias = NDArray[np.int64]
 Uniforms: TypeAlias = NDArray[np.float64]  # One random number in [0, 1) per row.
 Probabilities: TypeAlias = NDArray[np.float64]  # For each row, the chance of each action.
-Coins: TypeAlias = Uniforms
 
 
 class Agent(Protocol):

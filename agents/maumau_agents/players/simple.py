@@ -88,16 +88,12 @@ class EvenPlayer(Player):
 class RandomPlayer(EvenPlayer):
     """Uniform over the legal actions."""
 
-    act_with_coins = Player.act_with_coins
-
     def _fill_options(self, seen: Floats, masks: Masks, rows: Ints, options: Ints) -> None:
         _legal_options(masks, rows, options)
 
 
 class GreedyPlayer(EvenPlayer):
     """Plays any card that fits and keeps its wild cards for last. Its play never changes."""
-
-    act_with_coins = Player.act_with_coins
 
     def __init__(self, rules: Rules, seed: int) -> None:
         super().__init__(rules, seed)
