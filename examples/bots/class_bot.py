@@ -7,9 +7,9 @@ from maumau_env import DRAW, MAU_MAU, PASS
 
 class Dice:
     def __init__(self, rules, seed):
-        self.generator = np.random.default_rng(seed)
+        self.rng = np.random.default_rng(seed)
 
     def act(self, observations, action_masks):
-        liking = 1 + self.generator.random(action_masks.shape)
+        liking = 1 + self.rng.random(action_masks.shape)
         liking[:, [DRAW, PASS, MAU_MAU]] = 0.5, 0.5, 3
         return (liking * action_masks).argmax(axis=1)

@@ -6,12 +6,13 @@ import random
 import re
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import cloudpickle
 import numpy as np
 import pytest
 
-from maumau_agents import make_agent, make_vec_env
+from maumau_agents import evaluate, make_agent, make_vec_env
 from maumau_env import Batch
 
 torch = pytest.importorskip("torch")
@@ -26,8 +27,8 @@ def model_on(env, policy="MlpPolicy"):
     return MaskablePPO(policy, env, n_steps=32, n_epochs=1, seed=7, device="cpu")
 
 
-def choices_of(model):
-    return model.predict(ROWS[0], action_masks=ROWS[1], deterministic=True)[0].tolist()
+def choices_of(model, seen=ROWS[0]):
+    return model.predict(seen, action_masks=ROWS[1], deterministic=True)[0].tolist()
 
 
 @pytest.fixture(scope="module")
@@ -72,10 +73,32 @@ def test_threads_do_not_get_each_others_moves(saved):
     assert found == [{tuple(choices_of(saved[0])[rows])} for rows in parts]
 
 
-def test_scaled_observations_are_refused_but_scaled_rewards_do_no_harm(tmp_path):
-    model_on(VecNormalize(make_vec_env(2))).learn(64).save(tmp_path / "scaled.zip")
+def test_a_model_of_scaled_observations_is_refused_and_the_bot_of_the_docs_plays_it(tmp_path):
+    env = VecNormalize(make_vec_env(2))
+    model = model_on(env).learn(64)
+    model.save(tmp_path / "model.zip")
     with pytest.raises(ValueError, match=r"scaled observations.*VecNormalize"):
-        make_agent(tmp_path / "scaled.zip")
+        make_agent(tmp_path / "model.zip")
+
+    env.save(tmp_path / "scaling.pkl")
+    page = (Path(__file__).parents[2] / "docs" / "bots.md").read_text(encoding="utf-8")
+    (tmp_path / "bot.py").write_text(page.split('title="scaled_bot.py"')[1].split("```")[0])
+    actions = make_agent(tmp_path / "bot.py").act(*ROWS).tolist()
+    assert actions == choices_of(model, env.normalize_obs(ROWS[0])) != choices_of(model)
+
+
+def test_a_model_with_a_history_is_given_it(tmp_path):
+    model = model_on(make_vec_env(2, history=8), "MultiInputPolicy")
+    model.save(tmp_path / "model.zip")
+    agent, histories = make_agent(tmp_path / "model.zip"), Batch(None, 50, 1, history=8).histories
+    own = choices_of(model, {"observation": ROWS[0], "history": histories})
+    assert agent.act(*ROWS, histories=histories).tolist() == own
+    assert evaluate([tmp_path / "model.zip"], rules="prsi", matches=2)[0].matches == 2
+    with pytest.raises(ValueError, match=r"needs histories of shape \(50, 8\)"):
+        agent.act(*ROWS)
+
+
+def test_scaled_rewards_do_no_harm(tmp_path):
     model = model_on(VecNormalize(make_vec_env(2), norm_obs=False)).learn(64)
     model.save(tmp_path / "rewards.zip")
     assert make_agent(tmp_path / "rewards.zip").act(*ROWS).tolist() == choices_of(model)

@@ -72,8 +72,6 @@ class NetworkPlayer(Player):
 class PolicyPlayer(NetworkPlayer):
     """Plays by its policy alone, so that its probabilities are known."""
 
-    plays_routine = True
-
     def probabilities(self, observations: ArrayLike, action_masks: ArrayLike) -> Probabilities:
         if not self.agent.sampled:
             return one_hot(self.act(observations, action_masks))

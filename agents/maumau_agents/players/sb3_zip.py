@@ -44,7 +44,7 @@ class ZipPlayer:
         self, observations: ArrayLike, action_masks: ArrayLike, histories: ArrayLike | None = None
     ) -> Ints:
         seen, masks = checked_rows(observations, action_masks)
-        if self.history and np.shape(histories) != (len(seen), self.history):  # type: ignore[arg-type]
+        if self.history and np.asarray(histories).shape != (len(seen), self.history):
             raise ValueError(f"This model needs histories of shape ({len(seen)}, {self.history}).")
         if not len(seen):
             return np.empty(0, np.int64)
