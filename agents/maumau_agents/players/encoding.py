@@ -117,6 +117,11 @@ class Encoding:
         self.full_size = len(self._gains)
         self.size = self.full_size - parts[-1].shape[1]
 
+    @property
+    def positions(self) -> NDArray[np.uint16]:
+        """For each feature after the mask, its index in a state whose suits keep their names."""
+        return self._sources[0, NUM_CHOICES:]
+
     def __call__(self, seen: Floats, masks: Masks) -> tuple[Floats, Ints]:
         """The features of checked observations or states, and each row's order of the suits."""
         width = self.full_size if seen.shape[1] == STATE_SIZE else self.size
