@@ -1,5 +1,8 @@
 """Small bots for the tests of evaluation."""
 
+import os
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -53,3 +56,19 @@ def write_bot(path, body):
     head = "import os, pathlib, time\nfrom maumau_agents import DEFER\n"
     path.write_text(f"{head}def bot(view):\n{lines}    return DEFER\n", encoding="utf-8")
     return f"{path}:bot"
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 180
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def is_alive(pid):
+    """A zombie is not: in a container, nobody may be there to collect it."""
+    try:
+        os.kill(pid, 0)
+        return sys.platform != "linux" or ") Z " not in Path(f"/proc/{pid}/stat").read_text()
+    except OSError:
+        return False

@@ -1,14 +1,17 @@
 import dataclasses
+import hashlib
 import json
 import threading
 import tracemalloc
+import warnings
+from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from maumau_agents import DEFER, evaluate
-from maumau_agents.evaluation.playing import schedule
+from maumau_agents.evaluation.playing import scores
 from maumau_agents.evaluation.playing.arena import deal_seeds
 from maumau_env import CATCH, MAU, MAU_MAU, PASS, Game, Rules, load_records, points_of
 from sample_bots import SHORT, Fixed, defers, never_calls
@@ -57,7 +60,7 @@ def test_the_seed_decides_the_results_and_other_agents_do_not():
 
 def test_deals_and_coins_do_not_depend_on_how_a_run_is_cut_into_blocks(monkeypatch):
     whole = evaluate("greedy", rules=SHORT, matches=400)
-    monkeypatch.setattr(schedule, "LARGEST_BLOCK", 50)
+    monkeypatch.setattr(scores, "LARGEST_BLOCK", 50)
     assert evaluate("greedy", rules=SHORT, matches=400) == whole
 
 
@@ -174,7 +177,7 @@ def test_agents_of_one_name_are_told_apart():
 
 
 def test_memory_does_not_grow_with_the_matches(monkeypatch):
-    monkeypatch.setattr(schedule, "LARGEST_BLOCK", 500)
+    monkeypatch.setattr(scores, "LARGEST_BLOCK", 500)
 
     def peak(matches):
         tracemalloc.start()
@@ -226,6 +229,9 @@ def test_the_json_keeps_every_key_of_version_1():
         ({"against": []}, "against must name"),
         ({"against": ["nobody"]}, "Unknown agent 'nobody'"),
         ({"against": ["search@0"], "on_error": "forfeit"}, "effort of search"),
+        ({"move_seconds": 0}, "move_seconds must be above 0"),
+        ({"move_seconds": float("nan")}, "move_seconds must be above 0"),
+        ({"move_seconds": "1"}, "move_seconds must be a number"),
         ({"executor": 2}, "executor"),
         ({"on_error": "ignore"}, "on_error"),
     ],
@@ -233,3 +239,48 @@ def test_the_json_keeps_every_key_of_version_1():
 def test_a_bad_argument_is_refused_with_the_cause(arguments, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         evaluate(["greedy"], **arguments)
+
+
+def test_saving_each_match_twice_brings_a_warning(tmp_path):
+    with pytest.warns(UserWarning, match="10 of the matches .* repeat another"):
+        evaluate("expert-v1", "expert-v1", SHORT, 20, save_matches=tmp_path / "twice")
+    with warnings.catch_warnings(action="error"):
+        evaluate("expert-v1", "greedy", matches=20, save_matches=tmp_path / "once")
+
+
+def test_a_second_run_is_kept_out_of_a_folder_that_is_still_empty(tmp_path):
+    refusals = []
+
+    def intrude(finished, total):
+        if not refusals:
+            with pytest.raises(ValueError, match="Another run is saving") as caught:
+                evaluate("random", matches=2, save_matches=tmp_path)
+            refusals.append(caught)
+
+    evaluate("greedy", rules=SHORT, matches=20, progress=intrude, save_matches=tmp_path)
+    assert refusals and len(load_records(tmp_path)) == 20
+
+
+def test_results_name_a_networks_weights_and_the_rules_that_it_does_not_know():
+    results = evaluate(["champion-v1", "greedy"], rules=Rules(wild_rank="Q"), matches=2)
+    champion, greedy = json.loads(results.to_json())["agents"]
+    weights = files("maumau_agents.players") / "weights" / "champion-v1-2p.safetensors"
+    assert champion["weights_sha256"] == hashlib.sha256(weights.read_bytes()).hexdigest()
+    assert (greedy["weights_sha256"], greedy["unfamiliar_rules"]) == (None, [])
+    assert "champion-v1 was not trained for these rules (wild_rank)." in results.report().cautions
+    assert not evaluate("champion-v1", matches=2).report().cautions
+
+
+def test_an_agents_own_count_of_unusable_replies_is_shown():
+    class Mumbler(Fixed):
+        replies, unusable_replies, fallbacks = 7, 7, 7  # From before the run.
+
+        def act(self, observations, action_masks):
+            self.replies += 2 * len(observations)
+            self.unusable_replies += len(observations)
+            return super().act(observations, action_masks)
+
+    results = evaluate(Mumbler(), rules=SHORT, matches=4)
+    (result,), (caution,) = results, results.report().cautions
+    assert (result.replies, result.fallbacks) == (2 * result.decisions, 0)
+    assert f"in {result.decisions} of {result.replies} replies" in caution

@@ -1,9 +1,16 @@
+import asyncio
+import os
+import signal
+import subprocess
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from maumau_agents import DEFER, BotError, evaluate, tournament
+from maumau_agents.cli import main
 from maumau_env import CATCH, Record, Rules, load_records, view
 from sample_bots import SHORT, Fixed, fails_on_a_debt_of_four, write_bot
 
@@ -124,3 +131,70 @@ def test_ctrl_c_names_the_bot_that_was_thinking_even_under_forfeit():
     with pytest.raises(KeyboardInterrupt, match="slowpoke was thinking") as caught:
         evaluate("greedy", ["random", slowpoke], SHORT, 20, on_error="forfeit")
     assert [result.opponent for result in caught.value.results] == ["random"]
+
+
+def test_each_distinct_failure_is_reported_with_its_count(tmp_path):
+    def clumsy(view):
+        if view.debt == 4:
+            return {}[view.hand[0]]  # The key differs from match to match.
+        if view.phase == "wish" and len(view.hand) == 2:
+            raise asyncio.CancelledError
+        return CATCH if len(view.hand) > 8 else DEFER
+
+    results = evaluate(clumsy, rules=SHORT, matches=200, on_error="forfeit", save_matches=tmp_path)
+    reasons = [reason for record in load_records(tmp_path) for _, reason in record.forfeits]
+    assert len(results.failures) == 3 and len(reasons) == results[0].forfeits
+    for cause in "KeyError", "CancelledError", "illegal action":
+        (failure,) = [each for each in results.failures if cause in each.reason]
+        assert failure.count == sum(cause in reason for reason in reasons) > 1
+        assert f"cost it {failure.count} matches" in results.to_html()
+
+
+def test_a_bot_with_ever_new_messages_does_not_flood_the_results():
+    def wordy(view):
+        raise ValueError("".join(chr(ord("a") + card % 26) for card in view.hand))
+
+    results = evaluate(wordy, rules=SHORT, matches=200, on_error="forfeit")
+    assert len(results.failures) == 11 and "in further ways" in results.failures[-1].reason
+    assert sum(failure.count for failure in results.failures) == results[0].forfeits
+
+
+def test_a_bot_that_moves_house_and_takes_the_terminal_leaves_the_run_untouched(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "elsewhere").mkdir()
+    body = f"import io, sys\nos.chdir({str(tmp_path / 'elsewhere')!r})\nsys.stdout = io.StringIO()"
+    words = "--matches", "4", "--json", "r.json", "--save-matches", "m"
+    assert main(["evaluate", write_bot(Path("bot.py"), body), *words]) == 0
+    assert "Win rates" in capsys.readouterr().out and Path.cwd() == tmp_path
+    assert Path("r.json").exists() and len(load_records("m")) == 4
+    assert not any(Path("elsewhere").iterdir())
+
+
+def test_a_bot_that_swallows_the_interrupt_is_stopped_at_its_next_choice():
+    choices = []
+
+    def deaf(view):
+        choices.append(view)
+        with suppress(BaseException):
+            signal.raise_signal(signal.SIGTERM)
+        return DEFER
+
+    with pytest.raises(KeyboardInterrupt, match="deaf was thinking") as caught:
+        evaluate(["greedy", deaf], rules=SHORT, matches=200, on_error="forfeit")
+    assert len(choices) == len(caught.value.results) == 1
+
+
+def test_no_bot_is_blamed_for_our_closed_pipe(tmp_path):
+    bot = write_bot(tmp_path / "bot.py", "print(view)")
+    program = f"""
+import maumau_agents
+bots = [{bot!r}, lambda view: print(view) or maumau_agents.DEFER]
+results = maumau_agents.evaluate(bots, matches=4, on_error="forfeit")
+raise SystemExit(len(results.failures))"""
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer) as pipe:
+        done = subprocess.run([sys.executable, "-c", program], stdout=pipe, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (0, b"")

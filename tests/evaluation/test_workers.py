@@ -13,7 +13,16 @@ from maumau_agents import BotError, evaluate, tournament
 from maumau_agents.cli import main
 from maumau_agents.workers.cluster import cluster
 from maumau_agents.workers.local import LocalWorkers
-from sample_bots import EXAMPLES, SHORT, Fixed, fails_on_a_debt_of_four, write_bot, write_network
+from sample_bots import (
+    EXAMPLES,
+    SHORT,
+    Fixed,
+    fails_on_a_debt_of_four,
+    is_alive,
+    wait_for,
+    write_bot,
+    write_network,
+)
 
 DICE = f"{EXAMPLES / 'class_bot.py'}:Dice"
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
@@ -28,13 +37,6 @@ def killer(folder):
         "    except FileExistsError: return DEFER\n"
         "    os.kill(os.getpid(), 9)",
     )
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 180
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def command_results(folder, *words):
@@ -80,8 +82,11 @@ def test_a_bot_that_kills_every_worker_is_named(tmp_path, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
-@pytest.mark.parametrize("workers", ["1", "2"])
-def test_ctrl_c_in_a_terminal_names_the_bot_and_keeps_what_was_finished(workers, tmp_path):
+@pytest.mark.parametrize(
+    ("workers", "name"), [("1", "SIGINT"), ("2", "SIGINT"), ("1", "SIGHUP"), ("2", "SIGTERM")]
+)
+def test_a_signal_names_the_bot_and_keeps_what_was_finished(workers, name, tmp_path):
+    number = getattr(signal, name)
     bot = write_bot(
         tmp_path / "slow.py",
         f"os.makedirs({str(tmp_path / 'busy')!r}, 0o777, True)\ntime.sleep(999)",
@@ -95,19 +100,20 @@ def test_ctrl_c_in_a_terminal_names_the_bot_and_keeps_what_was_finished(workers,
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
     ) as process:
         try:
             wait_for(
                 lambda: (tmp_path / "busy").exists() and len([*tmp_path.glob("saved/0*")]) == 2
             )
             time.sleep(0.5)
-            os.killpg(process.pid, signal.SIGINT)
+            os.killpg(process.pid, number)
             out, err = process.communicate(timeout=120)
         finally:
             process.kill()
     assert process.returncode == 130
-    assert f"{bot} was thinking" in err and "Traceback" not in err
+    assert bot in err and ("was thinking" in err or name == "SIGTERM")
+    assert "Traceback" not in err
     assert "Stopped early" in out
     written = json.loads((tmp_path / "out.json").read_text())
     assert (written["complete"], len(written["results"])) == (False, 1)
@@ -158,3 +164,14 @@ def test_a_cluster_needs_no_shared_disk_and_survives_a_killed_worker(scheduler, 
         assert evaluate(agents, rules=SHORT, matches=40, executor=WithoutFiles()) == plain
         with pytest.raises(BotError, match="ZeroDivisionError"):
             evaluate(lambda view: 1 // 0, executor=executor)
+
+        body = "import threading\nraise ValueError(threading.Lock().locked)"  # It defies pickle.
+        with pytest.raises(BotError, match=r"failed. ValueError: .*\(stubborn.py, line 5\)"):
+            evaluate(write_bot(tmp_path / "stubborn.py", body), executor=executor)
+
+        body = f"pathlib.Path({str(tmp_path)!r}, 'pid').write_text(str(os.getpid()))\n"
+        fragile = write_bot(tmp_path / "fragile.py", f"{body}if view.debt == 4: os._exit(0)")
+        settings = {"rules": SHORT, "matches": 20, "on_error": "forfeit"}
+        results = evaluate(fragile, executor=executor, **settings)
+        wait_for(lambda: not is_alive(int((tmp_path / "pid").read_text())))
+        assert results == evaluate(fragile, **settings) and results[0].forfeits

@@ -4,7 +4,10 @@ import argparse
 
 from . import measuring
 
-add_arguments = measuring.add_arguments
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "A folder of bots stands for each .py file in it, and each subfolder's bot.py."
+    measuring.add_arguments(parser, on_error=None)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -1,1 +1,1 @@
-from .playing.arena import BotError as BotError
+from .playing.failures import BotError as BotError

@@ -5,23 +5,28 @@ import os
 from concurrent.futures import Executor
 from itertools import combinations
 
-from maumau_env import Rules
+from maumau_env import RulesLike
 
+from ..interrupts import interruptible
 from ..progress import Progress
-from .playing.schedule import Agents, OnError, Run, Table
+from .playing.entrants import Agents
+from .playing.schedule import OnError, Run
+from .playing.scores import Table
 from .results import Evaluation, keeping
 from .statistics.figures import AGENT, OPPONENT, difference_of, result_of
 
 
+@interruptible()
 def evaluate(
     agents: Agents,
     against: Agents = ("greedy",),
-    rules: Rules | None = None,
+    rules: RulesLike = None,
     matches: int = 10_000,
     seed: int | None = 0,
     executor: Executor | None = None,
     *,
     on_error: OnError = "raise",
+    move_seconds: float | None = None,
     progress: Progress = False,
     save_matches: str | os.PathLike[str] | None = None,
 ) -> Evaluation:
@@ -31,10 +36,12 @@ def evaluate(
     total for one pairing, rounded up to whole deals. The results do not depend on `executor`.
     `progress` is a flag, or a function of (finished, total). `save_matches` names a folder.
 
-    A bot's mistake raises `BotError`, or under `on_error="forfeit"` loses it that match.
+    A bot's mistake raises `BotError`, or under `on_error="forfeit"` loses it that match. So
+    does taking more than `move_seconds` for a choice. With either argument, a bot that is named by
+    its file or module plays in a process of its own.
     """
-    run = Run(rules, matches, seed, executor, on_error, progress, save_matches)
-    candidates, opponents = run.enter(agents, "agents"), run.enter(against, "against")
+    run = Run(rules, matches, seed, executor, on_error, move_seconds, progress, save_matches)
+    candidates, opponents = run.roster.enter(agents, "agents"), run.roster.enter(against, "against")
     seats = range(run.rules.num_players)
     seatings = tuple(tuple(AGENT if seat == own else OPPONENT for seat in seats) for own in seats)
     deals = range(math.ceil(run.matches / len(seats)))
@@ -43,7 +50,7 @@ def evaluate(
     def finished() -> Evaluation:
         results = Evaluation(result_of([(score, AGENT, OPPONENT)]) for score in run.scores)
         results.setup, results.complete = run.setup, len(run.scores) == len(tables)
-        results.failures = list(run.failures.values())
+        results.failures = run.log.failures()
         results.differences = [
             difference_of(*pair)
             for first in range(len(opponents))
@@ -53,4 +60,4 @@ def evaluate(
 
     with keeping(finished):
         run.play(tables)
-    return finished()
+        return finished()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ..reports.pages import page_of
 from ..reports.sheets import Report
 from ..reports.spreadsheet import to_csv
-from .playing.arena import Failure
+from .playing.failures import Failure
 from .playing.schedule import Setup
 from .presentation import tables
 from .presentation.summary import json_of, report_of
@@ -20,7 +20,7 @@ class Evaluation(list[Result]):
 
     setup: Setup
     differences: list[Difference]  # Each agent minus each later one.
-    failures: list[Failure]  # The first forfeit of each agent.
+    failures: list[Failure]  # Each way in which an agent forfeited.
     complete: bool
 
     def report(self) -> Report:

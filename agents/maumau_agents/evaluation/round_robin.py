@@ -9,12 +9,15 @@ from itertools import combinations, permutations
 
 import numpy as np
 
-from maumau_env import Rules
+from maumau_env import RulesLike
 
+from ..interrupts import interruptible
 from ..players.loading import Recipe
 from ..progress import Progress
 from ..seeds import derive_seed
-from .playing.schedule import Agents, OnError, Run, Score, Table
+from .playing.entrants import Agents
+from .playing.schedule import OnError, Run
+from .playing.scores import Score, Table
 from .playing.seating import seat_orders
 from .results import Tournament, keeping
 from .statistics.figures import Rating, Result, result_of
@@ -24,25 +27,31 @@ ANCHOR = "greedy"
 MAX_AGENTS = 100
 
 
+@interruptible()
 def tournament(
     agents: Agents,
-    rules: Rules | None = None,
+    rules: RulesLike = None,
     matches: int = 10_000,
     seed: int | None = 0,
     executor: Executor | None = None,
     *,
-    on_error: OnError = "raise",
+    on_error: OnError | None = None,
+    move_seconds: float | None = None,
     progress: Progress = False,
     save_matches: str | os.PathLike[str] | None = None,
 ) -> Tournament:
     """Play all against all, and rate them. `greedy`, the anchor, joins unless it is among them.
 
-    Every two agents share a table in at least `matches` matches. The rest is as in `evaluate`.
+    Every two agents share a table in at least `matches` matches. A folder of bots stands for
+    each of them. `on_error` is "forfeit" by default if there is a time limit, and else "raise". The
+    rest is as in `evaluate`.
     """
-    run = Run(rules, matches, seed, executor, on_error, progress, save_matches)
-    field = run.enter(agents, "agents")
+    if on_error is None:
+        on_error = "raise" if move_seconds is None else "forfeit"
+    run = Run(rules, matches, seed, executor, on_error, move_seconds, progress, save_matches)
+    field = run.roster.enter(agents, "agents", folders=True)
     if not any(map(_is_anchor, field)):
-        field += run.enter(ANCHOR, "anchor")
+        field += run.roster.enter(ANCHOR, "anchor")
     if not 2 <= len(field) <= MAX_AGENTS:
         raise ValueError(
             f"A tournament needs 2 to {MAX_AGENTS} agents, {ANCHOR} included, not {len(field):,}."
@@ -51,7 +60,7 @@ def tournament(
     tables = _tables(field, circles, run.matches)
 
     def finished(ratings: Sequence[Rating] = ()) -> Tournament:
-        results, failures = _results(field, run.scores), list(run.failures.values())
+        results, failures = _results(field, run.scores), run.log.failures()
         return Tournament(run.setup, list(ratings), results, failures, bool(ratings))
 
     with keeping(finished):

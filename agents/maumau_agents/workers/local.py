@@ -29,7 +29,7 @@ class LocalWorkers(Executor):
         return ProcessPoolExecutor(self._workers, spawn, _prepare_worker)
 
     def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
-        with _one_thread_each():
+        with one_thread_each():
             try:
                 return self._pool.submit(_interruptibly, fn, *args, **kwargs)
             except BrokenExecutor:
@@ -44,7 +44,7 @@ class LocalWorkers(Executor):
 
 
 @contextmanager
-def _one_thread_each() -> Iterator[None]:
+def one_thread_each() -> Iterator[None]:
     """Workers started meanwhile would otherwise each fill every core with BLAS threads."""
     unset = [name for name in _LIBRARY_THREADS if name not in os.environ]
     os.environ.update(dict.fromkeys(unset, "1"))
@@ -57,13 +57,16 @@ def _one_thread_each() -> Iterator[None]:
 
 def _prepare_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    exit_with_parent()
 
 
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+def exit_with_parent() -> None:
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
 
 
 def _interruptibly(function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:

@@ -1,19 +1,27 @@
 """Plays one block of deals in one seating, each match to its end."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from maumau_env import Batch, IllegalAction, Record, Rules, action_name
+from maumau_env import Batch, IllegalAction, Record, Rules
 
+from ...hosting.local import LocalBot, Mistake, Place
+from ...hosting.processes import Processes, processes_of
+from ...hosting.remote import RemoteBot, is_isolated
 from ...players.loading import Recipe
 from ...players.protocol import Ints
 from ...playing import PlayLoop
 from ...seeds import derive_seed
+from ...surroundings import undisturbed
 from . import bookkeeping as books
 from .contestant import Contestant, Fault
+from .failures import BotError, Failure, FailureLog
 
 
 @dataclass(frozen=True)
@@ -27,41 +35,18 @@ class Job:
     lineup: tuple[Recipe, ...]  # By seat.
     forfeit: bool = False
     record: bool = False
-
-
-@dataclass(frozen=True)
-class Failure:
-    """A bot's mistake. `Record(rules, seed, moves).game()` is the position in which it was made."""
-
-    agent: str
-    reason: str
-    seed: int
-    seat: int
-    moves: tuple[int, ...]
-
-    def __str__(self) -> str:
-        position = " ".join(map(action_name, self.moves))
-        when = f"after the moves {position}" if position else "at its start."
-        where = f"It sat in seat {self.seat} of the match with seed {self.seed}"
-        return f"{self.agent} {self.reason} {where}, {when}"
-
-
-class BotError(ValueError):
-    """A bot raised, or gave no legal action. `failure` tells where, `results` what was finished."""
-
-    results: object = None
-
-    def __init__(self, failure: Failure) -> None:
-        super().__init__(failure)
-        self.failure = failure
+    move_seconds: float | None = None
+    run: str = ""  # Jobs of one run share their bots' processes.
+    given_up: Mapping[str, str] = field(default_factory=dict)  # By agent, why it plays no more.
 
 
 @dataclass
 class Outcome:
     winners: NDArray[np.int8]  # A seat for each deal.
     tallies: books.Tally  # A row for each seat.
-    failures: dict[int, Failure] = field(default_factory=dict)  # Each seat's first.
-    records: list[Record] = field(default_factory=list)
+    failures: list[Failure]
+    strikes: list[float]  # By seat.
+    records: list[Record]
 
 
 def deal_seeds(seed: int, deals: range) -> NDArray[np.uint64]:
@@ -76,92 +61,123 @@ def _stream(deals: range, seed: int, *labels: str | int) -> NDArray[np.uint64]:
 
 def play(job: Job, on_finished: Callable[[int], None] | None = None) -> Outcome:
     """`on_finished` hears the number of finished matches, as it grows."""
-    arena = _Arena(job)
-    finished = 0
-    try:
+    with undisturbed(), processes_of(job.run) as processes, closing(_Arena(job)) as arena:
+        arena.begin(processes)
+        finished = 0
         while arena.loop.advance():
             if on_finished and finished != (finished := int(arena.batch.finished.sum())):
                 on_finished(finished)
         return arena.outcome()
-    finally:
-        vars(arena).clear()  # Its contestants point back to it, so it would linger in memory.
 
 
 class _Arena:
     def __init__(self, job: Job) -> None:
-        size, players = len(job.deals), job.rules.num_players
-        self.job = job
-        self._forfeited = np.zeros((size, players), np.bool_)
-        self._failures: dict[int, Failure] = {}
+        self.job, size = job, len(job.deals)
+        self._forfeits: defaultdict[int, dict[int, str]] = defaultdict(dict)  # By row and seat.
+        self._log = FailureLog()
         self._contestants = [
-            Contestant(recipe, seat, job.forfeit, self._penalise, self._refusal)
+            Contestant(recipe, seat, size, self, job.forfeit)
             for seat, recipe in enumerate(job.lineup)
         ]
-        labels = "agent", job.deals.start, job.seating
-        faults = [
-            each.sit_down(job.rules, derive_seed(job.seed, *labels, each.seat), size)
-            for each in self._contestants
-        ]
-        history = max(each.history for each in self._contestants)
+
+    def begin(self, processes: Processes) -> None:
+        job, contestants = self.job, self._contestants
+        for each in contestants:
+            each.sit_down(partial(self._host, each.seat, processes))
+        history = max(each.history for each in contestants)
         self.batch = Batch(job.rules, seeds=deal_seeds(job.seed, job.deals), history=history)
         # Each match has chance of its own. So `greedy` answers two agents alike while they play
         # alike, and again from the next round on, which keeps their difference precise.
         keys = _stream(job.deals, job.seed, "coins", job.seating)
-        lockstep = any(each.minds_order for each in self._contestants)
+        lockstep = any(each.traits.minds_order for each in contestants)
         self.loop = PlayLoop(
             self.batch,
-            self._contestants,
-            range(players),
+            contestants,
+            range(len(contestants)),
             lockstep=lockstep,
             record=True,
             rng_keys=keys,
         )
-        for seat, each in enumerate(faults):
-            self._penalise(seat, each)
+        for each in contestants:
+            if each.out:
+                self._forfeit(each.seat, each.out, range(len(job.deals)))
 
-    def _refusal(self, row: int, action: int) -> IllegalAction:
+    def close(self) -> None:
+        for each in self._contestants:
+            each.stand_up()
+        vars(self).clear()  # The contestants point back to it, so it would linger in memory.
+
+    def _host(self, seat: int, processes: Processes) -> LocalBot | RemoteBot:
+        job, recipe = self.job, self.job.lineup[seat]
+        if recipe.name in job.given_up:
+            raise Mistake(job.given_up[recipe.name])
+        seed = derive_seed(job.seed, "agent", job.deals.start, job.seating, seat)
+        place = Place(job.rules, seed, len(job.deals), seat)
+        if is_isolated(recipe, job.forfeit, job.move_seconds):
+            return RemoteBot(recipe, place, processes, job.move_seconds)
+        return LocalBot(recipe, place)
+
+    def refusal(self, row: int, action: int) -> str:
         try:
             self.batch.game(row).step(action)
         except IllegalAction as error:
-            return error
+            return str(error)
         raise AssertionError("The mask and the game disagree.")
 
-    def _penalise(self, seat: int, faults: list[Fault]) -> None:
-        if not faults:
-            return
-        row, reason, error = faults[0]
-        if seat not in self._failures:
-            position = int(self.batch.seeds[row]), seat, tuple(self.loop.moves(row))
-            self._failures[seat] = Failure(self.job.lineup[seat].name, reason, *position)
-        if not self.job.forfeit:
-            raise BotError(self._failures[seat]) from error
-        rows = [fault.row for fault in faults]
-        self._forfeited[rows, seat] = True
-        self.loop.stop(rows)
+    def penalise(self, seat: int, faults: list[Fault]) -> None:
+        for fault in faults:
+            self._forfeit(seat, fault, [fault.row])
+        if out := self._contestants[seat].out:
+            unfinished = np.flatnonzero(~self.batch.finished).tolist()
+            self._forfeit(seat, out, [row for row in unfinished if row not in self._forfeits])
+
+    def _forfeit(self, seat: int, fault: Fault, rows: Sequence[int]) -> None:
+        lineup, name = self.job.lineup, self.job.lineup[seat].name
+        # An agent with several seats loses a match only once.
+        lost = [row for row in rows if all(lineup[at].name != name for at in self._forfeits[row])]
+        if lost:
+            position = int(self.batch.seeds[lost[0]]), seat, tuple(self.loop.moves(lost[0]))
+            failure = Failure(name, fault.reason, *position, len(lost))
+            if not self.job.forfeit:
+                raise BotError(failure) from fault.error
+            self._log.add(failure)
+        for row in rows:
+            self._forfeits[row][seat] = fault.reason
+        self.loop.stop(np.array(rows, np.int64))
 
     def outcome(self) -> Outcome:
         scores = self.batch.scores
-        winners = self._winners(scores)
-        tallies = np.array([each.stand_up() for each in self._contestants])
+        forfeited = np.zeros(scores.shape, np.bool_)
+        for row, seats in self._forfeits.items():
+            forfeited[row, list(seats)] = True
+        winners = _winners(scores, forfeited)
+        tallies = np.array([each.tally() for each in self._contestants])
         tallies[:, books.MATCHES] = len(winners)
         tallies[:, books.WINS] = np.bincount(winners, minlength=len(tallies))
         tallies[:, books.ROUNDS] = self.loop.rounds.sum()
         tallies[:, books.POINTS] = scores.sum(axis=0)
-        tallies[:, books.FORFEITS] = self._forfeited.sum(axis=0)
+        tallies[:, books.FORFEITS] = forfeited.sum(axis=0)
+        strikes = [each.strikes for each in self._contestants]
         records = self._records() if self.job.record else []
-        return Outcome(winners.astype(np.int8), tallies, self._failures, records)
-
-    def _winners(self, scores: Ints) -> Ints:
-        """The best score without a forfeit; among equals, the first on the offender's left."""
-        players = scores.shape[1]
-        offender = self._forfeited.argmax(axis=1, keepdims=True)
-        distance = (np.arange(players) - offender - 1) % players
-        winners: Ints = (np.where(self._forfeited, -1, scores) * players - distance).argmax(axis=1)
-        return winners
+        return Outcome(winners.astype(np.int8), tallies, self._log.failures(), strikes, records)
 
     def _records(self) -> list[Record]:
-        names = [recipe.name for recipe in self.job.lineup]
+        rules, names = self.job.rules, [recipe.name for recipe in self.job.lineup]
         return [
-            Record(self.job.rules, seed, self.loop.moves(row), players=names)
+            Record(
+                rules,
+                seed,
+                self.loop.moves(row),
+                players=names,
+                forfeits=self._forfeits.get(row, {}),
+            )
             for row, seed in enumerate(self.batch.seeds.tolist())
         ]
+
+
+def _winners(scores: Ints, forfeited: NDArray[np.bool_]) -> Ints:
+    """The best score without a forfeit; among equals, the first on the offender's left."""
+    players, offender = scores.shape[1], forfeited.argmax(axis=1, keepdims=True)
+    distance = (np.arange(players) - offender - 1) % players
+    winners: Ints = (np.where(forfeited, -1, scores) * players - distance).argmax(axis=1)
+    return winners

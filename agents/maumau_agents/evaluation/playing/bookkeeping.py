@@ -22,12 +22,24 @@ from ...players.protocol import Ints, Masks
     MISSED_CATCHES,
     ANSWERS,
     DEFERRALS,
+    REPLIES,
+    UNUSABLE_REPLIES,
+    FALLBACKS,
     FORFEITS,
     TIMED_CHOICES,
     SECONDS,
     TALLY_SIZE,
-) = range(15)
+) = range(18)
 Tally: TypeAlias = NDArray[np.float64]
+REPORTED = {  # By the agent's host.
+    "answers": ANSWERS,
+    "deferrals": DEFERRALS,
+    "replies": REPLIES,
+    "unusable_replies": UNUSABLE_REPLIES,
+    "fallbacks": FALLBACKS,
+    "timed_choices": TIMED_CHOICES,
+    "seconds": SECONDS,
+}
 
 
 @compiled

@@ -1,25 +1,18 @@
-"""One agent in one seat of many matches, and the blame when it fails."""
+"""One agent in one seat of many matches, and the search for those in which it failed."""
 
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from maumau_env import PASS, IllegalAction, Rules
-
-from ...players.bot_code import describe
-from ...players.bots import FunctionPlayer
-from ...players.driver import Driver
-from ...players.expert import ExpertPlayer
+from ...hosting.local import LocalBot, Mistake, Traits
+from ...hosting.remote import Overrun, RemoteBot
 from ...players.loading import Recipe
 from ...players.protocol import Floats, Ints, Masks
-from ...players.simple import GreedyPlayer, RandomPlayer
 from . import bookkeeping as books
-
-_BOT_ERRORS = (Exception, SystemExit)
-# Others draw from one generator for all matches, or round differently in a larger call.
-_ORDER_FREE = RandomPlayer, GreedyPlayer, ExpertPlayer
+from .failures import ILLEGAL, Interrupted, given_up
 
 
 class Fault(NamedTuple):
@@ -28,112 +21,124 @@ class Fault(NamedTuple):
     error: BaseException | None = None
 
 
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C, which knows who was thinking."""
+class Referee(Protocol):
+    def penalise(self, seat: int, faults: list[Fault]) -> None: ...
+    def refusal(self, row: int, action: int) -> str: ...
 
 
 class Contestant:
-    """Stands in for the agent's `Driver` in the play loop, and tells the arena of its faults."""
+    """Stands in for the agent's `Driver` in the play loop, and tells the referee of its faults."""
 
     skip = "forced"  # Calls and catches are counted, so the agent must make them itself.
-    watches, history, minds_order = False, 0, True
 
     def __init__(
-        self,
-        recipe: Recipe,
-        seat: int,
-        go_on: bool,
-        penalise: Callable[[int, list[Fault]], None],
-        refusal: Callable[[int, int], IllegalAction],
+        self, recipe: Recipe, seat: int, matches: int, referee: Referee, go_on: bool
     ) -> None:
-        self.recipe, self.seat = recipe, seat
-        self._go_on, self._penalise, self._refusal = go_on, penalise, refusal
-        self._tally, self._warm = np.zeros(books.TALLY_SIZE), False
-        self._function: FunctionPlayer | None = None
+        self.recipe, self.seat, self.traits = recipe, seat, Traits()
+        self.strikes = 0.0  # The matches in which it lost its process.
+        self.out: Fault | None = None  # Why it forfeits all that is left.
+        self._referee, self._go_on, self._matches = referee, go_on, matches
+        self._tally, self._illegal = np.zeros(books.TALLY_SIZE), np.empty(matches, np.int64)
+        self._bot: Any = None
+        self._one_by_one = False
 
-    def sit_down(self, rules: Rules, seed: int, matches: int) -> list[Fault]:
+    @property
+    def watches(self) -> bool:
+        return self.traits.watches
+
+    @property
+    def history(self) -> int:
+        return self.traits.history
+
+    def sit_down(self, host: Callable[[], LocalBot | RemoteBot]) -> None:
         try:
-            self._driver = Driver(self.recipe.make(rules, seed), matches, rules.num_players)
-            self._driver.reset(np.arange(matches), np.arange(rules.num_players) == self.seat)
+            self._bot = host()
+            self.traits = self._bot.traits
         except KeyboardInterrupt:
             raise Interrupted(f"{self.recipe.name} was being made.") from None
-        except _BOT_ERRORS as error:
-            reason = f"could not be made. {describe(error.__cause__ or error)}."
-            return [Fault(row, reason, error) for row in range(matches)]
-        self.watches, self.history = self._driver.watches, self._driver.history
-        self.minds_order = not (self.recipe.quick and isinstance(self._driver.agent, _ORDER_FREE))
-        if isinstance(self._driver.agent, FunctionPlayer):
-            self._function = self._driver.agent
-        return []
+        except Mistake as mistake:
+            self.out = self._fault(0, mistake)
 
     def reset(self, rows: Ints, seated: object) -> None:
         """`sit_down` has done it, and the arena starts no further match."""
 
     def act(self, rows: Ints, seats: Ints, seen: Floats, masks: Masks, *more: Any) -> Ints:
-        actions, illegal = np.full(len(rows), PASS), list[Fault]()
-
-        def ask(part: slice | Ints) -> None:
-            some, start = rows[part], time.perf_counter()
-            arrays = (None if array is None else array[part] for array in (seen, masks, *more))
-            actions[part] = chosen = self._driver.act(some, self.seat, *arrays)
-            self._note_time(time.perf_counter() - start, len(some))
-            wrong = np.empty(len(some), np.int64)
-            for at in wrong[: books.count_choices(chosen, masks[part], wrong, self._tally)]:
-                refusal = self._refusal(some[at], int(chosen[at]))
-                illegal.append(Fault(int(some[at]), f"chose an illegal action. {refusal}"))
-
-        self._penalise(self.seat, self._guarded(ask, rows) + illegal)
+        actions, faults, unanswered = self._ask(self._bot.act, rows, seen, masks, *more)
+        if wrong := books.count_choices(actions, masks, self._illegal, self._tally):
+            for index in sorted({*self._illegal[:wrong].tolist()} - unanswered):
+                row, action = int(rows[index]), int(actions[index])
+                faults.append(Fault(row, f"{ILLEGAL} {self._referee.refusal(row, action)}"))
+        if faults:
+            self._referee.penalise(self.seat, faults)
         return actions
 
     def watch(self, rows: Ints, movers: Ints, actions: Ints) -> None:
-        def tell(part: slice | Ints) -> None:
-            start = time.perf_counter()
-            self._driver.watch(rows[part], movers[part], actions[part])
-            self._note_time(time.perf_counter() - start, 0)
+        if faults := self._ask(self._bot.watch, rows, movers, actions)[1]:
+            self._referee.penalise(self.seat, faults)
 
-        self._penalise(self.seat, self._guarded(tell, rows))
-
-    def stand_up(self) -> books.Tally:
-        if self._function:
-            self._tally[books.ANSWERS] = self._function.answers
-            self._tally[books.DEFERRALS] = self._function.deferrals
+    def tally(self) -> books.Tally:
+        with suppress(Mistake):
+            counts = self._bot.counts() if self._bot else {}
+            for name, place in books.REPORTED.items():
+                self._tally[place] = counts.get(name, 0)
         return self._tally
 
-    def _note_time(self, seconds: float, choices: int) -> None:
-        if self._warm:  # The first call may load or compile code.
-            self._tally[books.SECONDS] += seconds
-            self._tally[books.TIMED_CHOICES] += choices
-        self._warm = True
+    def stand_up(self) -> None:
+        if self._bot:
+            self._bot.close()
 
-    def _guarded(self, call: Callable[[slice | Ints], None], rows: Ints) -> list[Fault]:
+    def _ask(self, call: Callable[..., Any], *arrays: Any) -> tuple[Ints, list[Fault], set[int]]:
+        """The answers, the faults, and the places that have no answer."""
         try:
+            if self._one_by_one:
+                return self._ask_each(call, arrays)
             try:
                 # A user's code may change the arrays, so it gets copies.
-                call(slice(None) if self.recipe.quick else np.arange(len(rows)))
-            except _BOT_ERRORS as error:
-                return self._find_faults(call, rows, error)
+                return (
+                    call(*(arrays if self.recipe.quick else _cut(arrays, slice(None)))),
+                    [],
+                    set(),
+                )
+            except Mistake as mistake:
+                return self._ask_each(call, arrays, mistake)
         except KeyboardInterrupt:
             raise Interrupted(f"{self.recipe.name} was thinking.") from None
-        return []
 
-    def _find_faults(
-        self, call: Callable[[Ints], None], rows: Ints, error: BaseException
-    ) -> list[Fault]:
-        """A call with many matches has failed. Ask again one by one, to see which are to blame."""
-        faults, others = [], list(range(len(rows)))
-        if self._function or len(rows) == 1:  # Then the first culprit is known.
-            culprit = others.pop(self._function.row if self._function else 0)
-            faults.append(_raised(rows[culprit], error))
-        for index in others:
-            if faults and not self._go_on:
+    def _ask_each(
+        self, call: Callable[..., Any], arrays: tuple[Any, ...], together: Mistake | None = None
+    ) -> tuple[Ints, list[Fault], set[int]]:
+        """A call on many matches has failed. Ask again one by one, to see which are to blame."""
+        rows, began = arrays[0], time.monotonic()
+        actions, faults, unanswered = np.full(len(rows), -1), [], set(range(len(rows)))
+        culprit = together and (0 if len(rows) == 1 else together.index)
+        if together and culprit in unanswered:
+            faults.append(self._fault(rows[culprit], together))
+        for index in sorted(unanswered - {culprit}):
+            if self.out or (faults and not self._go_on):
                 break
             try:
-                call(np.array([index]))
-            except _BOT_ERRORS as alone:
-                faults.append(_raised(rows[index], alone))
-        note = f" It was asked about {len(rows)} matches at once, and fails in none of them alone."
-        return faults or [_raised(rows[0], error, note)]
+                if (answer := call(*_cut(arrays, slice(index, index + 1)))) is not None:
+                    actions[index] = answer[0]
+                unanswered.remove(index)
+            except Mistake as alone:
+                faults.append(self._fault(rows[index], alone))
+        if isinstance(together, Overrun):
+            self._one_by_one = True
+            if time.monotonic() - began > together.seconds / 2:  # It is slow, and did not hang.
+                return actions, faults, unanswered
+        if together and not faults:
+            note = (
+                f" It was asked about {len(rows)} matches at once, and fails in none of them alone."
+            )
+            faults.append(self._fault(rows[0], together, note))
+        return actions, faults, unanswered
+
+    def _fault(self, row: int, mistake: Mistake, note: str = "") -> Fault:
+        self.strikes += mistake.strikes
+        if mistake.strikes and (reason := given_up(self.strikes, self._matches)):
+            self.out = Fault(0, reason)
+        return Fault(int(row), mistake.reason + note, mistake.__cause__)
 
 
-def _raised(row: int, error: BaseException, note: str = "") -> Fault:
-    return Fault(int(row), f"failed. {describe(error)}.{note}", error)
+def _cut(arrays: tuple[Any, ...], part: slice) -> list[Any]:
+    return [None if array is None else array[part].copy() for array in arrays]

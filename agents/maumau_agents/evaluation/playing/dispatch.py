@@ -1,5 +1,6 @@
 """Jobs on an executor. A lost worker costs time, never a result."""
 
+import traceback
 import warnings
 from collections import deque
 from collections.abc import Generator, Iterator
@@ -8,7 +9,7 @@ from itertools import islice
 from typing import TypeAlias
 
 from .arena import Job, Outcome, play
-from .contestant import Interrupted
+from .failures import BotError, Interrupted
 
 Pending: TypeAlias = deque[tuple[Job, Future[Outcome]]]
 
@@ -35,9 +36,19 @@ def play_on(executor: Executor, jobs: Iterator[Job]) -> Generator[Outcome, None,
             future.cancel()
 
 
+def _play_elsewhere(job: Job) -> Outcome:
+    """A bot's own exception may not survive the way back, so only its text travels."""
+    try:
+        return play(job)
+    except BotError as error:
+        failure, cause = error.failure, error.__cause__
+        text = cause and RuntimeError("".join(traceback.format_exception(cause)))
+    raise BotError(failure) from text
+
+
 def _submit(executor: Executor, job: Job) -> Future[Outcome]:
     try:
-        return executor.submit(play, job)
+        return executor.submit(_play_elsewhere, job)
     except BrokenExecutor as error:
         lost: Future[Outcome] = Future()
         lost.set_exception(error)
@@ -51,7 +62,7 @@ def _first_outcome(executor: Executor, pending: Pending) -> Outcome:
     # It goes again before the other lost jobs, so that it is blamed only if it kills its worker.
     for _ in range(RETRIES):
         try:
-            future = executor.submit(play, job)
+            future = executor.submit(_play_elsewhere, job)
         except BrokenExecutor:  # A plain `ProcessPoolExecutor` never recovers.
             warnings.warn("The executor has lost a worker; playing on without it.", stacklevel=1)
             return play(job)

@@ -1,76 +1,38 @@
 """Cuts a run into jobs, has them played here or by an executor, and adds up their outcomes."""
 
-import math
+import numbers
 import operator
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+import uuid
+from collections import Counter
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
-from dataclasses import dataclass, replace
-from itertools import count
-from pathlib import Path
+from dataclasses import dataclass
+from itertools import islice
 from typing import Literal, TypeAlias
 
-import numpy as np
+from maumau_env import Rules, RulesLike, as_rules, as_seed
 
-from maumau_env import Rules, as_rules, as_seed, save_records
-
-from ...players.loading import AgentLike, Recipe, recipe_for
+from ...hosting.local import Mistake, Origin, Place
+from ...hosting.processes import Processes, processes_of
+from ...hosting.remote import RemoteBot, is_isolated
+from ...interrupts import raise_if_interrupted
+from ...players.loading import Recipe
 from ...progress import Progress, progress_meter
 from ...seeds import derive_seed
-from . import bookkeeping as books
-from .arena import Failure, Job, Outcome, play
+from ...surroundings import undisturbed
+from .archive import archive, as_new_folder
+from .arena import Job, Outcome, play
 from .dispatch import play_on
+from .entrants import Entrant, Roster
+from .failures import FailureLog, Interrupted, given_up
+from .scores import Score, Table
 
-Agents: TypeAlias = AgentLike | Iterable[AgentLike] | Mapping[str, AgentLike]
 OnError: TypeAlias = Literal["raise", "forfeit"]
 
 MAX_MATCHES = 10**9
-LARGEST_BLOCK = 2048  # Deals. With fewer, Python's share of each step grows; more gain nothing.
-SMALLEST_BLOCK = 32
-BLOCKS_IF_SLOW = 16  # So that agents which may be slow spread over workers.
-
-
-@dataclass(frozen=True)
-class Table:
-    """Some agents, who play each of these deals once in each seating."""
-
-    agents: tuple[Recipe, ...]
-    seatings: tuple[tuple[int, ...], ...]  # For each seat, an index into `agents`.
-    deals: range
-
-    @property
-    def matches(self) -> int:
-        return len(self.deals) * len(self.seatings)
-
-    def blocks(self) -> Iterator[range]:
-        """These depend on the table alone, never on the workers."""
-        fewest = 1 if all(agent.quick for agent in self.agents) else BLOCKS_IF_SLOW
-        blocks = max(fewest, math.ceil(len(self.deals) / LARGEST_BLOCK))
-        size = max(SMALLEST_BLOCK, math.ceil(len(self.deals) / blocks))
-        return (self.deals[start : start + size] for start in range(0, len(self.deals), size))
-
-
-class Score:
-    """What each agent of a table has achieved there."""
-
-    def __init__(self, table: Table) -> None:
-        self.table = table
-        self.wins = np.zeros((len(table.agents), len(table.deals)), np.uint8)  # For each deal.
-        self.tallies = np.zeros((len(table.agents), len(table.seatings[0]), books.TALLY_SIZE))
-
-    def add(self, job: Job, outcome: Outcome) -> None:
-        seating = np.array(self.table.seatings[job.seating])
-        deals = np.arange(len(job.deals)) + (job.deals.start - self.table.deals.start)
-        self.wins[seating[outcome.winners], deals] += 1
-        self.tallies[seating, np.arange(len(seating))] += outcome.tallies
-
-
-@dataclass(frozen=True)
-class Entrant:
-    name: str
-    full_name: str
-    sha256: str | None  # Of its agent file, zip or bot file.
+MAX_MOVE_SECONDS = 86_400
 
 
 @dataclass(frozen=True)
@@ -82,6 +44,7 @@ class Setup:
     matches: int
     on_error: str
     agents: tuple[Entrant, ...]
+    move_seconds: float | None = None
 
 
 class Run:
@@ -89,109 +52,117 @@ class Run:
 
     def __init__(
         self,
-        rules: Rules | None,
+        rules: RulesLike,
         matches: int,
         seed: int | None,
         executor: Executor | None,
         on_error: OnError,
+        move_seconds: float | None,
         progress: Progress,
         save_matches: str | os.PathLike[str] | None,
     ) -> None:
-        self.rules, self.seed, self.matches = (
-            as_rules(rules),
-            as_seed(seed),
-            checked_matches(matches),
-        )
+        self.rules, self.seed = as_rules(rules), as_seed(seed)
+        self.matches, self._move_seconds = checked_matches(matches), _checked_seconds(move_seconds)
         if on_error not in ("raise", "forfeit"):
             raise ValueError(f"on_error must be 'raise' or 'forfeit', not {on_error!r}.")
         if executor is not None and not hasattr(executor, "submit"):
             raise TypeError(f"executor must be a concurrent.futures.Executor, not {executor!r}.")
-        self.on_error, self._executor, self._progress = on_error, executor, progress
-        self._folder = None if save_matches is None else _as_new_folder(save_matches)
-        self.agents: dict[str, Recipe] = {}
-        self._given: dict[str, AgentLike] = {}
+        self._on_error, self._forfeit = on_error, on_error == "forfeit"
+        self._executor, self._progress, self._id = executor, progress, uuid.uuid4().hex
+        self._folder = None if save_matches is None else as_new_folder(save_matches)
+        self.roster, self.log = Roster(), FailureLog()
         self.scores: list[Score] = []  # Of the finished tables.
-        self.failures: dict[str, Failure] = {}  # Each agent's first.
+        self._origins: dict[str, Origin] = {}
+        self._played: Counter[str] = Counter()
+        self._strikes: dict[str, float] = {}
+        self._given_up: dict[str, str] = {}
 
     @property
     def setup(self) -> Setup:
-        agents = (Entrant(each.name, each.full_name, each.sha256) for each in self.agents.values())
-        return Setup(self.rules, self.seed, self.matches, self.on_error, tuple(agents))
-
-    def enter(self, agents: Agents, role: str) -> list[Recipe]:
-        """Their recipes. Equal names get a number, unless one agent merely has a second role."""
-        entered: dict[str, Recipe] = {}
-        for label, agent in _labelled(agents):
-            recipe = recipe_for(agent)
-            name = wanted = recipe.name if label is None else label
-            numbers = count(2)
-            while name in entered or not _same(self._given.setdefault(name, agent), agent):
-                name = f"{wanted} #{next(numbers)}"
-            entered[name] = self.agents[name] = replace(recipe, name=name)
-            # Say now, not hours later, if it fails. Only a user's code can forfeit by that.
-            if self.on_error == "raise" or recipe.quick or recipe.builtin:
-                recipe.make(self.rules, derive_seed(self.seed, "agent"))
-        if not entered:
-            raise ValueError(f"{role} must name at least one agent.")
-        return list(entered.values())
+        agents = tuple(
+            Entrant(name, each.full_name, each.sha256, *self._origins.get(name, Origin()))
+            for name, each in self.roster.recipes.items()
+        )
+        return Setup(
+            self.rules, self.seed, self.matches, self._on_error, agents, self._move_seconds
+        )
 
     def play(self, tables: Sequence[Table]) -> None:
         """Each table joins `scores` once it is finished, in order."""
-        with (
-            progress_meter(self._progress, sum(table.matches for table in tables)) as show,
-            closing(self._outcomes(tables, show)) as outcomes,
-        ):
-            for number, table in enumerate(tables):
-                score = Score(table)
-                for job in self._jobs(table):
-                    outcome = next(outcomes)
-                    score.add(job, outcome)
-                    self._keep(f"{number:04}-{job.deals.start:09}-{job.seating:02}", outcome)
-                self.scores.append(score)
+        with undisturbed(), processes_of(self._id, owner=True) as processes:
+            for recipe in self.roster.recipes.values():
+                self._try_out(recipe, processes)
+            with (
+                archive(self._folder) as save,
+                progress_meter(self._progress, sum(table.matches for table in tables)) as show,
+                closing(self._outcomes(tables, show)) as outcomes,
+            ):
+                for number, table in enumerate(tables):
+                    score = Score(table)
+                    for job in self._jobs(table):
+                        outcome = next(outcomes)
+                        score.add(job, outcome)
+                        self._note_failures(job, outcome)
+                        save(f"{number:04}-{job.deals.start:09}-{job.seating:02}", outcome.records)
+                    self.scores.append(score)
+
+    def _try_out(self, recipe: Recipe, processes: Processes) -> None:
+        """Say now, not hours later, if it fails. Only a user's code can forfeit by that."""
+        place = Place(self.rules, derive_seed(self.seed, "agent"))
+        try:
+            if is_isolated(recipe, self._forfeit, self._move_seconds):
+                with closing(RemoteBot(recipe, place, processes, self._move_seconds)) as bot:
+                    self._origins[recipe.name] = bot.origin()
+            elif not self._forfeit or recipe.quick or recipe.builtin:
+                with undisturbed():
+                    self._origins[recipe.name] = Origin.of(recipe.make(self.rules, place.seed))
+                raise_if_interrupted()
+        except KeyboardInterrupt:
+            raise Interrupted(f"{recipe.name} was being made.") from None
+        except Mistake as mistake:
+            if not self._forfeit:
+                raise ValueError(f"{recipe.name} {mistake.reason}") from None
+            if mistake.strikes:
+                self._given_up[recipe.name] = mistake.reason
 
     def _jobs(self, table: Table) -> Iterator[Job]:
-        forfeit, record = self.on_error == "forfeit", self._folder is not None
+        how = self._forfeit, self._folder is not None, self._move_seconds, self._id
         for deals in table.blocks():
             for number, seating in enumerate(table.seatings):
                 lineup = tuple(table.agents[agent] for agent in seating)
-                yield Job(self.rules, self.seed, deals, number, lineup, forfeit, record)
+                yield Job(self.rules, self.seed, deals, number, lineup, *how, dict(self._given_up))
 
     def _outcomes(
         self, tables: Sequence[Table], show: Callable[[int], None]
     ) -> Generator[Outcome, None, None]:
-        jobs = (job for table in tables for job in self._jobs(table))
-        done = 0
+        """When a bot is given up, the later jobs are handed out anew, as a plain run has them."""
+        jobs_done = matches_done = 0
 
         def play_here(job: Job) -> Outcome:
-            return play(job, (lambda count: show(done + count)) if self._progress else None)
+            return play(job, (lambda more: show(matches_done + more)) if self._progress else None)
 
-        if self._executor is None:
-            outcomes = (play_here(job) for job in jobs)
-        else:
-            outcomes = play_on(self._executor, jobs)
-        with closing(outcomes):
-            for outcome in outcomes:
-                done += len(outcome.winners)
-                show(done)
-                yield outcome
+        while True:
+            absent = len(self._given_up)
+            jobs = islice((job for table in tables for job in self._jobs(table)), jobs_done, None)
+            if self._executor is None:
+                outcomes = (play_here(job) for job in jobs)
+            else:
+                outcomes = play_on(self._executor, jobs)
+            with closing(outcomes):
+                while absent == len(self._given_up):
+                    outcome = next(outcomes)
+                    jobs_done, matches_done = jobs_done + 1, matches_done + len(outcome.winners)
+                    show(matches_done)
+                    yield outcome
 
-    def _keep(self, name: str, outcome: Outcome) -> None:
-        for failure in outcome.failures.values():
-            self.failures.setdefault(failure.agent, failure)
-        if self._folder is not None:
-            save_records(outcome.records, self._folder / f"{name}.maumau")
-
-
-def _labelled(agents: Agents) -> list[tuple[str | None, AgentLike]]:
-    if isinstance(agents, Mapping):
-        return [(str(name), agent) for name, agent in agents.items()]
-    if isinstance(agents, Iterable) and not isinstance(agents, str) and not callable(agents):
-        return [(None, agent) for agent in agents]
-    return [(None, agents)]
-
-
-def _same(one: AgentLike, other: AgentLike) -> bool:
-    return one is other or (isinstance(one, str | Path) and one == other)
+    def _note_failures(self, job: Job, outcome: Outcome) -> None:
+        for failure in outcome.failures:
+            self.log.add(failure)
+        self._played.update({recipe.name: len(job.deals) for recipe in job.lineup})
+        for name, strikes in zip((each.name for each in job.lineup), outcome.strikes, strict=True):
+            self._strikes[name] = total = self._strikes.get(name, 0) + strikes
+            if reason := given_up(strikes, len(job.deals)) or given_up(total, self._played[name]):
+                self._given_up.setdefault(name, reason)
 
 
 def checked_matches(matches: int) -> int:
@@ -202,8 +173,13 @@ def checked_matches(matches: int) -> int:
     return operator.index(matches)
 
 
-def _as_new_folder(path: str | os.PathLike[str]) -> Path:
-    folder = Path(path)
-    if folder.exists() and (not folder.is_dir() or any(folder.glob("*.maumau"))):
-        raise ValueError(f"Matches are saved in a folder that holds none yet, and {path} is not.")
-    return folder
+def _checked_seconds(seconds: float | None) -> float | None:
+    if seconds is None:
+        return None
+    if isinstance(seconds, bool) or not isinstance(seconds, numbers.Real):
+        raise TypeError(f"move_seconds must be a number, not {seconds!r}.")
+    if not 0 < float(seconds) <= MAX_MOVE_SECONDS:
+        raise ValueError(
+            f"move_seconds must be above 0 and at most {MAX_MOVE_SECONDS:,}, not {seconds}."
+        )
+    return float(seconds)

@@ -1,7 +1,9 @@
 """What a reader must know before trusting the tables."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from ..playing.failures import Failure
 from ..playing.schedule import Setup
 from ..statistics.figures import Result
 
@@ -24,3 +26,36 @@ def missed_calls(results: Sequence[Result], setup: Setup) -> list[str]:
         "A player who does not is caught, and one who never does loses every match."
     )
     return [missed] * bool(names)
+
+
+def unusable_replies(results: Sequence[Result]) -> list[str]:
+    totals: dict[str, Counter[str]] = defaultdict(Counter)
+    for each in results:
+        totals[each.agent].update(
+            replies=each.replies, bad=each.unusable_replies, lost=each.fallbacks
+        )
+    return [
+        f"{agent} named no legal move in {total['bad']:,} of {total['replies']:,} replies, "
+        f"and {total['lost']:,} of its choices were made at random."
+        for agent, total in totals.items()
+        if total["bad"]
+    ]
+
+
+def unfamiliar_rules(setup: Setup) -> list[str]:
+    return [
+        f"{agent.name} was not trained for these rules ({', '.join(agent.unfamiliar_rules)})."
+        for agent in setup.agents
+        if agent.unfamiliar_rules
+    ]
+
+
+def forfeits(failures: Sequence[Failure]) -> list[str]:
+    """Each agent's together."""
+    order = list(dict.fromkeys(failure.agent for failure in failures))
+    return [
+        f"Forfeit: {each.agent} {each.reason} That cost it "
+        + ("1 match: " if each.count == 1 else f"{each.count:,} matches. The first: ")
+        + each.position
+        for each in sorted(failures, key=lambda failure: order.index(failure.agent))
+    ]

@@ -9,7 +9,8 @@ from typing import Any, Protocol
 from maumau_env import OBSERVATION_VERSION, PRESETS, format_rule
 
 from ...reports.sheets import Column, Report, Sheet
-from ..playing.arena import Failure
+from ..playing.entrants import Entrant
+from ..playing.failures import Failure
 from ..playing.schedule import Setup
 from ..statistics.figures import Result
 from . import cautions
@@ -52,7 +53,9 @@ def report_of(
     notes = [
         *cautions.circles(circles),
         *cautions.missed_calls(results, run.setup),
-        *(f"Forfeit: {each}" for each in run.failures),
+        *cautions.unusable_replies(results),
+        *cautions.unfamiliar_rules(run.setup),
+        *cautions.forfeits(run.failures),
     ]
     appendix = [_provenance(run.setup)]
     return Report(f"Mau Mau {kind}", _headline(run), shown, notes, _METHOD, appendix)
@@ -74,18 +77,24 @@ def _listed(settings: Mapping[str, Any]) -> str:
 
 
 def _provenance(setup: Setup) -> Sheet:
-    agents = [
-        {
-            "agent": each.name,
-            "identity": f"SHA-256 {each.sha256}" if each.sha256 else each.full_name,
-        }
-        for each in setup.agents
-    ]
-    given = {"seed": setup.seed, "matches": setup.matches, "on_error": setup.on_error}
+    agents = [{"agent": each.name, "identity": _identity(each)} for each in setup.agents]
+    given = {
+        "seed": setup.seed,
+        "matches": setup.matches,
+        "on_error": setup.on_error,
+        "move_seconds": setup.move_seconds,
+    }
     settings = _listed(given | setup.rules.to_dict())
     software = ", ".join(f"{name} {version}" for name, version in _versions().items())
     note = f"Settings: {settings}. Versions: {software}."
     return Sheet("To repeat this run", [Column("agent"), Column("identity")], agents, note)
+
+
+def _identity(agent: Entrant) -> str:
+    identity = f"SHA-256 {agent.sha256}" if agent.sha256 else agent.full_name
+    if agent.weights_sha256 in (None, agent.sha256):
+        return identity
+    return f"{identity}, weights {agent.weights_sha256}"
 
 
 def _versions() -> dict[str, str | int]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..playing import bookkeeping as books
-from ..playing.schedule import Score
+from ..playing.scores import Score
 from .intervals import Interval, interval
 
 AGENT, OPPONENT = 0, 1  # Their places at a table of `evaluate`.
@@ -40,6 +40,9 @@ class Result:
     opponent_missed_calls: int
     opponent_forfeits: int
     seconds_per_decision: float = field(compare=False)
+    replies: int = 0  # These three are a `TextAgent`'s.
+    unusable_replies: int = 0
+    fallbacks: int = 0
 
 
 @dataclass(frozen=True)
@@ -102,6 +105,9 @@ def result_of(meetings: Sequence[tuple[Score, int, int]]) -> Result:
         opponent_missed_calls=int(theirs[books.MISSED_CALLS]),
         opponent_forfeits=int(theirs[books.FORFEITS]),
         seconds_per_decision=ratio(books.SECONDS, books.TIMED_CHOICES),
+        replies=int(tally[books.REPLIES]),
+        unusable_replies=int(tally[books.UNUSABLE_REPLIES]),
+        fallbacks=int(tally[books.FALLBACKS]),
     )
 
 

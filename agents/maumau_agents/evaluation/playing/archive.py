@@ -1,0 +1,48 @@
+"""The folder in which a run saves its matches."""
+
+import os
+import warnings
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from maumau_env import Record, save_records
+
+from ...locks import claimed
+
+CHANCE_REPEATS = 0.1  # Even agents that differ play this share of short matches alike.
+
+
+def as_new_folder(path: str | os.PathLike[str]) -> Path:
+    folder = Path(path).absolute()  # A bot may change the working folder.
+    if folder.exists() and (not folder.is_dir() or any(folder.glob("*.maumau"))):
+        raise ValueError(f"Matches are saved in a folder that holds none yet, and {path} is not.")
+    return folder
+
+
+@contextmanager
+def archive(folder: Path | None) -> Iterator[Callable[[str, Sequence[Record]], None]]:
+    """A function that saves records under a name. No other run gets into the folder meanwhile."""
+    if folder is None:
+        yield lambda name, records: None
+        return
+    fingerprints = array("q")
+
+    def save(name: str, records: Sequence[Record]) -> None:
+        save_records(records, folder / f"{name}.maumau")
+        fingerprints.extend(hash((each.seed, each.moves)) for each in records if not each.forfeits)
+
+    with claimed(folder, f"Another run is saving its matches in {folder}."):
+        as_new_folder(folder)  # One may have come and gone since this run began.
+        yield save
+    repeats = len(fingerprints) - len(np.unique(fingerprints))
+    if repeats > CHANCE_REPEATS * len(fingerprints):
+        warnings.warn(
+            f"{repeats:,} of the matches in {folder} repeat another move for move, since agents "
+            "that play alike replayed a deal. A test split of them would overlap the training "
+            "split: `maumau dataset` makes distinct matches.",
+            stacklevel=1,
+        )

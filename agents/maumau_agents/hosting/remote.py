@@ -1,0 +1,192 @@
+"""An agent in a process of its own, with the methods of a `LocalBot`."""
+
+import json
+import math
+import pickle
+import signal
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import IO, Any, TypeVar
+
+import numpy as np
+
+from ..players.loading import Recipe
+from ..players.protocol import Ints
+from . import wire
+from .local import Mistake, Origin, Place, Traits
+from .processes import BotProcess, Processes
+
+T = TypeVar("T")
+
+LOAD_SECONDS = 60
+MOST_CHOICES = 10  # A call on many rows gets the time of at most so many.
+
+
+class Overrun(Mistake):
+    """The call ran out of time, but would have had more without the cap."""
+
+    def __init__(self, reason: str, seconds: float) -> None:
+        super().__init__(reason, strikes=1)
+        self.seconds = seconds
+
+
+def is_isolated(recipe: Recipe, forfeit: bool, move_seconds: float | None) -> bool:
+    """Whether an agent gets a process of its own. Only there can it be held to a time limit."""
+    if move_seconds:
+        return not (recipe.builtin or recipe.quick)
+    # No other process has our `__main__`.
+    return forfeit and recipe.named_code and not recipe.full_name.startswith("__main__:")
+
+
+class RemoteBot:
+    """If the bot hangs, exits or crashes, that is a `Mistake`. The next call starts it again."""
+
+    def __init__(
+        self, recipe: Recipe, place: Place, processes: Processes, move_seconds: float | None
+    ) -> None:
+        self._name, self._processes = recipe.name, processes
+        self._move_seconds = move_seconds or math.inf
+        self._process: BotProcess | None = None
+        self._journal: IO[bytes] | None = None  # The calls so far, which restore a lost memory.
+        try:
+            self._making = pickle.dumps(("make", recipe, place))
+        except Exception as error:
+            raise self._cannot_travel(error) from error
+        try:
+            self.traits = self._make()
+        except BaseException:
+            self.close()
+            raise
+        if self.traits.remembers:
+            self._journal = tempfile.TemporaryFile()  # noqa: SIM115, for `close` closes it.
+
+    def act(self, rows: Ints, *arrays: Any) -> Ints:
+        def actions(values: Any) -> Ints:
+            return np.array(values, np.int64).reshape(len(rows))
+
+        return self._call(actions, "act", rows, *arrays)
+
+    def watch(self, rows: Ints, movers: Ints, actions: Ints) -> None:
+        self._call(bool, "watch", rows, movers, actions)
+
+    def origin(self) -> Origin:
+        return self._ask(
+            pickle.dumps(("origin",)), lambda both: Origin.checked(*both), LOAD_SECONDS
+        )
+
+    def counts(self) -> dict[str, float]:
+        def numbers(values: Any) -> dict[str, float]:
+            return {name: float(value) for name, value in dict(values).items()}
+
+        return self._ask(pickle.dumps(("counts",)), numbers, LOAD_SECONDS) if self._process else {}
+
+    def close(self) -> None:
+        if self._journal:
+            self._journal.close()
+        if self._process:
+            self._processes.give_back(self._process)
+        self._process = None
+
+    def _make(self) -> Traits:
+        self._process = self._processes.take(self._name)
+        try:
+            return self._ask(self._making, lambda values: Traits(*values), LOAD_SECONDS)
+        except Mistake as mistake:
+            if mistake.strikes:
+                raise Mistake(f"could not be made. It {mistake.reason}", None, math.inf) from None
+            raise
+
+    def _restart(self) -> None:
+        try:
+            self._make()
+            if journal := self._journal:
+                end = journal.tell()
+                journal.seek(0)
+                while journal.tell() < end:
+                    self._repeat(pickle.load(journal))
+        except Mistake as mistake:
+            raise Mistake(
+                f"could not be started again: it {mistake.reason}", None, math.inf
+            ) from None
+
+    def _repeat(self, request: bytes) -> None:
+        try:
+            self._ask(request, bool, max(LOAD_SECONDS, MOST_CHOICES * self._move_seconds))
+        except Mistake as mistake:
+            if mistake.strikes:
+                raise
+
+    def _call(self, read: Callable[[Any], T], method: str, rows: Ints, *arrays: Any) -> T:
+        if self._process is None:
+            self._restart()
+        request = pickle.dumps((method, rows, *arrays), pickle.HIGHEST_PROTOCOL)
+        choices = 1 if self.traits.row_by_row else len(rows)
+        seconds = self._move_seconds * min(choices, MOST_CHOICES)
+        try:
+            return self._ask(request, read, seconds, capped=choices > MOST_CHOICES)
+        finally:
+            if self._journal and self._process:
+                pickle.dump(request, self._journal)
+
+    def _ask(
+        self, request: bytes, read: Callable[[Any], T], seconds: float, capped: bool = False
+    ) -> T:
+        process, self._process = self._process, None  # Until it has answered.
+        assert process is not None
+        try:
+            answer = dict(json.loads(_exchange(process, request, seconds)))
+            value: Any = read(answer["value"]) if "value" in answer else None
+        except TimeoutError:
+            self._processes.end(process)
+            reason = f"took more than {self._move_seconds:g} s for a choice."
+            if request is self._making:
+                reason = f"took more than {seconds:g} s to load."
+            raise (
+                Overrun(reason, seconds) if capped else Mistake(reason, _row(process), 1)
+            ) from None
+        except (EOFError, OSError, ValueError, TypeError, OverflowError):
+            raise Mistake(_ending(self._processes.end(process)), _row(process), 1) from None
+        self._process = process
+        if "unreadable" in answer:
+            raise self._cannot_travel(answer["unreadable"])
+        if "value" not in answer:
+            raise Mistake(str(answer.get("reason")), _row(process))
+        return value  # type: ignore[no-any-return]
+
+    def _cannot_travel(self, cause: object) -> ValueError:
+        return ValueError(
+            f"{self._name} cannot be sent to a process of its own ({cause}). Name its file."
+        )
+
+
+def _exchange(process: BotProcess, request: bytes, seconds: float) -> bytearray:
+    """A function bot sets the clock back at each choice."""
+    pulse, channel = process.pulse, process.channel
+    limited = seconds < math.inf
+    channel.settimeout(max(seconds, LOAD_SECONDS) if limited else None)
+    pulse[wire.ROW], pulse[wire.BEGAN] = wire.NO_ROW, 0
+    wire.send(channel, request)
+    sent = time.monotonic()
+    while True:
+        left = max(sent, pulse[wire.BEGAN]) + seconds - time.monotonic()
+        if limited:  # Even when the time is up, an answer that has come counts.
+            channel.settimeout(max(left, 1e-3))
+        try:
+            return process.answers.read()
+        except TimeoutError:
+            if left <= 0:
+                raise
+
+
+def _row(process: BotProcess) -> int | None:
+    return None if process.pulse[wire.ROW] == wire.NO_ROW else int(process.pulse[wire.ROW])
+
+
+def _ending(status: int | None) -> str:
+    if status is not None and status >= 0:
+        return f"exited, with status {status}."
+    with suppress(TypeError, ValueError):
+        return f"crashed, with {signal.Signals(-(status or 0)).name}."
+    return "crashed."

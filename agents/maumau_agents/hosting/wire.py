@@ -1,0 +1,37 @@
+"""Messages for a bot's process, which are pickles, and from it: JSON, which runs no code."""
+
+import struct
+from socket import socket
+
+LONGEST_ANSWER = 2**20
+# The pulse is memory that both processes share, with these two floats.
+ROW, BEGAN = range(2)  # The row that a function is thinking about, and since when.
+NO_ROW = -1
+
+_LENGTH = struct.Struct("<Q")
+
+
+def send(channel: socket, message: bytes) -> None:
+    channel.sendall(_LENGTH.pack(len(message)) + message)
+
+
+class Reader:
+    """Keeps what has arrived of a message, so that a timeout loses nothing."""
+
+    def __init__(self, channel: socket, longest: float) -> None:
+        self._channel, self._longest, self._bytes = channel, longest, bytearray()
+
+    def read(self) -> bytearray:
+        self._fill(_LENGTH.size)
+        end = _LENGTH.size + _LENGTH.unpack_from(self._bytes)[0]
+        if end > self._longest:
+            raise ValueError("The message is too long.")
+        self._fill(end)
+        message, self._bytes = self._bytes[_LENGTH.size : end], self._bytes[end:]
+        return message
+
+    def _fill(self, size: int) -> None:
+        while len(self._bytes) < size:
+            if not (part := self._channel.recv(2**16)):
+                raise EOFError
+            self._bytes += part
