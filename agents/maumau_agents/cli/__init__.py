@@ -15,6 +15,7 @@ COMMANDS = {
     "evaluate": "Measure win rates, with 95% intervals.",
     "tournament": "Play all against all, and rate the agents.",
     "exploit": "Train a best response to an agent, to see how beatable it is.",
+    "dataset": "Let agents play, and write their moves as Parquet shards.",
     "play": "Sit down at the table yourself.",
     "replay": "Show a saved match step by step, or write it as a GIF.",
 }
