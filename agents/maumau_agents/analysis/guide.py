@@ -1,0 +1,212 @@
+"""The chance to win the match after each move, if play goes on as a guide would play.
+
+The hidden cards are sampled from the mover's observation alone. Each move is tried in the same
+sampled games, the guide plays every seat to the end of the round, and the scores tell the rest.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from maumau_env import (
+    NUM_ACTIONS,
+    NUM_CARDS,
+    OBSERVATION_FIELDS,
+    Batch,
+    IllegalAction,
+    Rules,
+    RulesLike,
+    as_rules,
+    as_seed,
+)
+
+from ..players import bot_code
+from ..players.driver import Driver, is_agents_fault
+from ..players.loading import AgentLike, recipe_for
+from ..players.lookahead import belief_weights
+from ..players.network import shipped_network
+from ..players.protocol import Floats, Ints, Masks, checked_rows
+from ..playing import PlayLoop, history_needed
+from ..seeds import derive_seed
+from .equity import Chances, MatchEquity
+
+SAMPLES, MAX_SAMPLES = 400, 20_000  # Sampled games for a position.
+ROUNDS = 2048  # Those that the guide plays against itself, to learn how rounds end.
+FALSE_ALARMS = 0.005  # How often noise alone may make a best move look clearly worse.
+DECLINED = 0.2  # The weight left to a suit on which a seat drew.
+
+
+@dataclass(frozen=True, eq=False)
+class Advice:
+    """What each legal move in one position leads to."""
+
+    outcomes: dict[int, Chances]  # By action, the best first: its chance in each sampled game.
+    round_chances: dict[int, float]  # To win this round, which often tells why.
+    guide_action: int  # What the guide itself would play.
+
+    @property
+    def chances(self) -> dict[int, float]:
+        return {action: float(each.mean()) for action, each in self.outcomes.items()}
+
+    @property
+    def best(self) -> int:
+        return next(iter(self.outcomes))
+
+    @property
+    def clearly_worse(self) -> frozenset[int]:
+        """The moves that trail the best by more than sampling noise.
+
+        The best of several noisy figures flatters itself, so the bar rises with their number.
+        """
+        bar = NormalDist().inv_cdf(1 - FALSE_ALARMS / max(len(self.outcomes) - 1, 1))
+        leads = {action: self.lead(self.best, action) for action in self.outcomes}
+        return frozenset(action for action, (lead, error) in leads.items() if lead > bar * error)
+
+    def lead(self, action: int, other: int) -> tuple[float, float]:
+        """How much better one move is than another, and the standard error of that."""
+        leads = self.outcomes[action] - self.outcomes[other]
+        return float(leads.mean()), float(leads.std(ddof=1) / np.sqrt(len(leads)))
+
+
+class Guide:
+    """Judges moves under these rules. `agent` may be any agent; `None` is the default one."""
+
+    def __init__(self, agent: AgentLike | None, rules: RulesLike = None, seed: int | None = 0):
+        self.rules, self.seed = as_rules(rules), as_seed(seed)
+        self.agent = default_guide(self.rules) if agent is None else agent
+        recipe = recipe_for(self.agent)
+        self.name = recipe.full_name if recipe.builtin else recipe.name
+        self._player = recipe.make(self.rules, derive_seed(self.seed, "guide"))
+        self._history = history_needed([self._player])
+        self.equity = self._learn_equity()
+
+    def advise(
+        self, observation: ArrayLike, action_mask: ArrayLike, samples: int = SAMPLES
+    ) -> Advice:
+        """The answer depends on this position and the guide's seed, and on nothing else."""
+        seen, masks = checked_rows(np.asarray(observation)[None], np.asarray(action_mask)[None])
+        legal = np.flatnonzero(masks)
+        if not len(legal):
+            raise ValueError("This seat is not to move, so there is no move to judge.")
+        seed = derive_seed(self.seed, "position", seen.tobytes().hex())
+        (outcomes,), (wins,) = self._try_out(
+            seen, masks, legal[None], checked_samples(samples), seed
+        )
+        (own,) = self.choose(seen, masks, seed).tolist()
+        order = np.lexsort((legal != own, -outcomes.mean(axis=1)))
+        return Advice(
+            {int(legal[index]): outcomes[index] for index in order},
+            {int(legal[index]): float(wins[index].mean()) for index in order},
+            own,
+        )
+
+    def choose(self, seen: Floats, masks: Masks, seed: int) -> Ints:
+        """The guide's own move in each position."""
+        rows, histories = np.arange(len(seen)), np.zeros((len(seen), self._history), np.int16)
+        with self._blaming():
+            driver = self._driver(len(seen), seed)
+            actions = driver.act(rows, 0, seen.copy(), masks.copy(), None, histories)
+            if not (masks * (actions[:, np.newaxis] == np.arange(NUM_ACTIONS))).any(axis=1).all():
+                raise IllegalAction("It chose an action that was not legal.")
+        return actions
+
+    def leads(self, seen: Floats, masks: Masks, pairs: Ints, samples: int, seed: int) -> Chances:
+        """In each position, how much better the first of its two moves is than the second."""
+        chances = self._try_out(seen, masks, pairs, samples, seed)[0].mean(axis=2)
+        return np.asarray(chances[:, 0] - chances[:, 1])
+
+    def _try_out(
+        self, seen: Floats, masks: Masks, moves: Ints, samples: int, seed: int
+    ) -> tuple[Chances, NDArray[np.bool_]]:
+        """By position, move and sampled game: the mover's chance, and whether it won the round."""
+        weights = _hand_weights(self.rules, seen, masks).repeat(samples, 0)
+        worlds = Batch.from_observations(
+            self.rules, seen.repeat(samples, 0), seed, weights=weights, history=self._history
+        )
+        rows = np.arange(len(worlds)).reshape(-1, 1, samples).repeat(moves.shape[1], 1).ravel()
+        games, shape = worlds.select(rows), (*moves.shape, samples)
+        before = games.scores
+        self._finish_round(games, seed, moves.repeat(samples))
+        wins = games.scores[:, 0] > before[:, 0]
+        return self.equity(games.scores, _dealers(games)).reshape(shape), wins.reshape(shape)
+
+    def _learn_equity(self) -> MatchEquity:
+        seed = derive_seed(self.seed, "rounds")
+        games = Batch(self.rules, ROUNDS, seed, renew=False, history=self._history)
+        dealers = _dealers(games)
+        self._finish_round(games, seed)
+        places = (games.scores.argmax(axis=1) - dealers) % self.rules.num_players
+        return MatchEquity(self.rules, places, games.scores.max(axis=1))
+
+    def _finish_round(self, games: Batch, seed: int, first_moves: Ints | None = None) -> None:
+        with self._blaming():
+            # With these keys, a guide that plays by chance draws alike in copies of one game.
+            driver = self._driver(len(games), seed)
+            loop = PlayLoop(games, [driver], 0, one_round=True, rng_keys=games.seeds)
+            if first_moves is not None:
+                loop.play(first_moves)
+            loop.run()
+
+    def _driver(self, num_games: int, seed: int) -> Driver:
+        driver = Driver(self._player, num_games, self.rules.num_players)
+        driver.seed(derive_seed(seed, "guide"))
+        return driver
+
+    @contextmanager
+    def _blaming(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if not (isinstance(error, IllegalAction) or is_agents_fault(error)):
+                raise
+            raise ValueError(f"The guide {self.name} failed. {bot_code.describe(error)}") from error
+
+
+GuideLike: TypeAlias = Guide | AgentLike | None
+
+
+def as_guide(guide: GuideLike, rules: Rules, seed: int | None) -> Guide:
+    if not isinstance(guide, Guide):
+        return Guide(guide, rules, seed)
+    if guide.rules != rules:
+        raise ValueError("This guide was made for other rules than those of the match.")
+    return guide
+
+
+def default_guide(rules: Rules) -> str:
+    """A strong player of short rounds, whose advice holds for those who play on as people do."""
+    return "champion-v1" if _suits_champion(rules) else "expert-v2"
+
+
+def checked_samples(samples: int) -> int:
+    if isinstance(samples, bool) or not hasattr(samples, "__index__"):
+        raise TypeError(f"samples must be an integer, not {samples!r}.")
+    if not 16 <= samples <= MAX_SAMPLES:
+        raise ValueError(f"samples must be from 16 to {MAX_SAMPLES:,}, not {samples:,}.")
+    return int(samples)
+
+
+def _suits_champion(rules: Rules) -> bool:
+    """Whether the deck and the chief powers are those that `champion-v1` learned with."""
+    moved = {"wild_rank", "skip_rank", "again_rank", "seven_draws", "counter_skip"}
+    return len(rules.cards) == NUM_CARDS and not moved & rules.changes().keys()
+
+
+def _hand_weights(rules: Rules, seen: Floats, masks: Masks) -> Floats:
+    """What the others' play says about their hands. Even deals would halve the cost of mistakes."""
+    if _suits_champion(rules):
+        return belief_weights(shipped_network("champion-v1", rules), rules, seen, masks)
+    declined = seen[:, OBSERVATION_FIELDS["declined_suits"]].reshape(len(seen), 4, 4)
+    weights = 1 - (1 - DECLINED) * declined[:, 1 : rules.num_players].repeat(8, axis=2)
+    wild = [rules.power_of(card) == "wild" for card in range(NUM_CARDS)]
+    return np.where(wild, 1, weights).astype(np.float32)
+
+
+def _dealers(games: Batch) -> Ints:
+    seen = games.observe(np.zeros(len(games), np.int64))
+    return np.asarray(seen[:, OBSERVATION_FIELDS["dealer"]].argmax(axis=1))

@@ -1,0 +1,55 @@
+// One choice: its verdict, and each legal move with its chance.
+
+const percent = (chance, digits = 1) => `${(100 * chance).toFixed(digits)}%`;
+const points = (chance) => (100 * chance).toFixed(1);
+const ranked = ({ chances }) => Object.keys(chances).sort((a, b) => chances[b] - chances[a]);
+const bestOf = (decision) => (decision.loss ? ranked(decision)[0] : decision.action);
+
+function marksFor(decision) {
+  if (!decision) return {};
+  const legal = ranked(decision);
+  const notes = Object.fromEntries(legal.map((move) => [move, percent(decision.chances[move], 0)]));
+  return { legal, notes, best: [bestOf(decision)] };
+}
+
+function storyOf(scene) {
+  const lines = [scene.story, ...(scene.result?.story ?? [])];
+  const number = scene.mover === null ? scene.move : scene.move + 1;
+  return [
+    make("h3", "", `Round ${scene.round}, move ${number}`),
+    ...lines.map((line) => make("p", "", ...withChips(line))),
+  ];
+}
+
+function verdictOf(decision) {
+  const { action, grade, kind, loss, loss_error: error } = decision;
+  const title = grade ?? (loss ? "good move" : "best move");
+  const head = make("div", "", chip(action), " ", make("b", `grade ${grade ?? "good"}`, title));
+  const cost = `${points(loss)} ± ${points(1.96 * error)} points`;
+  const slight = decision.clearly_worse.includes(action) ? "hardly matters" : "may be noise";
+  const words = grade
+    ? [`It ${kind}. `, chip(bestOf(decision)), ` was better, by ${cost}.`]
+    : loss
+      ? [chip(bestOf(decision)), ` leads by ${cost}, which ${slight}.`]
+      : ["No other move did better."];
+  return make("div", `verdict ${grade ?? "good"}`, head, make("p", "", ...words));
+}
+
+function choiceOf(decision) {
+  const rows = ranked(decision).map((move) => {
+    const chance = decision.chances[move];
+    const bar = make("i", decision.clearly_worse.includes(move) ? "" : "clear");
+    bar.style.width = percent(chance);
+    const tags = [move === decision.action && "played", move === decision.guide_action && "guide"];
+    return make(
+      "li",
+      move === decision.action ? "played" : "",
+      make("span", "", chip(move)),
+      make("span", "track", bar, make("small", "", tags.filter(Boolean).join(" · "))),
+      make("b", "", percent(chance)),
+      make("small", "", percent(decision.round_chances[move], 0)),
+    );
+  });
+  const titles = ["move", "chance to win the", "match", "round"].map((title) => make("small", "", title));
+  return [verdictOf(decision), make("ol", "moves", make("li", "titles", ...titles), ...rows)];
+}

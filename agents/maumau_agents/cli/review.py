@@ -1,0 +1,85 @@
+"""`maumau review`"""
+
+import argparse
+import os
+from pathlib import Path
+
+from maumau_env import Record
+
+from ..analysis.bot_review import MATCHES, BotReview, review_bot
+from ..analysis.guide import SAMPLES
+from ..analysis.review import Review, review
+from ..players.names import builtin_name
+from . import measuring
+from .options import add_rules, add_seed, rules_from, typed_rules
+
+_AGENT_FILES = (".py", ".zip", ".safetensors")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("subject", metavar="RECORD|BOT", help=f"a saved match, or {measuring.AGENT_FORMS}")
+    add(
+        "--guide",
+        metavar="AGENT",
+        help="who plays on (default: champion-v1; expert-v2 under prsi and the like)",
+    )
+    add_seed(parser)
+    measuring.add_outputs(parser)
+    add = parser.add_argument_group("for a saved match").add_argument
+    add("--seat", type=int, metavar="N", help="whose moves (default: yours, or else 0)")
+    add("--match", type=int, metavar="N", help="which match of several, from 0")
+    add(
+        "--samples", type=int, metavar="N", help=f"sampled games for each move (default: {SAMPLES})"
+    )
+    for_a_bot = parser.add_argument_group("for a bot")
+    for_a_bot.add_argument(
+        "--matches", type=int, metavar="N", help=f"to play against the guide (default: {MATCHES})"
+    )
+    add_rules(parser)
+    measuring.add_faults(for_a_bot)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    measuring.check_outputs(arguments)
+    result = _review_match(arguments) if _is_record(arguments) else _review_bot(arguments)
+    measuring.publish(result, arguments)
+
+
+def _is_record(arguments: argparse.Namespace) -> bool:
+    """A record may have any name, so a file that can be no agent is taken for one."""
+    path = Path(arguments.subject)
+    if path.suffix.lower() == ".maumau":
+        return True
+    if arguments.matches is not None or builtin_name(arguments.subject):
+        return False
+    if os.path.isdir(path):  # noqa: PTH112, for `Path`'s fails on a very long name.
+        return any(path.glob("*.maumau"))
+    return os.path.exists(path) and path.suffix.lower() not in _AGENT_FILES  # noqa: PTH110
+
+
+def _review_match(arguments: argparse.Namespace) -> Review:
+    if arguments.matches is not None or typed_rules(arguments):
+        raise ValueError("--matches and the rules are for a bot. A record has its own rules.")
+    try:
+        record = Record.load(arguments.subject, arguments.match or 0)
+        players = record.players or ()
+        own = players.index("you") if "you" in players else 0
+        seat = own if arguments.seat is None else arguments.seat
+        record.game(0).observe(seat)
+    except IndexError as error:
+        raise ValueError(error) from None
+    samples = SAMPLES if arguments.samples is None else arguments.samples
+    return review(record, seat, arguments.guide, arguments.seed, samples=samples, progress=True)
+
+
+def _review_bot(arguments: argparse.Namespace) -> BotReview:
+    if (arguments.seat, arguments.match, arguments.samples) != (None, None, None):
+        raise ValueError(
+            f"--seat, --match and --samples are for a record, not for {arguments.subject}."
+        )
+    matches = MATCHES if arguments.matches is None else arguments.matches
+    given = rules_from(arguments), arguments.guide, arguments.seed
+    return review_bot(
+        arguments.subject, matches, *given, progress=True, **measuring.faults_from(arguments)
+    )
