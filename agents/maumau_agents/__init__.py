@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 if TYPE_CHECKING:
+    from .analysis.bot_review import review_bot
+    from .analysis.feedback import write_feedback
+    from .analysis.review import review
     from .evaluation import BotError, evaluate, tournament
     from .players.bots import DEFER
     from .players.loading import make_agent
@@ -25,8 +28,11 @@ _HOMES = {
     "exploit": "training.exploit",
     "make_agent": "players.loading",
     "make_vec_env": "single_seat",
+    "review": "analysis.review",
+    "review_bot": "analysis.bot_review",
     "tournament": "evaluation",
     "train": "training.run",
+    "write_feedback": "analysis.feedback",
 }
 
 __all__ = [
@@ -38,8 +44,11 @@ __all__ = [
     "exploit",
     "make_agent",
     "make_vec_env",
+    "review",
+    "review_bot",
     "tournament",
     "train",
+    "write_feedback",
 ]
 
 gymnasium.register(

@@ -18,6 +18,7 @@ COMMANDS = {
     "dataset": "Let agents play, and write their moves as Parquet shards.",
     "play": "Sit down at the table yourself.",
     "replay": "Show a saved match step by step, or write it as a GIF.",
+    "review": "Find the costly moves of a saved match, or the costly habits of a bot.",
 }
 USERS_MISTAKE = 2
 PRESSES_TO_QUIT = 3  # Of Ctrl-C, after which nothing more is saved.
