@@ -63,7 +63,8 @@ def action_effect(view: View, action: int) -> str:
         then = "go on with your turn" if rules.play_after_debt else "end your turn"
         return f"take the {_cards(view.debt)} that you owe, and {then}"
     if action == DRAW:
-        return f"take a card, and {'play it if it fits' if rules.play_drawn else 'end your turn'}"
+        then = f"{'you may ' * rules.free_draw}play it if it fits"
+        return f"take a card, and {then if rules.play_drawn else 'end your turn'}"
     if action == PASS:
         return "miss this turn" if view.skip_pending else _PASSES[view.phase]
     if action == MAU and MAU_MAU in view.legal_actions:

@@ -9,10 +9,12 @@ if TYPE_CHECKING:
     from .analysis.bot_review import review_bot
     from .analysis.feedback import write_feedback
     from .analysis.review import review
+    from .datasets import write_dataset
     from .evaluation import BotError, evaluate, tournament
     from .players.bots import DEFER
     from .players.loading import make_agent
     from .players.protocol import Agent
+    from .players.text_agent import TextAgent
     from .single_seat import make_vec_env
     from .training.exploit import exploit
     from .training.run import train
@@ -23,6 +25,7 @@ _HOMES = {
     "DEFER": "players.bots",
     "Agent": "players.protocol",
     "BotError": "evaluation",
+    "TextAgent": "players.text_agent",
     "TrainSettings": "training.settings",
     "evaluate": "evaluation",
     "exploit": "training.exploit",
@@ -32,6 +35,7 @@ _HOMES = {
     "review_bot": "analysis.bot_review",
     "tournament": "evaluation",
     "train": "training.run",
+    "write_dataset": "datasets",
     "write_feedback": "analysis.feedback",
 }
 
@@ -39,6 +43,7 @@ __all__ = [
     "DEFER",
     "Agent",
     "BotError",
+    "TextAgent",
     "TrainSettings",
     "evaluate",
     "exploit",
@@ -48,6 +53,7 @@ __all__ = [
     "review_bot",
     "tournament",
     "train",
+    "write_dataset",
     "write_feedback",
 ]
 

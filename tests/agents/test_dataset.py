@@ -10,10 +10,11 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from maumau_agents import DEFER, evaluate, make_agent
-from maumau_agents.datasets import columns, dataset, writing
+from maumau_agents import DEFER, evaluate, make_agent, write_dataset
+from maumau_agents.cli import main
+from maumau_agents.datasets import columns, writing
 from maumau_agents.locks import claimed
-from maumau_env import CATCH, Record, Rules, records_to_arrays
+from maumau_env import CATCH, Game, Record, Rules, records_to_arrays
 
 ROOT = Path(__file__).parents[2]
 STORED = ROOT / "tests" / "data" / "dataset-v1"
@@ -31,7 +32,7 @@ def small_shards(monkeypatch):
 def made(tmp_path):
     def made(agents, rules=RULES, matches=20, **options):
         folder = tmp_path / str(len(list(tmp_path.iterdir())))
-        card = dataset(agents, folder, rules, matches, **options)
+        card = write_dataset(agents, folder, rules, matches, **options)
         assert card == json.loads((folder / "_card.json").read_text())
         rows = pd.read_parquet(folder)
         assert (card["complete"], card["matches"], card["rows"]) == (True, matches, len(rows))
@@ -85,6 +86,14 @@ def test_the_probability_is_the_agents_own_mixed_with_epsilon(made):
         assert (taken == 0).any()
         assert not own.explored[options == 1].any()
         assert 0.2 < own.explored[options > 1].mean() < 0.3
+
+
+def test_a_player_that_picks_by_chance_does_so_at_its_own_rates(made):
+    rows = made("random", Rules(), matches=8)
+    masks = np.stack(rows["mask"])
+    lowest = (rows.action == masks.argmax(axis=1))[masks.sum(axis=1) == 3]
+    assert len(lowest) > 500
+    assert 0.28 < lowest.mean() < 0.39
 
 
 def test_an_agent_that_tells_no_probabilities_gets_none_made_up(made):
@@ -155,13 +164,48 @@ def test_a_signal_keeps_whole_shards_and_resuming_gives_the_same_data(
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match="holds 8 matches"):
         patch.setattr(writing, "write_atomically", write_and_signal)
-        dataset("greedy", folder, RULES, 20, epsilon=0.1, progress=progress)
+        write_dataset("greedy", folder, RULES, 20, epsilon=0.1, progress=progress)
     card = json.loads((folder / "_card.json").read_text())
     assert (card["complete"], card["rows"]) == (False, len(pd.read_parquet(folder)))
-    with pytest.raises(ValueError, match=r"begun with epsilon 0\.1, not 0\.2"):
-        dataset("greedy", folder, RULES, 20, epsilon=0.2, resume=True)
-    assert dataset("greedy", folder, RULES, 20, epsilon=0.1, resume=True)["complete"]
+    assert write_dataset("greedy", folder, RULES, 20, epsilon=0.1, resume=True)["complete"]
     assert_same(pd.read_parquet(folder), whole)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"epsilon": 0.2}, "epsilon 0.0, not 0.2"),
+        ({"rules": Rules.preset("prsi", seven_draws=3)}, "seven_draws 2, not 3"),
+        ({"agents": ["greedy", "random"]}, "agents bot, not greedy, random"),
+        ({"agents": "bot=random"}, "bot's full_name greedy, not random"),
+    ],
+)
+def test_resuming_names_the_one_setting_that_differs(tmp_path, change, message):
+    call = {"agents": "bot=greedy", "out": tmp_path, "rules": "prsi", "matches": 2}
+    write_dataset(**call)
+    with pytest.raises(ValueError, match=f"begun with {message}.$"):
+        write_dataset(**call | change, resume=True)
+
+
+def test_the_card_tells_agents_apart_and_says_what_they_were_not_trained_for(tmp_path):
+    agents = [lambda view: DEFER, lambda view: DEFER, "champion-v1"]
+    first, second, champion = write_dataset(agents, tmp_path, "tiny", 2)["agents"]
+    assert first["name"] != second["name"]
+    assert "ranks" in champion["unfamiliar_rules"]
+    assert len(champion["weights_sha256"]) == 64
+
+
+def test_a_bot_cannot_move_the_data_or_hide_the_summary(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("elsewhere").mkdir()
+    Path("bot.py").write_text(
+        "import io, os, sys\n"
+        f"os.chdir({str(tmp_path / 'elsewhere')!r}); sys.stdout = io.StringIO()\n"
+        "def play(view): return view.legal_actions[0]"
+    )
+    assert main(["dataset", "bot.py", "--preset", "prsi", "--matches", "2", "--out", "data"]) == 0
+    assert "Wrote data: 2 matches" in capsys.readouterr().out
+    assert pd.read_parquet("data").done.sum() == 2
 
 
 def test_the_stored_data_set_is_what_is_written_today(made, tmp_path):
@@ -170,15 +214,15 @@ def test_the_stored_data_set_is_what_is_written_today(made, tmp_path):
     (shard,) = STORED.glob("*.parquet")
     assert json.loads(pq.read_schema(shard).metadata[b"maumau"])["version"] == 1
     with pytest.raises(ValueError, match="already holds a data set"):
-        dataset("greedy", shutil.copytree(STORED, tmp_path / "copy"))
+        write_dataset("greedy", shutil.copytree(STORED, tmp_path / "copy"))
 
 
 def test_a_folder_in_use_or_with_other_shards_is_refused(tmp_path):
     with claimed(tmp_path, ""), pytest.raises(ValueError, match="Another run"):
-        dataset("greedy", tmp_path)
+        write_dataset("greedy", tmp_path)
     (tmp_path / "mine.parquet").touch()
     with pytest.raises(ValueError, match="already holds Parquet files"):
-        dataset("greedy", tmp_path, resume=True)
+        write_dataset("greedy", tmp_path, resume=True)
 
 
 class Unsure:
@@ -199,14 +243,39 @@ class Unsure:
 )
 def test_a_failing_agent_is_named(tmp_path, bot, message):
     with pytest.raises(ValueError, match=message):
-        dataset({"good": "greedy", "bad": bot}, tmp_path, matches=4)
+        write_dataset({"good": "greedy", "bad": bot}, tmp_path, matches=4)
+
+
+def test_the_command(tmp_path, capsys):
+    words = f"greedy --preset prsi --matches 3 --skip-forced --seed 5 --out {tmp_path}"
+    assert main(["dataset", *words.split()]) == 0
+    assert "3 matches" in capsys.readouterr().out
+    first = pd.read_parquet(tmp_path).iloc[0]
+    rules = Rules(**json.loads((tmp_path / "_card.json").read_text())["rules"])
+    assert rules == Rules.preset("prsi")
+    assert Game(rules, first.seed).hands != Game(rules, 5).hands
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("greedy --epsilon nan", "epsilon must be from 0 to 1"),
+        ("greedy --matches 0", "matches must be from 1"),
+        ("gredy", "Did you mean greedy?"),
+    ],
+)
+def test_a_mistake_is_one_line_and_makes_no_folder(tmp_path, capsys, words, message):
+    assert main(["dataset", *words.split(), "--out", str(tmp_path / "data")]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert not list(tmp_path.iterdir())
 
 
 def test_the_example_clones_a_player(tmp_path, monkeypatch):
     import torch
 
     monkeypatch.undo()
-    dataset("expert-v1", tmp_path, matches=200, epsilon=0.05, skip_forced=True)
+    write_dataset("expert-v1", tmp_path, matches=200, epsilon=0.05, skip_forced=True)
     with torch.random.fork_rng():
         torch.manual_seed(0)
         clone = runpy.run_path(ROOT / "examples" / "clone_player.py")["learn"](tmp_path, epochs=6)

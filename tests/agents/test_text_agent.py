@@ -5,9 +5,8 @@ import threading
 import numpy as np
 import pytest
 
-from maumau_agents import evaluate, make_agent
+from maumau_agents import TextAgent, evaluate, make_agent
 from maumau_agents.players.replies import UnusableReply, find_move
-from maumau_agents.players.text_agent import TextAgent
 from maumau_env import Batch, Game, Rules, action_name, describe, parse_action, view
 
 TURN, WISH, CALL = "7H JC AH DRAW", "WISH_C WISH_D WISH_H WISH_S", "PASS MAU MAU_MAU"
@@ -35,6 +34,13 @@ def found(reply, legal):
         ("Ah, it's a heart, as I'd hoped: 7♥ goes well on the 9H.", TURN, "7H"),
         ("I don\u2019t want to draw, so the ace of hearts it is.", TURN, "AH"),
         ("<think>Move: 7H? No.</think>Surely JC is best.", TURN, "JC"),
+        ("Move: 7H\nThe reason for this choice: JC can wait.", TURN, "7H"),
+        ("Their last move: AH\nI play 7H.", TURN, "7H"),
+        ("JC can wait, so here is my move: 7H", TURN, "7H"),
+        ("7H or JC? <answer>JC</answer>", TURN, "JC"),
+        ("7H or JC? So $\\boxed{\\text{DRAW}}$.", TURN, "DRAW"),
+        ("我出7H吧", TURN, "7H"),
+        ("No d\u0131amonds here, only 7H.", TURN, "7H"),
         ("Move: d", WISH, "WISH_D"),
         ("I hold the 7 of clubs and few spades, so I wish for hearts.", WISH, "WISH_H"),
         ("Diamonds, please!", WISH, "WISH_D"),

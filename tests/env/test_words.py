@@ -74,7 +74,7 @@ def test_a_position_is_described():
         "Next: me, to play",
         "Legal moves:",
         "- JD (Jack of diamonds): you then wish a suit",
-        "- DRAW: take a card, and play it if it fits",
+        "- DRAW: take a card, and you may play it if it fits",
     ]
 
 

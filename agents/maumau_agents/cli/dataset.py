@@ -28,9 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ..datasets import dataset
+    from ..datasets import write_dataset
 
-    card = dataset(
+    card = write_dataset(
         arguments.agents,
         arguments.out,
         rules_from(arguments),

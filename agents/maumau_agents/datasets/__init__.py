@@ -3,6 +3,6 @@
 `matches` plays a shard's matches, `columns` makes rows of them, and `writing` keeps the folder.
 """
 
-from .writing import dataset
+from .writing import write_dataset
 
-__all__ = ["dataset"]
+__all__ = ["write_dataset"]

@@ -41,12 +41,18 @@ def to_parquet(
         columns = _columns(group, reward)
         kept = _without_forced_moves(columns) if skip_forced else columns
         table = pa.table({name: _as_arrow(kept[name]) for name in MEANINGS}, metadata=metadata)
-        writer = writer or pq.ParquetWriter(file, table.schema, compression="zstd")
+        writer = writer or _writer(file, table.schema)
         writer.write_table(table)
         rows += len(table)
     if writer:
         writer.close()
     return file.getvalue(), rows
+
+
+def _writer(file: io.BytesIO, schema: Any) -> Any:
+    """Readers skip rows by the range of a plain column. That of a list only takes time."""
+    plain = [field.name for field in schema if not pa.types.is_nested(field.type)]
+    return pq.ParquetWriter(file, schema, compression="zstd", write_statistics=plain)
 
 
 def _groups(matches: Sequence[Match]) -> Iterator[Sequence[Match]]:
@@ -95,5 +101,7 @@ def _without_forced_moves(columns: dict[str, NDArray[Any]]) -> dict[str, NDArray
 
 def _as_arrow(column: NDArray[Any]) -> Any:
     if column.ndim == 2:
-        return pa.FixedSizeListArray.from_arrays(column.ravel(), column.shape[1])
+        element = pa.field("element", pa.from_numpy_dtype(column.dtype), nullable=False)
+        vector = pa.list_(element, column.shape[1])
+        return pa.FixedSizeListArray.from_arrays(column.ravel(), type=vector)
     return pa.array(column, pa.string() if column.dtype == object else None, from_pandas=True)

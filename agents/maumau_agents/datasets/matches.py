@@ -13,6 +13,7 @@ from ..interrupts import raise_if_interrupted
 from ..players.bot_code import describe
 from ..players.driver import Driver
 from ..players.loading import Recipe
+from ..players.player import acts_in_place
 from ..players.protocol import Floats, Ints, Masks, Uniforms
 from ..playing import PlayLoop, history_needed
 from ..seeds import derive_seed
@@ -99,7 +100,12 @@ class _Explorer(Driver):
         at_random = ((1 + self._rng.random(masks.shape)) * masks).argmax(axis=1)
         explored = self._rng.random(len(rows)) < self._epsilon
         policy = self._blamed(self._policy, observations, masks, histories)
-        chosen = self._blamed(super().act, rows, seats, observations, masks, uniforms, histories)
+        if acts_in_place(self.agent) and not np.isnan(policy).any():
+            # One of our own, whose `act` would only run its network a second time.
+            chosen = (policy / self._rng.exponential(size=policy.shape)).argmax(axis=1)
+        else:
+            question = rows, seats, observations, masks, uniforms, histories
+            chosen = self._blamed(super().act, *question)
         actions: Ints = np.where(explored, at_random, chosen)
         own = np.take_along_axis(policy, actions.clip(0, policy.shape[1] - 1)[:, None], 1)[:, 0]
         choices = np.empty(len(rows), CHOICE)

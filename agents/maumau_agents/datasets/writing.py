@@ -2,8 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from importlib.metadata import version
 from numbers import Real
 from pathlib import Path
@@ -20,12 +19,15 @@ from maumau_env import (
     write_atomically,
 )
 
+from ..evaluation.playing.entrants import Agents, Roster
 from ..extras import require_extra
+from ..hosting.local import Origin
 from ..interrupts import interruptible, patiently
 from ..locks import claimed
-from ..players.loading import AgentLike, Recipe, recipe_for
+from ..players.loading import Recipe
 from ..progress import Progress, progress_meter
 from ..seeds import derive_seed
+from ..surroundings import undisturbed
 from .matches import play_matches
 
 FORMAT, VERSION = "maumau dataset", 1
@@ -37,8 +39,9 @@ LARGEST_IF_SLOW = 125  # A signal costs the shard in hand.
 
 
 @interruptible()
-def dataset(
-    agents: AgentLike | Iterable[AgentLike],
+@undisturbed()
+def write_dataset(
+    agents: Agents,
     out: str | os.PathLike[str],
     rules: RulesLike = None,
     matches: int = 10_000,
@@ -62,13 +65,13 @@ def dataset(
     matches, epsilon = in_range("matches", matches, 1, MAX_MATCHES), _as_share(epsilon)
     if reward not in get_args(Reward):
         raise ValueError(f"reward must be 'win' or 'points', not {reward!r}.")
-    recipes = _recipes(agents, rules, seed)
+    recipes = Roster().enter(agents, "agents")
     settings = {
         "format": FORMAT,
         "version": VERSION,
         "observation_version": OBSERVATION_VERSION,
         "maumau_version": version("maumau"),
-        "agents": [{"name": r.name, "full_name": r.full_name, "sha256": r.sha256} for r in recipes],
+        "agents": [_identity(recipe, rules, seed) for recipe in recipes],
         "rules": rules.to_dict(),
         "seed": seed,
         "epsilon": epsilon,
@@ -106,18 +109,16 @@ def _as_share(epsilon: float) -> float:
     return float(epsilon)
 
 
-def _recipes(agents: AgentLike | Iterable[AgentLike], rules: Rules, seed: int) -> list[Recipe]:
-    if isinstance(agents, Mapping):
-        recipes = [replace(recipe_for(agent), name=str(name)) for name, agent in agents.items()]
-    elif isinstance(agents, Iterable) and not isinstance(agents, str) and not callable(agents):
-        recipes = [recipe_for(agent) for agent in agents]
-    else:
-        recipes = [recipe_for(agents)]
-    if not recipes:
-        raise ValueError("agents must name at least one agent.")
-    for recipe in recipes:  # Say so before the folder is made, if one cannot play.
-        recipe.make(rules, derive_seed(seed, "agent"))
-    return recipes
+def _identity(recipe: Recipe, rules: Rules, seed: int) -> dict[str, Any]:
+    """It makes the agent, so one that cannot play is refused before there is a folder."""
+    origin = Origin.of(recipe.make(rules, derive_seed(seed, "agent")))
+    return {
+        "name": recipe.name,
+        "full_name": recipe.full_name,
+        "sha256": recipe.sha256,
+        "weights_sha256": origin.weights_sha256,
+        "unfamiliar_rules": list(origin.unfamiliar_rules),
+    }
 
 
 def _shard_size(rules: Rules, recipes: Sequence[Recipe]) -> int:
@@ -137,15 +138,26 @@ def _card_so_far(folder: Path, settings: dict[str, Any], resume: bool) -> dict[s
     try:
         card: dict[str, Any] = dict(json.loads(path.read_bytes()))
         names = [_shard_name(number) for number in range(card["shards"])]
+        stored = _details(card)
     except (ValueError, TypeError, KeyError):
         raise ValueError(f"{path} is no card of a data set.") from None
-    for key, value in settings.items():
-        if card.get(key) != value:
-            raise ValueError(f"{folder} was begun with {key} {card.get(key)}, not {value}.")
+    for key, value in _details(settings).items():
+        if stored.get(key) != value:
+            raise ValueError(f"{folder} was begun with {key} {stored.get(key)}, not {value}.")
     for name in names:
         if not (folder / name).exists():
             raise ValueError(f"{folder} has lost its shard {name}.")
     return card
+
+
+def _details(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings one by one, so that a refusal can name the one that differs."""
+    rest = {key: value for key, value in settings.items() if key not in ("rules", "agents")}
+    agents = settings["agents"]
+    details = {"agents": ", ".join(agent["name"] for agent in agents)}
+    details |= vars(Rules(**settings["rules"]))
+    details |= {f"{agent['name']}'s {key}": agent[key] for agent in agents for key in agent}
+    return details | rest
 
 
 def _add_shard(folder: Path, card: dict[str, Any], content: bytes, matches: int, rows: int) -> None:

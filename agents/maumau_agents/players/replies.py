@@ -18,19 +18,26 @@ _MENTION = "|".join(
     ]
 )
 _THINKING = re.compile(r"(?s)^.*</think(?:ing)?>")
-_ANY = re.compile(f"({_MENTION})", re.IGNORECASE)
-_LABEL = re.compile(r"""\b(?:move|answer|action|choice)[ *_"']*[:=]\W*?(?=[\w♣♦♥♠])(.*)""", re.I)
+_FLAGS = re.IGNORECASE | re.MULTILINE | re.ASCII  # Some scripts put no space around a word.
+_ANY = re.compile(f"({_MENTION})", _FLAGS)
+# "Their last move:" and "the reason for this choice:" are no labels.
+_LABEL = re.compile(
+    r"(?:(?:(?:^|[.!?,{])\W{0,8}|\b(?:my|final|best|chosen|selected) )"
+    r"""(?:move|answer|action|choice)[ *_"']*[:=]|<answer>|\\boxed\{(?:\\text\w*)?)"""
+    r"\W*?(?=[\w♣♦♥♠])(.*)",
+    _FLAGS,
+)
 _DECISION = re.compile(
     r"(?:(?<!if )\bI(?:'ll| will| shall|'m going to| am going to)?|\blet(?: me|'s)"
     r"|\b(?:move|answer|choice|play) is)"
     r"(?: (?:play|choose|pick|go with|call|say|wish|for|to|the|my|just))*"
     rf"[ *`\"']+({_MENTION})",
-    re.IGNORECASE,
+    _FLAGS,
 )
 _REASONS = re.compile(r"[.,;:(]| - |\b(?:because|since|so|and)\b")
 _DENIAL = re.compile(
     r"(?:\b(?:not|cannot|never|instead of|rather than)|n't)\b.*?(?=[.,;:!?]|\b(?:so|but)\b|$)",
-    re.IGNORECASE | re.MULTILINE,
+    _FLAGS,
 )
 
 
