@@ -1,7 +1,7 @@
 """Matches as arrays for offline learning. All those under one set of rules replay together."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
@@ -19,12 +19,9 @@ MAX_ROWS = 5_000_000
 
 
 def replay_to_arrays(
-    games: Sequence[Game], moves: Sequence[Sequence[int]], reward: Reward
+    deals: Iterable[Game], moves: Sequence[Sequence[int]], reward: Reward
 ) -> dict[str, NDArray[Any]]:
     """The rows of `records_to_arrays`, from each match's deal and its moves."""
-    by_rules: dict[Rules, list[int]] = defaultdict(list)
-    for index, game in enumerate(games):
-        by_rules[game.rules].append(index)
     lengths = np.array([len(each) for each in moves])
     rows, starts = int(lengths.sum()), lengths.cumsum() - lengths
     if rows > MAX_ROWS:
@@ -32,6 +29,10 @@ def replay_to_arrays(
             f"These records hold {rows:,} moves, and arrays have at most {MAX_ROWS:,} rows. "
             "Take the records a slice at a time."
         )
+    games = list(deals)
+    by_rules: dict[Rules, list[int]] = defaultdict(list)
+    for index, game in enumerate(games):
+        by_rules[game.rules].append(index)
     arrays: dict[str, NDArray[Any]] = {
         "observation": np.empty((rows, OBSERVATION_SIZE), np.float32),
         "mask": np.empty((rows, NUM_ACTIONS), np.int8),

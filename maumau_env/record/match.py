@@ -142,8 +142,9 @@ def records_to_arrays(records: Iterable[Record], reward: Reward = "win") -> dict
     `observation` and `mask` are what `seat` saw before it took `action`. `match` is an index into
     `records`, and `done` flags a move that ended its match. `reward` has a column for each seat.
     """
-    games, moves = zip(*((record.game(0), record.moves) for record in _some(records)), strict=True)
-    return replay_to_arrays(games, moves, as_reward(reward))
+    matches = list(_some(records))
+    deals = (match.game(0) for match in matches)
+    return replay_to_arrays(deals, [match.moves for match in matches], as_reward(reward))
 
 
 def save_records(records: Iterable[Record], path: str | os.PathLike[str]) -> Path:

@@ -71,11 +71,10 @@ def _picked(arguments: argparse.Namespace) -> Iterator[Record]:
     everybody: set[str] = set()
     found = False
     for record in iter_records(arguments.record):
-        players, winner = players_of(record), record.winner
+        players = players_of(record)
         everybody.update(players)
-        # A player who fills several seats has not lost a match that one of them won.
-        losers = set(players) - {players[winner]} or set(players) if winner is not None else set()
-        names = {"lost": losers, "forfeited": {players[seat] for seat, _ in record.forfeits}}
+        offenders = {players[seat] for seat, _ in record.forfeits}
+        names = {"lost": _losers(players, record.winner), "forfeited": offenders}
         if all(name in names[how] for how, name in wanted.items()):
             found = True
             yield record
@@ -85,6 +84,11 @@ def _picked(arguments: argparse.Namespace) -> Iterator[Record]:
     if not found:
         asked = " and ".join(f"{how} by {name}" for how, name in wanted.items())
         raise ValueError(f"No match in {arguments.record} was {asked}.")
+
+
+def _losers(players: tuple[str, ...], winner: int | None) -> set[str]:
+    """One who fills several seats loses only if another player wins, or if there is no other."""
+    return set() if winner is None else set(players) - {players[winner]} or set(players)
 
 
 def _summary(record: Record) -> str:
