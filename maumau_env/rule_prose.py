@@ -66,11 +66,11 @@ def _powers(rules: Any, wild: str | None) -> Iterator[str]:
 def _calls(rules: Any, wild: str | None) -> Iterator[str]:
     if not rules.mau_calls:
         return
-    calls = f"MAU, or MAU_MAU if it is {wild}" if wild else "MAU"
+    calls = f"Mau, or Mau Mau if it is {wild}" if wild else "Mau"
     if rules.auto_calls:
         yield f"A last card is announced for its holder: {calls}."
     else:
-        slip = f"stays silent, or goes out on {wild} without MAU_MAU," if wild else "stays silent"
+        slip = f"stays silent, or goes out on {wild} without Mau Mau," if wild else "stays silent"
         yield f"With one card left, call {calls}."
         yield f"Whoever {slip} can be caught, and takes two cards."
 

@@ -179,7 +179,7 @@ def test_the_description_tells_of_the_rules_in_force_and_no_others():
     prsi = Rules.preset("prsi", num_players=3).describe()
     assert "A Queen fits on any card" in prsi
     assert "An Ace skips the next player, who may pass the skip on" in prsi
-    assert not re.search("Jack|MAU|revers", prsi)
+    assert not re.search("Jack|Mau|revers", prsi)
     assert "skip" not in Rules.preset("tiny").describe()
     assert "A 9 reverses" in Rules(3).describe()
 
