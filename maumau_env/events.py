@@ -79,9 +79,7 @@ def relabel_suits(histories: ArrayLike, suits: ArrayLike) -> NDArray[np.int16]:
     """
     events, orders = np.asarray(histories), np.asarray(suits)
     if events.dtype.kind not in "iu" or orders.dtype.kind not in "iu":
-        raise TypeError(
-            "histories and suits must hold integers."
-        )
+        raise TypeError("histories and suits must hold integers.")
     if not events.ndim or (events.size and not 0 <= events.min() <= events.max() < NUM_EVENTS):
         raise ValueError(f"histories must be rows of events from 0 to {NUM_EVENTS - 1}.")
     shape = (*events.shape[:-1], 4)

@@ -18,9 +18,7 @@ def forfeit_rewards(rules: RulesLike, reward: Reward, offender: int) -> NDArray[
     others, penalty = rules.num_players - 1, 1.0
     if as_reward(reward) == "points":
         # At worst it lifts every other seat to just below the target, then holds the whole deck.
-        last_round = sum(map(rules.points_of, rules.cards)) * (
-            2 if rules.jack_finish_doubles else 1
-        )
+        last_round = sum(map(rules.points_of, rules.cards)) * (1 + rules.jack_finish_doubles)
         penalty = (others * rules.target_score + last_round) / POINTS_SCALE
     rewards = np.full(rules.num_players, penalty / others, np.float32)
     rewards[as_index("offender", offender, rules.num_players)] = -penalty

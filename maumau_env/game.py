@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from .cards import NUM_ACTIONS, NUM_CARDS, action_name
 from .checks import Reward, as_index, as_int, as_reward, as_seed, in_range
 from .engine import kernels
-from .engine.kernels import ROUND_ENDED, mask_one, observe_one, step_one
+from .engine.kernels import ROUND_ENDED, mask_one, observe_one, show_one, step_one
 from .engine.recall import Events
 from .engine.sets import members_of
 from .engine.state import NONE, OVER, States, blank_states, copy_states
@@ -130,6 +130,12 @@ class Game:
         if seat is self._mover or self._seat(seat) == self._mover:
             mask_one.call(self._states, mask)
         return mask
+
+    def _shown(self, seat: int) -> dict[str, NDArray[Any]]:
+        """Both of the above in one call, for the PettingZoo shell, whose seats need no check."""
+        observation, mask = _BLANK_OBSERVATION.copy(), _BLANK_MASK.copy()
+        show_one.call(self._states, seat, observation, mask)
+        return {"observation": observation, "action_mask": mask}
 
     def state(self, seat: int) -> NDArray[np.float32]:
         """That seat's observation followed by the hidden cards, for critics."""

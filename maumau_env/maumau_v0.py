@@ -134,8 +134,8 @@ class MauMauEnv(AECEnv):  # type: ignore[misc]
             return
         self._moves += 1
         self._cumulative_rewards[agent] = 0.0
-        self.agent_selection = self.possible_agents[game.current_player]
-        if game.rounds_played != self._rounds:
+        self.agent_selection = self.possible_agents[game._mover]  # A property costs 2% of a step.
+        if game._rounds != self._rounds:
             self._rounds += 1
             self._pay(game.round_rewards(self.reward), game.is_over)
         elif self._paid:
@@ -197,8 +197,9 @@ class MauMauEnv(AECEnv):  # type: ignore[misc]
         """What that agent may know. Its mask is all zero unless it is to move."""
         game = self._game or _needs_reset("observe()")
         seat = self._seats[agent if agent in self._seats else self._known(agent)]
-        mask = game.action_mask(seat) if self._playing else np.zeros(NUM_ACTIONS, np.int8)
-        observation: Observation = {"observation": game.observe(seat), "action_mask": mask}
+        observation = game._shown(seat)
+        if not self._playing:  # A forfeit or a wrapper may have ended it in mid-match.
+            observation["action_mask"][:] = 0
         if self.history:
             observation["history"] = game.recall(seat, self.history)
         return observation

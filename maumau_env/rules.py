@@ -92,9 +92,7 @@ class Rules:
         """The rules that `PRESETS` has under that name, with these fields changed."""
         if not isinstance(name, str):
             raise TypeError(f"A preset's name must be a string, not {name!r}.")
-        if (key := name.strip().lower()) not in PRESETS:
-            raise ValueError(f"{name[:40]!r} is no preset of the rules: {', '.join(PRESETS)}.")
-        return cls(**vars(as_rules(PRESETS[key], **changes)))
+        return cls(**vars(as_rules(name, **changes)))
 
     @property
     def cards(self) -> tuple[int, ...]:
@@ -158,7 +156,9 @@ def as_rules(rules: RulesLike = None, **changes: Any) -> Rules:
     if rules is None:
         rules = PRESETS["standard"]
     elif isinstance(rules, str):
-        rules = Rules.preset(rules)
+        if (key := rules.strip().lower()) not in PRESETS:
+            raise ValueError(f"{rules[:40]!r} is no preset of the rules: {', '.join(PRESETS)}.")
+        rules = PRESETS[key]
     elif not isinstance(rules, Rules):
         raise TypeError(f"rules must be a Rules, a preset's name or None, not {rules!r}.")
     for name in changes.keys() - RULE_FIELDS:

@@ -4,7 +4,7 @@ state        one record of integers per game
 sets         sets of cards and actions as bits
 chance       shuffles that follow from a seed
 caller       chance from the caller instead
-legal        what the mover may do
+legal        what the mover may do, and the rules' other questions
 moves        what an action does
 memory       what everybody at the table may remember of it
 recall       the events that each seat sees of it

@@ -61,6 +61,12 @@ def mask_one(states: States, out: Mask) -> None:
     write_mask(states[0].legal, out)
 
 
+@Direct
+def show_one(states: States, seat: int, out: Floats, mask: Mask) -> None:
+    write_observation(states[0], seat, out)
+    write_mask(states[0].legal if seat == states[0].mover else 0, mask)
+
+
 @compiled
 def retell(states: States, actions: Ints, recalls: Events) -> None:
     """Take these actions, and tell each seat of them."""

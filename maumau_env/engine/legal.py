@@ -1,6 +1,6 @@
-"""What the player to move may do."""
+"""What the player to move may do, and the questions that all other code asks of the rules."""
 
-from ..cards import CATCH, DRAW, MAU, MAU_MAU, NUM_ACTIONS, PASS, WISH_C
+from ..cards import CATCH, DRAW, MAU, MAU_MAU, NUM_ACTIONS, PASS, SEVEN, WISH_C
 from ..compiling import inlined
 from .sets import SEVENS, ActionSet, CardSet, has, only, rank, rank_cards, suit_cards
 from .state import CALLING, CATCHING, DRAWN, TURN, WISHING, State
@@ -9,6 +9,22 @@ from .state import CALLING, CATCHING, DRAWN, TURN, WISHING, State
 @inlined
 def on_wild(state: State) -> bool:
     return has(state.wild_cards, state.top)
+
+
+@inlined
+def on_skip(state: State) -> bool:
+    return rank(state.top) == state.skip_rank
+
+
+@inlined
+def debt_of_top(state: State) -> int:
+    """How many cards the top card makes the next player owe."""
+    return state.seven_draws * (rank(state.top) == SEVEN)
+
+
+@inlined
+def right_call(state: State) -> int:
+    return MAU_MAU if state.hands[state.owner] & state.wild_cards else MAU
 
 
 @inlined
@@ -66,8 +82,7 @@ def legal_actions(state: State) -> ActionSet:
     if state.phase == DRAWN:
         return drawn_actions(state)
     if state.phase == CALLING:
-        holds_wild = state.hands[state.mover] & state.wild_cards
-        return only(MAU) | only(PASS) | (only(MAU_MAU) if holds_wild else 0)
+        return only(right_call(state)) | only(MAU) | only(PASS)
     if state.phase == CATCHING:
         return only(CATCH) | only(PASS)
     return (only(state.num_suits) - 1) << WISH_C if state.phase == WISHING else 0

@@ -2,12 +2,21 @@
 
 import numpy as np
 
-from ..cards import CATCH, DRAW, MAU, MAU_MAU, NINE, NUM_CARDS, PASS, SEVEN, WISH_C
+from ..cards import CATCH, DRAW, MAU, NINE, NUM_CARDS, PASS, WISH_C
 from ..compiling import inlined
 from ..rules import MAX_PLAYERS
 from .caller import let_caller_choose
 from .chance import DECK, FIRST_DEALER, RESHUFFLES, below, derive, shuffle_stock
-from .legal import can_take_card, legal_actions, on_wild, out_without_call, players_call
+from .legal import (
+    can_take_card,
+    debt_of_top,
+    legal_actions,
+    on_skip,
+    on_wild,
+    out_without_call,
+    players_call,
+    right_call,
+)
 from .memory import forget_round, remember_decline, remember_play, remember_reshuffle
 from .recall import RESHUFFLED, TAKEN, note, note_action, note_deal
 from .sets import count, has, only, points, rank, suit
@@ -97,7 +106,7 @@ def lay_on_pile(state: State, card: int) -> None:
 
 @inlined
 def reverse_on_nine(state: State) -> None:
-    if rank(state.top) == NINE and state.nine_reverses and state.num_players > 2:
+    if state.num_players > 2 and state.nine_reverses and rank(state.top) == NINE:
         state.direction = -state.direction
 
 
@@ -118,12 +127,12 @@ def use_power(state: State) -> None:
         state.phase = OVER
     elif on_wild(state):
         state.phase = WISHING
-    elif rank(state.top) == state.skip_rank:
+    elif on_skip(state):
         skip_next(state)
     elif rank(state.top) == state.again_rank:
         begin_turn(state, state.owner)
     else:
-        state.debt += state.seven_draws if rank(state.top) == SEVEN else 0
+        state.debt += debt_of_top(state)
         end_turn(state)
 
 
@@ -160,9 +169,8 @@ def call(state: State, words: int) -> None:
 
 @inlined
 def call_for_player(state: State) -> None:
-    words = MAU_MAU if state.hands[state.owner] & state.wild_cards else MAU
-    note(state, words)
-    call(state, words)
+    note(state, right_call(state))
+    call(state, right_call(state))
 
 
 @inlined

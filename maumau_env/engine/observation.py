@@ -26,6 +26,13 @@ Mask: TypeAlias = NDArray[np.int8]
 # Where each field starts. Numba reads a named tuple as constants.
 Offsets = namedtuple("Offsets", list(STATE_FIELDS))  # type: ignore[misc]
 AT: Any = Offsets(*(field.start for field in STATE_FIELDS.values()))
+_SHARES = (np.arange(64) / np.arange(65).clip(1)[:, np.newaxis]).astype(np.float32)
+
+
+@inlined
+def share(part: int, whole: int) -> np.float32:
+    """`part / max(whole, 1)`, of counts of cards. Dividing would take a tenth of a step."""
+    return _SHARES[whole, part & 63]  # type: ignore[no-any-return]
 
 
 @inlined
@@ -55,13 +62,12 @@ def write_table(state: State, observer: int, out: Floats) -> None:
     out[AT.dealer + counted_from(state, observer, state.dealer)] = 1
     out[AT.reversed] = state.direction < 0
     out[AT.owing] = state.debt > 0
-    out[AT.debt] = state.debt / DEBT_SCALE
-    out[AT.stock_size] = state.stock_size / CARD_SCALE
-    out[AT.turn] = state.turn / state.max_round_turns
+    out[AT.debt] = share(state.debt, DEBT_SCALE)
+    out[AT.stock_size] = share(state.stock_size, CARD_SCALE)
+    out[AT.turn] = np.float32(state.turn) / np.float32(state.max_round_turns)
     if state.phase == OVER:
-        out[AT.overshoot] = (
-            state.scores[state.round_winner] - state.target_score
-        ) / OVERSHOOT_SCALE
+        overshoot = state.scores[state.round_winner] - state.target_score
+        out[AT.overshoot] = overshoot / OVERSHOOT_SCALE
     else:
         out[AT.phase + state.phase] = 1
         out[AT.spare] = state.skip_pending
@@ -74,21 +80,21 @@ def write_seat(state: State, seat: int, place: int, out: Floats) -> None:
     """What everybody knows of a seat, which is `place` seats to the observer's left."""
     size = count(state.hands[seat])
     out[AT.seats + place] = 1
-    out[AT.hand_sizes + place] = size / CARD_SCALE
+    out[AT.hand_sizes + place] = share(size, CARD_SCALE)
     out[AT.mau + place] = state.calls[seat] == MAU
     out[AT.mau_mau + place] = state.calls[seat] == MAU_MAU
-    out[AT.scores + place] = min(state.scores[seat], state.target_score) / state.target_score
+    score = min(state.scores[seat], state.target_score)
+    out[AT.scores + place] = np.float32(score) / np.float32(state.target_score)
     write_flags(out, AT.short_hands + 3 * place, 3, only(size) >> 1)
     write_choice(state.last_wish[seat], out, AT.last_wish + 4 * place)
     write_choice(state.last_suit[seat], out, AT.last_suit + 4 * place)
     for which in range(4):
-        declined = np.float32(state.declined_suits[seat, which])
-        out[AT.declined_suits + 4 * place + which] = declined / np.float32(max(size, 1))
+        out[AT.declined_suits + 4 * place + which] = share(state.declined_suits[seat, which], size)
 
 
 @inlined
 def write_observation(state: State, observer: int, out: Floats) -> None:
-    for index in range(OBSERVATION_SIZE):
+    for index in range(AT.suit, OBSERVATION_SIZE):  # The cards before it are written whole.
         out[index] = 0
     write_table(state, observer, out)
     for seat in range(state.num_players):

@@ -72,10 +72,11 @@ def tell_deal(state: State, observer: int, events: Events) -> None:
 @inlined
 def tell(state: State, recalls: Events) -> None:
     """Add the last step or deal to each seat's row of events, which must not be empty."""
-    for seat in range(state.num_players):
-        if not state.news_size:
+    if not state.news_size:
+        for seat in range(state.num_players):
             tell_deal(state, seat, recalls[seat])
-        for index in range(state.news_size):
+    for index in range(state.news_size):
+        for seat in range(state.num_players):
             append(recalls[seat], event_for(state, seat, index))
 
 

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from ..cards import MAU, MAU_MAU, NUM_CARDS, SEVEN
+from ..cards import MAU, MAU_MAU, NUM_CARDS
 from ..compiling import inlined
 from ..fields import CARD_SCALE, DEBT_SCALE, MAX_SEVENS, OBSERVATION_SIZE
 from .chance import below, next_bits, shuffle_stock
-from .legal import on_wild, out_without_call, players_call
+from .legal import debt_of_top, on_skip, on_wild, out_without_call, players_call
 from .observation import AT, Floats
-from .sets import CardSet, count, has, nth, only, rank, suit
+from .sets import CardSet, count, has, nth, only, suit
 from .state import CALLING, CATCHING, DRAWN, NONE, TURN, WISHING, State
 
 # Why an observation fits no game, by the number that `read_observation` and its callers return.
@@ -107,14 +107,8 @@ def cards_add_up(state: State, seen: Floats) -> bool:
 
 @inlined
 def debt_is_possible(state: State) -> bool:
-    if not state.seven_draws or rank(state.top) != SEVEN or state.phase == DRAWN:
-        return False
-    return state.debt % state.seven_draws == 0 and state.debt <= MAX_SEVENS * state.seven_draws
-
-
-@inlined
-def skip_is_possible(state: State) -> bool:
-    return state.counter_skip != 0 and rank(state.top) == state.skip_rank and state.phase == TURN
+    each = debt_of_top(state)
+    return state.debt <= MAX_SEVENS * each and state.debt % each == 0 and state.phase != DRAWN
 
 
 @inlined
@@ -127,7 +121,7 @@ def table_is_possible(state: State, seen: Floats) -> bool:
         return False
     if state.debt and not debt_is_possible(state):
         return False
-    if state.skip_pending and not skip_is_possible(state):
+    if state.skip_pending and not (state.counter_skip and on_skip(state) and state.phase == TURN):
         return False
     if state.phase == DRAWN and not state.play_drawn:
         return False
@@ -150,11 +144,9 @@ def allowed_cards(state: State, seat: int) -> CardSet:
     """The cards that a seat's standing call lets it hold."""
     if state.calls[seat] == MAU_MAU:
         return state.wild_cards
-    return (
-        state.deck & ~state.wild_cards
-        if state.calls[seat] == MAU and state.auto_calls
-        else state.deck
-    )
+    if state.calls[seat] == MAU and state.auto_calls:
+        return state.deck & ~state.wild_cards
+    return state.deck
 
 
 @inlined
