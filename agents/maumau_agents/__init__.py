@@ -7,6 +7,7 @@ import gymnasium
 
 if TYPE_CHECKING:
     from .analysis.bot_review import review_bot
+    from .analysis.exact import Exploitability, exploitability
     from .analysis.feedback import write_feedback
     from .analysis.review import review
     from .datasets import write_dataset
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from .players.loading import make_agent
     from .players.protocol import Agent
     from .players.text_agent import TextAgent
+    from .playing import CALLER, PlayLoop
     from .single_seat import make_vec_env
     from .training.exploit import exploit
     from .training.run import train
@@ -22,10 +24,14 @@ if TYPE_CHECKING:
 
 # Each public name loads its module on first use, so `maumau --help` waits for no compiler.
 _HOMES = {
+    "CALLER": "playing",
+    "PlayLoop": "playing",
     "DEFER": "players.bots",
     "Agent": "players.protocol",
     "BotError": "evaluation",
     "TextAgent": "players.text_agent",
+    "Exploitability": "analysis.exact",
+    "exploitability": "analysis.exact",
     "TrainSettings": "training.settings",
     "evaluate": "evaluation",
     "exploit": "training.exploit",
@@ -40,13 +46,17 @@ _HOMES = {
 }
 
 __all__ = [
+    "CALLER",
     "DEFER",
     "Agent",
     "BotError",
+    "Exploitability",
+    "PlayLoop",
     "TextAgent",
     "TrainSettings",
     "evaluate",
     "exploit",
+    "exploitability",
     "make_agent",
     "make_vec_env",
     "review",

@@ -20,7 +20,6 @@ from .agent_file import AGENT_FILE_NAME, AgentFile, read_agent_bytes
 from .bots import as_agent, check_form, is_agent, tell_rules
 from .builtin import BUILTIN_NAMES, make_builtin, searches
 from .expert import ExpertPlayer
-from .names import anchored as anchored
 from .names import (
     as_path,
     bots_in,

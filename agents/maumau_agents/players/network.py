@@ -100,7 +100,3 @@ def _shipped_files(name: str) -> list[AgentFile]:
     weights = sorted((files(__package__) / "weights").iterdir(), key=lambda file: file.name)
     own = [file for file in weights if file.name.startswith(f"{name}-")]
     return [AgentFile.from_bytes(file.read_bytes(), file.name) for file in own]
-
-
-def champion_file(num_players: int) -> AgentFile:
-    return shipped_network("champion-v1", Rules(num_players))

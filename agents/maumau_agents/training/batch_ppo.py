@@ -5,7 +5,6 @@ runs through a round whoever moves. The policy sees its observation only.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -18,18 +17,12 @@ from ..seeds import derive_seed
 from .learner import Arrays, Figures, as_device, restore_torch, save_torch
 from .matches import Matches
 from .networks import Networks
+from .openings import FREE, Openings
 from .rivals import Rivals
+from .rollout import Choices, Rollout, Targets, generalised_advantages
 from .settings import TrainSettings
 
-
-class Rollout(NamedTuple):
-    """One row per choice."""
-
-    features: Tensor
-    choices: Tensor
-    log_probs: Tensor
-    advantages: Tensor
-    returns: Tensor  # For each seat, from the mover on.
+MAGNET_PACE = 0.02  # How far the magnet moves towards the policy in each update.
 
 
 class BatchPPO:
@@ -38,73 +31,93 @@ class BatchPPO:
     ) -> None:
         self.settings, self.device = settings, as_device(settings.device)
         self.generator = torch.Generator(self.device).manual_seed(derive_seed(seed, "choices"))
+        self.rng = np.random.default_rng(derive_seed(seed, "minibatches"))
         self.networks = Networks.new(settings, derive_seed(seed, "weights"), start, self.device)
+        self.magnet = self.networks.frozen()
         self.optimiser = torch.optim.Adam(self.networks.parameters(), eps=1e-6, fused=True)
-        self.rivals = Rivals(settings, named, self.networks, derive_seed(seed, "pool"))
+        self.rivals = Rivals(settings, named, self.agent_file(), derive_seed(seed, "pool"))
         self.matches = Matches(settings, self.rivals, derive_seed(seed, "training deals"))
+        self.openings = Openings(self.networks.rules, settings.games, derive_seed(seed, "openings"))
 
     def improve(self, progress: float) -> tuple[int, Figures]:
-        learning_rate, entropy_bonus = self.settings.schedule(progress)
-        self.optimiser.param_groups[0]["lr"] = learning_rate
+        settings = self.settings
+        self.optimiser.param_groups[0]["lr"], entropy_bonus = settings.schedule(progress)
+        self.openings.share = settings.openings * (1 - progress)
         # Past selves join at even intervals, so the pool spans the whole run.
-        if len(self.rivals.pool) < int(progress * (self.settings.pool + 1)):
+        if not settings.league and len(self.rivals.pool) < int(progress * (settings.pool + 1)):
             self.rivals.admit(self.agent_file())
-        rollout, explained_variance = self._roll_out()
-        steps, logged = len(rollout.choices), []
-        for _ in range(self.settings.epochs):
-            shuffled = torch.randperm(steps, generator=self.generator, device=self.device)
-            for rows in torch.split(shuffled, self.settings.minibatch):
-                minibatch = Rollout(*(part.index_select(0, rows) for part in rollout))
-                logged.append(self._descend(minibatch, entropy_bonus))
-        means = {name: torch.stack([each[name] for each in logged]).mean() for name in logged[0]}
-        means["explained_variance"] = explained_variance
-        return steps, {name: mean.item() for name, mean in means.items()}
+        rollout = self._roll_out()
+        logged = [
+            self._descend(*minibatch, entropy_bonus)
+            for _ in range(settings.epochs if rollout.free.sum() > 1 else 0)
+            for minibatch in rollout.minibatches(settings.minibatch, settings.learn_share, self.rng)
+        ]
+        self.magnet.approach(self.networks, MAGNET_PACE)
+        figures = {"explained_variance": rollout.explained_variance().item()}
+        for name in logged[0] if logged else ():
+            figures[name] = torch.stack([each[name] for each in logged]).mean().item()
+        return len(rollout.choices), figures
 
     @torch.no_grad()
-    def _roll_out(self) -> tuple[Rollout, Tensor]:
-        """The choices, and the share of their returns' variance that the critic explained."""
+    def _roll_out(self) -> Rollout:
         batch, horizon, networks = self.matches.batch, self.settings.horizon, self.networks
         shape = horizon + 1, len(batch), networks.encoding.full_size
         features = torch.empty(shape, dtype=networks.precision, device=self.device)
         values, movers, samples, outcomes = [], [], [], []
         for step, position in enumerate(features):
-            encoded, orders = networks.encoding(batch.states(), batch.action_masks)
+            states = batch.states()
+            encoded, orders = networks.encoding(states, batch.action_masks)
             position.copy_(torch.from_numpy(encoded))
             values.append(networks.ask("critic", position))
             movers.append(batch.current_players)
             if step < horizon:  # The last position only lends its value.
                 samples.append(networks.sample(position, self.generator))
-                choices = samples[-1][0].cpu().numpy()[:, 0]
-                outcomes.append(self.matches.step(REAL_ACTIONS[orders, choices]))
-        seats, rewards, ended = (
+                chosen = REAL_ACTIONS[orders, samples[-1][0].cpu().numpy()[:, 0]]
+                opening = self.openings.actions(states, batch.action_masks, movers[-1])
+                paid = self.matches.step(np.where(opening == FREE, chosen, opening))
+                self.openings.renew(paid.round_ended)
+                outcomes.append((paid.rewards, paid.episode_ended, opening == FREE))
+        seats, rewards, ended, free = (
             torch.from_numpy(np.stack(part)).to(self.device)
             for part in (movers, *zip(*outcomes, strict=True))
         )
         advantages = generalised_advantages(
-            torch.stack(values), seats, rewards, ended, self.settings.gae_lambda
-        ).flatten(0, 1)
-        own, returns = advantages[:, :1], advantages + torch.cat(values[:-1])
-        chosen, log_probs = map(torch.cat, zip(*samples, strict=True))
-        normalised = (own - own.mean()) / (own.std() + 1e-8)
-        rollout = Rollout(features[:-1].flatten(0, 1), chosen, log_probs, normalised, returns)
-        return rollout, 1 - own.var() / returns[:, 0].var()
+            torch.stack(values), seats, rewards, ended, free, self.settings.gae_lambda
+        )
+        choices, log_probs = map(torch.cat, zip(*samples, strict=True))
+        return Rollout(
+            features[:-1].flatten(0, 1),
+            choices,
+            log_probs,
+            advantages.flatten(0, 1),
+            torch.cat(values[:-1]),
+            free.flatten(),
+        )
 
-    def _descend(self, batch: Rollout, entropy_bonus: float) -> dict[str, Tensor]:
+    def _descend(self, batch: Choices, targets: Targets, entropy_bonus: float) -> dict[str, Tensor]:
+        def mean(column: Tensor) -> Tensor:
+            return (batch.weights * column).mean()
+
         networks, clip = self.networks, self.settings.clip
         log_probs = networks.logits(batch.features).log_softmax(1)
+        probabilities = log_probs.softmax(1)  # `exp` is slow where it underflows.
         log_ratio = log_probs.gather(1, batch.choices) - batch.log_probs
         ratio = log_ratio.exp()
         clipped = ratio.clamp(1 - clip, 1 + clip)
-        surrogate = torch.min(ratio * batch.advantages, clipped * batch.advantages)
-        entropy = -(log_probs.softmax(1) * log_probs).sum(1).mean()
-        errors = networks.ask("critic", batch.features) - batch.returns
+        surrogate = mean(torch.min(ratio * batch.advantages, clipped * batch.advantages))
+        entropy = -mean((probabilities * log_probs).sum(1, keepdim=True))
+        errors = networks.ask("critic", targets.features) - targets.returns
         losses = {
-            "policy_loss": -surrogate.mean() - entropy_bonus * entropy,
+            "policy_loss": -surrogate - entropy_bonus * entropy,
             "value_loss": errors.square().mean() / 2,
         }
+        if self.settings.magnet:  # As in magnetic mirror descent: it damps play that circles.
+            gaps = log_probs - self.magnet.logits(batch.features).log_softmax(1)
+            pull = mean((probabilities * gaps).sum(1, keepdim=True))
+            losses["magnet_loss"] = self.settings.magnet * pull
         if "belief" in networks:
-            hands = batch.features[:, networks.encoding.size :].float()
-            guess = networks.ask("belief", batch.features)
+            hands = targets.features[:, networks.encoding.size :].float()
+            guess = networks.ask("belief", targets.features)
             losses["belief_loss"] = nn.functional.binary_cross_entropy_with_logits(guess, hands)
         self.optimiser.zero_grad()
         torch.autograd.backward(list(losses.values()))
@@ -112,8 +125,8 @@ class BatchPPO:
         self.optimiser.step()
         figures = losses | {
             "entropy": entropy,
-            "approx_kl": (ratio - 1 - log_ratio).mean(),
-            "clip_fraction": (ratio != clipped).float().mean(),
+            "approx_kl": mean(ratio - 1 - log_ratio),
+            "clip_fraction": mean(ratio != clipped),
         }
         return {name: value.detach() for name, value in figures.items()}
 
@@ -126,20 +139,4 @@ class BatchPPO:
     def restore(self, arrays: Arrays) -> None:
         restore_torch(self.networks, self.optimiser, arrays)
         self.rivals.restore(arrays)
-
-
-def generalised_advantages(
-    values: Tensor, movers: Tensor, rewards: Tensor, ended: Tensor, gae_lambda: float
-) -> Tensor:
-    """Of shape (steps, games, seats), with seats counted from the mover.
-
-    `values` are counted from the mover too, and `rewards` by seat. `values` and `movers` have one
-    step more than the others.
-    """
-    seats = torch.arange(values.shape[2], device=values.device)
-    by_seat = values.gather(2, (seats - movers[..., None]) % len(seats))
-    advantages = torch.zeros_like(by_seat)
-    for step in reversed(range(len(rewards))):
-        future = by_seat[step + 1] + gae_lambda * advantages[step + 1]
-        advantages[step] = rewards[step] + ~ended[step, :, None] * future - by_seat[step]
-    return advantages.gather(2, (seats + movers[..., None]) % len(seats))[:-1]
+        self.magnet = self.networks.frozen()

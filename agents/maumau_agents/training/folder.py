@@ -5,21 +5,22 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from maumau_env import OBSERVATION_VERSION, as_seed, write_atomically
+from maumau_env import OBSERVATION_VERSION, Rules, write_atomically
 
+from ..locks import claimed
 from ..players.agent_file import AGENT_FILE_NAME, AgentFile, unpack
-from ..players.loading import anchored, recipe_for
+from ..players.names import stored_name
 from .curve import curve_csv, curve_png
-from .settings import SELF, TrainSettings
+from .settings import TrainSettings
 
-_VERSIONS = {"format_version": 1, "observation_version": OBSERVATION_VERSION}
+_VERSIONS = {"format_version": 2, "observation_version": OBSERVATION_VERSION}
 
 
 @dataclass
@@ -30,75 +31,52 @@ class History:
     seconds: float = 0.0
     # Each report: steps, seconds, matches, and by opponent the win rate and its interval.
     reports: list[dict[str, Any]] = field(default_factory=list)
+    trials: dict[str, float] = field(default_factory=dict)  # An attack's win rate from each start.
 
 
 class RunFolder:
     def __init__(self, out: str | os.PathLike[str]) -> None:
-        self.path = path = Path(os.path.expanduser(out))  # noqa: PTH111, for a name like `~a`.
+        # Absolute, since an opponent may change the working folder.
+        self.path = path = Path(os.path.expanduser(out)).absolute()  # noqa: PTH111, for `~a`.
         self.settings = path / "settings.json"
         self.checkpoint = path / "checkpoint.safetensors"
         self.agent = path / AGENT_FILE_NAME
         self.curve, self.curve_table = path / "curve.png", path / "curve.csv"
         self.tensorboard = path / "tensorboard"
-        self._lock = path / ".lock"
+        self.trials, self.matches = path / "trials", path / "attack.maumau"  # Of an attack.
 
-    def settle(self, given: TrainSettings) -> TrainSettings:
-        """The settings to run with. Refuses a folder that must not be used, and writes nothing."""
-        if self.path.exists() and not self.path.is_dir():
-            raise ValueError(f"{self.path} is a file, and a run needs a folder.")
-        if isinstance(given.opponent, str) and not given.self_play:
-            given = replace(given, opponent=anchored(given.opponent))
-        if given.resume and self.settings.exists():
-            return self._resumed(given)
-        if given.resume and not (given.steps or given.minutes):
-            raise ValueError(f"There is no run to resume in {self.path}.")
-        if not given.overwrite and self._holds_work():
-            advice = "--resume to go on with its run, " if self.settings.exists() else ""
-            raise ValueError(f"{self.path} is not empty. Use {advice}--overwrite or another --out.")
-        return replace(given, resume=False, seed=as_seed(given.seed))
-
-    def _resumed(self, given: TrainSettings) -> TrainSettings:
-        saved = self._saved_settings()
-        if not _can_be_found(saved["opponent"]):  # A Python object, or a file that has moved.
-            if given.opponent == TrainSettings.opponent:
-                raise ValueError(
-                    f"The run in {self.path} trains against {saved['opponent']}, which cannot be "
-                    "found from here. Give it as the opponent again."
-                )
-            saved["opponent"] = given.opponent
-        return given.continuing(saved)
-
-    def _holds_work(self) -> bool:
+    def holds_work(self) -> bool:
         """A run that stopped before its first checkpoint has left nothing worth keeping."""
         entries = {entry for entry in self.path.glob("*") if not entry.name.startswith(".")}
-        if self._lock.exists():
+        with suppress(OSError, ValueError):
+            self.load_settings()  # Another program's file of that name is work.
             entries -= {self.settings, self.tensorboard}
         return bool(entries)
 
-    def _saved_settings(self) -> dict[str, Any]:
+    def load_settings(self) -> TrainSettings:
         with _reading(self.settings):
-            saved: dict[str, Any] = _of_known_version(json.loads(self.settings.read_bytes()))
-            return TrainSettings(self.path).continuing(saved).to_dict()  # Checks every entry.
+            saved = json.loads(self.settings.read_bytes())
+            if _take_version(saved) == 1:
+                saved |= {name: stored_name(saved[name]) for name in ("opponent", "start_from")}
+            return TrainSettings(self.path, **saved | {"rules": Rules(**saved["rules"])})
 
     @contextmanager
     def claim(self, settings: TrainSettings) -> Iterator[None]:
         """Keep other runs out, clear an older run unless this one resumes it, save the settings."""
-        from filelock import FileLock, Timeout
-
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self._lock).acquire(timeout=0)
-        except Timeout:
-            raise ValueError(f"Another run is training in {self.path}.") from None
-        with lock:
+        with claimed(self.path, f"Another run is training in {self.path}."):
             stale = list(self.path.glob(".*.partial"))
             if not settings.resume:
-                stale += self.checkpoint, self.agent, self.curve, self.curve_table
-                shutil.rmtree(self.tensorboard, ignore_errors=True)
+                stale += self.checkpoint, self.agent, self.curve, self.curve_table, self.matches
+                trials = [file.parent for file in self.trials.glob(f"*/{self.settings.name}")]
+                for folder in (self.tensorboard, *trials):
+                    shutil.rmtree(folder, ignore_errors=True)
             for file in stale:
                 file.unlink(missing_ok=True)
-            write_atomically(self.settings, json.dumps(_VERSIONS | settings.to_dict(), indent=2))
+            self.save_settings(settings)
             yield
+
+    def save_settings(self, settings: TrainSettings) -> None:
+        write_atomically(self.settings, json.dumps(_VERSIONS | settings.to_dict(), indent=2))
 
     def save(self, history: History, arrays: dict[str, NDArray[Any]], agent: AgentFile) -> None:
         header = {"maumau_checkpoint": json.dumps(_VERSIONS | asdict(history))}
@@ -120,21 +98,17 @@ class RunFolder:
             return History(), {}
         with _reading(self.checkpoint):
             arrays, header = unpack(self.checkpoint.read_bytes(), "maumau_checkpoint")
-            return History(**_of_known_version(header)), arrays
+            _take_version(header)
+            return History(**header), arrays
 
 
-def _can_be_found(opponent: str) -> bool:
-    try:
-        return opponent.lower() == SELF or bool(recipe_for(opponent))
-    except ValueError:
-        return False
-
-
-def _of_known_version(content: dict[str, Any]) -> dict[str, Any]:
-    for key, known in _VERSIONS.items():
-        if (found := content.pop(key)) != known:
-            raise ValueError(f"its {key} is {found!r}; this release reads {known}")
-    return content
+def _take_version(content: dict[str, Any]) -> int:
+    """Version 1 named built-in players without their version, and had fewer settings."""
+    for key, newest in _VERSIONS.items():
+        if content[key] != newest and (key, content[key]) != ("format_version", 1):
+            raise ValueError(f"its {key} is {content[key]!r}; this release reads {newest}")
+    del content["observation_version"]
+    return int(content.pop("format_version"))
 
 
 @contextmanager

@@ -1,41 +1,53 @@
 """The matches of our own learner, each paused where the learner has a real choice."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from maumau_env import POINTS_SCALE, Batch, as_rules
 
-from ..players.outlook import round_worth
 from ..players.protocol import Floats, Ints
-from ..playing import PlayLoop
+from ..playing import PlayLoop, history_needed
+from .outlook import round_worth
 from .rivals import Rivals
 from .settings import TrainSettings
 
 POINTS_WORTH = 3  # Brings a round's points near to 1, the size that a critic learns best.
 
 
+class Paid(NamedTuple):
+    rewards: Floats  # By seat.
+    round_ended: NDArray[np.bool_]
+    episode_ended: NDArray[np.bool_]
+
+
 class Matches:
     def __init__(self, settings: TrainSettings, rivals: Rivals, seed: int) -> None:
-        self.batch, self._reward = (
-            Batch(as_rules(settings.rules), settings.games, seed),
-            settings.reward,
+        self._reward, self._rivals = settings.reward, rivals
+        self.batch = Batch(
+            as_rules(settings.rules), settings.games, seed, history=history_needed(rivals.agents)
         )
+        seating = rivals.seating(settings.games)
         self._loop = PlayLoop(
-            self.batch,
-            rivals.agents,
-            rivals.seating(settings.games),
-            skip="routine",
-            reseat=lambda rows: rivals.seating(len(rows)),
+            self.batch, rivals.agents, seating, skip="routine", reseat=self._reseat
         )
         self._loop.run()
 
-    def step(self, actions: Ints) -> tuple[Floats, NDArray[np.bool_]]:
-        """Each round is an episode. Returns every seat's reward, and where a round ended."""
-        before = self.batch.scores
+    def step(self, actions: Ints) -> Paid:
+        rules, before = self.batch.rules, self.batch.scores
         outcome = self._loop.step(actions)
-        ended, points = outcome.round_winners >= 0, outcome.round_points
-        rewards = points.astype(np.float32) * (POINTS_WORTH / POINTS_SCALE)
-        if self._reward == "outlook":
-            after = before[ended] + np.maximum(points[ended], 0)
-            rewards[ended] = round_worth(self.batch.rules, before[ended], after)
-        return rewards, ended
+        ended, won = outcome.round_winners >= 0, outcome.winners >= 0
+        rewards = outcome.round_points.astype(np.float32) * (POINTS_WORTH / POINTS_SCALE)
+        after = before + np.maximum(outcome.round_points, 0)
+        if self._reward == "win":
+            # The changes of outlook add up to the result, so they only guide the critic to it.
+            after = self.batch.scores
+            after[won] = rules.target_score * np.eye(rules.num_players)[outcome.winners[won]]
+        if self._reward != "points":
+            rewards[ended] = round_worth(rules, before[ended], after[ended])
+        return Paid(rewards, ended, won if self._reward == "win" else ended)
+
+    def _reseat(self, rows: Ints) -> Ints:
+        self._rivals.note(self._loop.seating[rows], self.batch.scores[rows].argmax(axis=1))
+        return self._rivals.seating(len(rows))

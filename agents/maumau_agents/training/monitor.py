@@ -6,17 +6,19 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from torch.utils.tensorboard import SummaryWriter
 
-from maumau_env import as_rules
+from maumau_env import NUM_CARDS, as_rules
 
+from ..analysis.exact import exploitability
 from ..evaluation import evaluate
 from ..players.agent_file import AgentFile
-from ..players.network import NetworkPlayer
+from ..players.network import PolicyPlayer
 from ..seeds import derive_seed
 from .folder import History, RunFolder
 from .learner import Figures
 from .settings import TrainSettings
 
 YARDSTICKS = ("greedy", "expert")
+HOARDER = {"hoarder": "hoarder-v1"}  # A yardstick where it was trained: two players, all cards.
 
 
 class Monitor:
@@ -65,20 +67,26 @@ class Monitor:
     def report(self, agent: AgentFile) -> None:
         """Measure the agent on deals that it never trains on, the same ones each time."""
         history, seed = self._history, derive_seed(self._settings.seed or 0, "reports")
-        player, matches = NetworkPlayer(agent, self._rules, seed), self._settings.report_matches
-        results = evaluate([player], YARDSTICKS, self._rules, matches, seed)
+        player, matches = PolicyPlayer(agent, self._rules, seed), self._settings.report_matches
+        hoards = self._rules.num_players == 2 and len(self._rules.cards) == NUM_CARDS
+        yardsticks = {name: name for name in YARDSTICKS} | (HOARDER if hoards else {})
+        results = evaluate([player], yardsticks, self._rules, matches, seed)
         rates = {result.opponent: (result.win_rate, *result.ci95) for result in results}
-        spent = {"steps": history.steps, "seconds": history.seconds}
-        history.reports.append({**spent, "matches": matches, "wins": rates, **self._figures})
+        report = {"steps": history.steps, "seconds": history.seconds, "matches": matches}
+        history.reports.append(report | {"wins": rates, **self._figures})
         self._reported = int(self._progress * self._settings.reports)
         for name, (rate, _, _) in rates.items():
             self._board.add_scalar(f"win_rate/{name}", rate, history.steps)
         wins = ", ".join(
-            f"{rate:.1%} ±{100 * max(rate - low, high - rate):.1f} vs {name}"
+            f"{name} {rate:.1%}±{100 * max(rate - low, high - rate):.1f}"
             for name, (rate, low, high) in rates.items()
         )
-        self._console.print(
-            f"{self._progress:4.0%} {history.steps / 1e6:5.1f}M steps: "
-            f"wins {wins} (n={results[0].matches:,})"
-        )
+        spent = f"{self._progress:4.0%} {history.steps / 1e6:5.1f}M"
+        self._console.print(f"{spent} vs {wins} (n={results[0].matches:,})")
+        if self._settings.exact:
+            exact = history.reports[-1]["best_response"] = exploitability(
+                player, self._rules
+            ).win_rate
+            self._board.add_scalar("win_rate/best_response", exact, history.steps)
+            self._console.print(f"{'':{len(spent)}} an exact best response wins {exact:.2%}")
         self._folder.save_curve(history, self._rules.num_players)

@@ -1,6 +1,7 @@
 """An agent file's perceptrons in torch, where they can learn."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import pairwise
 from typing import Self
 
@@ -11,13 +12,11 @@ from torch import Tensor, nn
 from maumau_env import as_rules
 
 from ..players.agent_file import AgentFile, Layers, network_ends
-from ..players.encoding import NUM_CHOICES, REAL_ACTIONS, Encoding
-from ..players.protocol import Floats, Ints, Masks
+from ..players.encoding import NUM_CHOICES, Encoding
 from .learner import Diverged, export_layers
 from .settings import TrainSettings
 
 NEVER = -1e4  # Added to the logit of an illegal action. Minus infinity would make the entropy NaN.
-BLOCK = 32  # torch prepares a product anew for each number of rows, so a player rounds them up.
 
 
 class Networks(nn.ModuleDict):
@@ -63,27 +62,25 @@ class Networks(nn.ModuleDict):
             raise Diverged
         return choices, probabilities.gather(1, choices).log()
 
+    def frozen(self) -> Self:
+        """A copy of the policy alone, which does not learn."""
+        return type(self)(policy_of(self.agent_file(True)), self.device).requires_grad_(False)
+
+    @torch.no_grad()
+    def approach(self, other: "Networks", pace: float) -> None:
+        for own, goal in zip(
+            self["policy"].parameters(), other["policy"].parameters(), strict=True
+        ):
+            own.lerp_(goal, pace)
+
     def agent_file(self, sampled: bool) -> AgentFile:
         networks = {name: export_layers(network.children()) for name, network in self.items()}
         return AgentFile(self.rules, self.encoding.fields, networks, sampled)
 
 
-class Sampler:
-    """Networks as an opponent in training: several times as fast as NumPy, in bfloat16."""
-
-    plays_routine = True
-
-    def __init__(self, networks: Networks, seed: int) -> None:
-        self.networks = networks
-        self._generator = torch.Generator(networks.device).manual_seed(seed)
-
-    @torch.no_grad()
-    def act(self, observations: Floats, action_masks: Masks) -> Ints:
-        encoded, orders = self.networks.encoding(observations, action_masks)
-        features = torch.from_numpy(encoded).to(self.networks.device, self.networks.precision)
-        padding = features[:1].expand(-len(features) % BLOCK, -1)
-        choices, _ = self.networks.sample(torch.cat([features, padding]), self._generator)
-        return np.asarray(REAL_ACTIONS[orders, choices.cpu().numpy()[: len(orders), 0]])
+def policy_of(agent: AgentFile) -> AgentFile:
+    """As an opponent in training needs it: without the other networks, and drawing its moves."""
+    return replace(agent, networks={"policy": agent.networks["policy"]}, sampled=True)
 
 
 def _fresh_layers(sizes: list[int], generator: torch.Generator) -> Layers:

@@ -1,25 +1,27 @@
 """A training run, from its settings to its agent file."""
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from maumau_env import IllegalAction, as_rules
+from maumau_env import IllegalAction
 
+from ..analysis.exact import exploitability
 from ..extras import require_extra
 from ..interrupts import interruptible, patiently
-from ..players.agent_file import AgentFile, read_agent_bytes
+from ..players.agent_file import AgentFile
 from ..players.bot_code import describe
-from ..players.builtin import full_name
 from ..players.driver import is_agents_fault
 from ..players.loading import make_agent
-from ..players.network import champion_file
 from ..players.protocol import Agent
 from ..seeds import derive_seed
 from .folder import History, RunFolder
-from .settings import TrainSettings
+from .settings import TrainSettings, mode_of
+from .settling import settle
+from .starts import start_named
 
 if TYPE_CHECKING:
     from .learner import Learner
@@ -40,30 +42,33 @@ def train(settings: TrainSettings) -> Path:
         raise TypeError(f"train needs a TrainSettings, not {settings!r}.")
     require_extra("train", "Training", "torch", "tensorboard", "threadpoolctl")
     folder = RunFolder(settings.out)
-    settings = folder.settle(settings)
+    settings = settle(settings)
     if settings.uses_sb3:
         require_extra("train", "MaskablePPO")
     history, arrays = folder.load() if settings.resume else (History(), {})
     # With the steps in the seed, a resumed run meets fresh deals.
     seed = derive_seed(settings.seed or 0, "training", history.steps)
-    opponent, start = _opponent(settings, seed), _start(settings, folder)
+    named, start = _named_opponents(settings, seed), _start(settings, folder)
+    if settings.exact:  # A game that is too large is refused now, not at the first report.
+        exploitability("greedy", settings.rules)
     with _torch_threads(settings.threads), ExitStack() as stack:
         learner: Learner
-        if settings.uses_sb3 and opponent is not None:
+        if settings.uses_sb3:
             from .maskable_ppo import MaskablePPOLearner, borrowed_generators
 
             stack.enter_context(borrowed_generators())
-            learner = MaskablePPOLearner(settings, seed, opponent)
+            learner = MaskablePPOLearner(settings, seed, named[0])
         else:
             from .batch_ppo import BatchPPO
+            from .league import League
 
             with _blaming_the_opponent(settings):  # It may have the first move.
-                learner = BatchPPO(settings, seed, [opponent] if opponent else [], start)
+                learner = (League if settings.league else BatchPPO)(settings, seed, named, start)
         if arrays:
             learner.restore(arrays)
         with folder.claim(settings):  # Last, so that a mistake leaves the folder untouched.
             _spend_budget(settings, folder, history, learner)
-    return folder.agent
+    return Path(os.path.expanduser(settings.out), folder.agent.name)  # noqa: PTH111
 
 
 def _spend_budget(
@@ -105,7 +110,7 @@ def _blaming_the_opponent(settings: TrainSettings) -> Iterator[None]:
         yield
     except (Exception, SystemExit) as error:
         illegal = isinstance(error, IllegalAction)  # A learner checks its own choices.
-        if settings.self_play or not (illegal or is_agents_fault(error)):
+        if all(map(mode_of, settings.opponents)) or not (illegal or is_agents_fault(error)):
             raise
         reason = error if illegal else f"{describe(error)}."
         raise OpponentError(f"The opponent {settings.opponent_name} failed. {reason}") from error
@@ -123,24 +128,19 @@ def _watching_the_weights(learner: "Learner") -> Iterator[None]:
             raise Diverged
 
 
-def _opponent(settings: TrainSettings, seed: int) -> Agent | None:
-    if settings.self_play:
-        return None
-    return make_agent(settings.opponent, settings.rules, derive_seed(seed, "opponent"))
+def _named_opponents(settings: TrainSettings, seed: int) -> list[Agent]:
+    named = (opponent for opponent in settings.opponents if not mode_of(opponent))
+    return [
+        make_agent(opponent, settings.rules, derive_seed(seed, "opponent", index))
+        for index, opponent in enumerate(named)
+    ]
 
 
 def _start(settings: TrainSettings, folder: RunFolder) -> AgentFile | None:
-    source, players = settings.start_from, as_rules(settings.rules).num_players
-    if not source:
+    if not settings.start_from:
         return None
-    if settings.resume and folder.agent.exists():  # It has the same shapes, and is always at hand.
-        source = str(folder.agent)
-    elif full_name(source) == "champion-v1":
-        return champion_file(players)
-    start = AgentFile.from_bytes(read_agent_bytes(source), source)
-    if start.rules.num_players != players:
-        raise ValueError(f"{source} is for {start.rules.num_players} players, not {players}.")
-    return start
+    stored = settings.resume and folder.agent.exists()  # It has the same shapes, and is at hand.
+    return start_named(str(folder.agent) if stored else settings.start_from, settings.rules)
 
 
 @contextmanager

@@ -3,44 +3,63 @@
 import math
 import numbers
 import os
-from dataclasses import Field, asdict, dataclass, field, fields, replace
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from dataclasses import Field, InitVar, dataclass, field, fields, replace
+from functools import wraps
+from typing import Any, Self, TypeVar
 
-from maumau_env import Rules, as_rules, as_seed
+from maumau_env import RulesLike, as_rules, as_seed
 
 from ..players.bots import check_form
-from ..players.encoding import SHAPES
+from ..players.encoding import fields_for
 from ..players.loading import AgentLike, recipe_for
 
-SELF = "self"
+SELF, LEAGUE = "self", "league"
 DEFAULT_MINUTES = 5.0
 WARM_UP = 0.02  # The share of a run in which the learning rate rises.
 MAX_ROLLOUT = 2**22  # Choices in memory at once, at up to 2 KB each.
 
-# A best response starts strong, so it takes smaller and steadier steps.
-BEST_RESPONSE: dict[str, Any] = {
-    "start_from": "champion",
-    "learning_rate": 3e-4,
-    "minibatch": 4096,
-    "entropy": 0.03,
-    "final_entropy": 0.005,
-    "reports": 5,
-}
+Class = TypeVar("Class", bound=type)
 
 
 def _setting(default: Any, meaning: str, **facts: Any) -> Any:
     """`kind` is the type, `within` the limits, `choices` the words, `shown` the placeholder in the
-    help. A `free` setting may change on resume."""
+    help. A `free` setting may change on resume, and `many` takes a list."""
     return field(default=default, metadata={"meaning": meaning, "kind": type(default), **facts})
 
 
+def _option(default: Any, meaning: str, **facts: Any) -> Any:
+    """A setting that is given by name alone, so that the others keep their positions."""
+    return field(
+        default=default, metadata=_setting(default, meaning, **facts).metadata, kw_only=True
+    )
+
+
+def _noting_what_is_given(cls: Class) -> Class:
+    """A value that the caller gave counts as given, even if it equals the default."""
+    initialise = cls.__init__  # type: ignore[misc]
+    positions = [each.name for each in fields(cls) if not each.kw_only]
+
+    @wraps(initialise)
+    def note(self: Any, *values: Any, **named: Any) -> None:
+        given = dict(zip(positions, values, strict=False)) | named
+        names = frozenset(name for name, value in given.items() if value is not None)
+        initialise(self, *values, **{"_given": names} | named)  # `replace` passes the old ones on.
+
+    cls.__init__ = note  # type: ignore[misc]
+    return cls
+
+
+@_noting_what_is_given
 @dataclass(frozen=True)
 class TrainSettings:
     """A step is one choice by the learner. With neither budget given, a run takes five minutes."""
 
     out: str | os.PathLike[str]
-    opponent: AgentLike = _setting("greedy", "any agent, or 'self' for self-play", shown="AGENT")  # noqa: RUF009
-    rules: Rules | None = None
+    opponent: AgentLike | Sequence[AgentLike] = _setting(  # noqa: RUF009
+        "greedy", "one or more agents; 'self' for self-play; 'league'", shown="AGENT", many=True
+    )
+    rules: RulesLike = None
     seed: int | None = 0
     steps: int | None = _setting(
         None, "the budget, in choices by the learner", kind=int, within=(1, 2**62), free=True
@@ -57,11 +76,11 @@ class TrainSettings:
 
     learner: str = _setting(
         "auto",
-        "'auto' is batch_ppo for self-play or with start_from, and maskable_ppo otherwise",
+        "'auto' is maskable_ppo where that can do what is asked, and batch_ppo otherwise",
         choices=("auto", "maskable_ppo", "batch_ppo"),
     )
     start_from: str = _setting(
-        "", "an agent file or 'champion', whose networks training continues", shown="AGENT"
+        "", "an agent file or a built-in network, whose networks training continues", shown="AGENT"
     )
     width: int = _setting(192, "units in each hidden layer", within=(1, 2048))
     depth: int = _setting(2, "hidden layers", within=(1, 8))
@@ -85,11 +104,27 @@ class TrainSettings:
     discount: float = _setting(0.97, "for maskable_ppo, whose episode is a match", within=(0, 1))
     reward: str = _setting(
         "outlook",
-        "for batch_ppo: a round pays its points, or the change in the chance to win the match",
-        choices=("outlook", "points"),
+        "for batch_ppo: a round pays its points, or its change in the outlook; or a win pays",
+        choices=("outlook", "points", "win"),
     )
-    pool: int = _setting(0, "frozen past selves that self-play also meets", within=(0, 100))
-    pool_share: float = _setting(0.25, "the share of matches against the pool", within=(0, 1))
+    pool: int = _setting(0, "frozen networks that self-play also meets", within=(0, 100))
+    pool_share: float = _setting(
+        0.25, "the share of self-play against the pool and named agents", within=(0, 1)
+    )
+    attack_share: float = _option(
+        0.15, "the share of a league's steps that attackers take", within=(0, 0.5)
+    )
+    openings: float = _option(
+        0.0, "the share of rounds that begin with many draws, falling to 0", within=(0, 1)
+    )
+    magnet: float = _option(
+        0.0, "the pull towards a slowly moving copy of the policy", within=(0, 10)
+    )
+    learn_share: float = _option(
+        1.0,
+        "the share of each rollout to learn from, preferring choices that mattered",
+        within=(0.01, 1),
+    )
 
     device: str = _setting("cpu", "passed on to torch", shown="NAME", free=True)
     threads: int = _setting(1, "CPU threads for torch", within=(1, 256), free=True)
@@ -102,8 +137,14 @@ class TrainSettings:
     report_matches: int = _setting(
         1000, "matches for each of those rates", within=(2, 10**7), free=True
     )
+    exact: bool = _option(
+        False, "reports give the exact exploitability too; for small decks", free=True
+    )
 
-    def __post_init__(self) -> None:
+    _given: InitVar[frozenset[str]] = field(default=frozenset(), kw_only=True)
+
+    def __post_init__(self, _given: frozenset[str]) -> None:
+        object.__setattr__(self, "_given", _given)
         if not isinstance(self.out, str | os.PathLike):
             raise TypeError(f"out must be the path of a folder, not {self.out!r}.")
         if not os.fspath(self.out):
@@ -119,34 +160,77 @@ class TrainSettings:
             raise ValueError("Give resume or overwrite, not both.")
         if self.games * self.horizon > MAX_ROLLOUT:
             raise ValueError(f"games times horizon must be at most {MAX_ROLLOUT:,}.")
-        if unknown := self._ignored - set(SHAPES):
-            raise ValueError(f"ignore_fields: {min(unknown)!r} is none of {', '.join(SHAPES)}.")
-        if not self.resume:  # Otherwise the run's own settings are still to come.
-            self._check_learner()
+        # A resumed run's own settings are still to come, and `league` may yet prove to be a path.
+        if not (self.resume or (self.league and os.path.exists(LEAGUE))):  # noqa: PTH110
+            self._check_together()
 
-    def _check_learner(self) -> None:
+    def _check_together(self) -> None:
+        known = fields_for(as_rules(self.rules))
+        if unknown := self._ignored - set(known):
+            raise ValueError(f"ignore_fields: {min(unknown)!r} is none of {', '.join(known)}.")
         if self.pool and not self.self_play:
-            raise ValueError("A pool needs opponent 'self'.")
-        if self.uses_sb3 and (self.self_play or self.start_from or self.belief_width):
-            raise ValueError("Self-play, start_from and belief_width need the learner batch_ppo.")
+            raise ValueError("A pool needs opponent 'self' or 'league'.")
+        if self.uses_sb3 and self._beyond_sb3:
+            raise ValueError(f"{self._beyond_sb3[0]} needs the learner batch_ppo.")
         if self.uses_sb3 and self.games * self.horizon % self.minibatch == 1:  # It would give NaN.
             raise ValueError("games times horizon leaves a last minibatch of one choice.")
 
     @property
-    def self_play(self) -> bool:
-        return self.opponent_name.lower() == SELF
+    def opponents(self) -> tuple[AgentLike, ...]:
+        opponent: Any = self.opponent
+        return opponent if type(opponent) is tuple else (opponent,)
+
+    @property
+    def opponent_names(self) -> tuple[str, ...]:
+        """A Python object cannot be saved with the run, so its name stands in angle brackets."""
+        return tuple(
+            each if isinstance(each, str) else f"<{recipe_for(each).name}>"
+            for each in self.opponents
+        )
 
     @property
     def opponent_name(self) -> str:
-        """A Python object cannot be saved with the run, so its name stands in angle brackets."""
-        opponent = self.opponent
-        return opponent if isinstance(opponent, str) else f"<{recipe_for(opponent).name}>"
+        return " or ".join(self.opponent_names)
+
+    @property
+    def league(self) -> bool:
+        return LEAGUE in map(mode_of, self.opponents)
+
+    @property
+    def self_play(self) -> bool:
+        return any(map(mode_of, self.opponents))
+
+    @property
+    def _beyond_sb3(self) -> list[str]:
+        needs = {
+            "Self-play": self.self_play,
+            "More than one opponent": len(self.opponents) > 1,
+            "learn_share": self.learn_share < 1,
+            "The reward 'win'": self.reward == "win",
+        }
+        needs |= {
+            name: getattr(self, name)
+            for name in ("start_from", "openings", "magnet", "belief_width")
+        }
+        return [name for name, needed in needs.items() if needed]
 
     @property
     def uses_sb3(self) -> bool:
-        if self.learner == "auto":
-            return not (self.self_play or self.start_from)
-        return self.learner == "maskable_ppo"
+        return not self._beyond_sb3 if self.learner == "auto" else self.learner == "maskable_ppo"
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The settings that the caller chose."""
+        blank = TrainSettings(self.out)
+        return {
+            name: value
+            for name in (each.name for each in fields(self))
+            if (value := getattr(self, name)) is not None
+            and (name in vars(self)["_given"] or value != getattr(blank, name))
+        }
+
+    def with_defaults(self, defaults: Mapping[str, Any]) -> Self:
+        return replace(self, **{**defaults, **self.given})
 
     @property
     def _ignored(self) -> set[str]:
@@ -154,7 +238,7 @@ class TrainSettings:
 
     @property
     def input_fields(self) -> tuple[str, ...]:
-        return tuple(name for name in SHAPES if name not in self._ignored)
+        return tuple(name for name in fields_for(as_rules(self.rules)) if name not in self._ignored)
 
     def progress(self, steps: int, seconds: float) -> float:
         """The share of the budget that is spent."""
@@ -171,26 +255,18 @@ class TrainSettings:
 
     def to_dict(self) -> dict[str, Any]:
         """What is saved with the run."""
-        unsaved = ("out", "resume", "overwrite")
-        values = asdict(replace(self, opponent=self.opponent_name))
-        values["rules"] = as_rules(self.rules).to_dict()
-        return {name: value for name, value in values.items() if name not in unsaved}
+        unsaved, names = ("out", "resume", "overwrite"), self.opponent_names
+        values = {
+            each.name: getattr(self, each.name) for each in fields(self) if each.name not in unsaved
+        }
+        opponent = names if len(names) > 1 else names[0]
+        return values | {"opponent": opponent, "rules": as_rules(self.rules).to_dict()}
 
-    def continuing(self, saved: dict[str, Any]) -> Self:
-        """A run's saved settings, with what was given here. A default counts as not given."""
-        saved = saved | {"rules": Rules(**saved["rules"])}
-        run = type(self)(self.out, **saved)
-        blank, changes = TrainSettings(self.out), dict[str, Any]()
-        if self.steps or self.minutes:
-            changes = {"steps": self.steps, "minutes": self.minutes}
-        for setting in fields(self):
-            given, kept = getattr(self, setting.name), getattr(run, setting.name)
-            if given in (None, kept, getattr(blank, setting.name)):
-                continue
-            if not setting.metadata.get("free"):
-                raise ValueError(f"The run in {self.out} has {setting.name}={kept}, not {given}.")
-            changes[setting.name] = given
-        return replace(run, **changes)
+
+def mode_of(opponent: AgentLike) -> str | None:
+    """`SELF` or `LEAGUE`, if this is such a word and no agent."""
+    word = opponent.lower() if isinstance(opponent, str) else None
+    return word if word in (SELF, LEAGUE) else None
 
 
 FLAGS = tuple(setting for setting in fields(TrainSettings) if setting.metadata)
@@ -202,6 +278,11 @@ def _checked(setting: Field[Any], value: Any) -> Any:
         return None
     kind = facts["kind"]
     value = os.fspath(value) if kind is str and isinstance(value, os.PathLike) else value
+    if facts.get("many") and type(value) in (list, tuple):
+        if not value:
+            raise ValueError(f"{name} must name at least one agent.")
+        each = tuple(_checked(setting, each) for each in value)
+        return each if len(each) > 1 else each[0]
     if name == "opponent" and not isinstance(value, str):
         check_form(value)
         return value

@@ -7,7 +7,7 @@ import numpy as np
 
 from maumau_env import Rules
 
-from .protocol import Floats, Ints
+from ..players.protocol import Floats, Ints
 
 WORTH = 6  # Brings a round's change in outlook near to 1, the size that a critic learns best.
 

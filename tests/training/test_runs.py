@@ -18,24 +18,17 @@ from maumau_agents import TrainSettings, evaluate, exploit, make_agent, train
 from maumau_agents.cli import main
 from maumau_agents.players.agent_file import AgentFile
 from maumau_agents.players.encoding import NUM_CHOICES
-from maumau_agents.players.outlook import WORTH, outlook
 from maumau_agents.players.routine import CHOICE, routine_actions
 from maumau_agents.training import batch_ppo
 from maumau_agents.training.folder import RunFolder
 from maumau_agents.training.matches import Matches
-from maumau_env import Rules
+from maumau_agents.training.outlook import WORTH, outlook
+from maumau_agents.training.rollout import generalised_advantages
+from maumau_env import Rules, write_atomically
 from sample_bots import Fixed, defers, write_bot
-
-ROOT = Path(__file__).parents[2]
-TINY = {"games": 32, "horizon": 4, "minibatch": 64, "width": 8, "reports": 0}
-TINY_FLAGS = [f"--{name}={value}" for name, value in TINY.items()]
-ROLLOUT = 32 * 4
+from tiny_runs import ROLLOUT, ROOT, TINY, TINY_FLAGS, tiny
 
 both_learners = pytest.mark.parametrize("opponent", ["greedy", "self"])
-
-
-def tiny(out, **settings):
-    return train(TrainSettings(out, **TINY | {"steps": ROLLOUT} | settings))
 
 
 def matches_of(rules, games, named=(), **settings):
@@ -77,7 +70,7 @@ def test_advantages_follow_each_seat_through_a_round():
     rewards = torch.tensor([[0.0, 0, 0], [0, 0, 0], [1000, 2000, 3000]])[:, None]
 
     def returns(gae_lambda):
-        gains = batch_ppo.generalised_advantages(values, movers, rewards, ended, gae_lambda)
+        gains = generalised_advantages(values, movers, rewards, ended, ended | True, gae_lambda)
         return (gains + values[:-1])[:, 0].tolist()
 
     assert returns(1) == [[1000, 2000, 3000], [2000, 3000, 1000], [3000, 1000, 2000]]
@@ -92,7 +85,7 @@ def test_each_seat_gets_its_own_reward(players):
     for _ in range(60):
         assert (routine_actions(batch.action_masks) == CHOICE).all()
         before = batch.scores
-        rewards, ended = matches.step(greedy.act(batch.observations, batch.action_masks))
+        rewards, ended, _ = matches.step(greedy.act(batch.observations, batch.action_masks))
         assert np.array_equal(ended, (batch.scores != before).any(axis=1))
         assert np.array_equal(rewards > 0, batch.scores > before)
         rounds += ended.sum()
@@ -121,7 +114,7 @@ def test_a_match_of_one_round_pays_its_result():
     matches = matches_of(Rules(target_score=1), 20)
     greedy, paid = make_agent("greedy", seed=0), set()
     for _ in range(30):
-        rewards, ended = matches.step(
+        rewards, ended, _ = matches.step(
             greedy.act(matches.batch.observations, matches.batch.action_masks)
         )
         paid |= set(rewards[ended].ravel().tolist())
@@ -140,20 +133,6 @@ def test_a_match_of_one_round_pays_its_result():
 def test_any_rules_and_any_opponent_give_a_working_agent(tmp_path, settings):
     path = tiny(tmp_path, steps=4 * ROLLOUT, **settings)
     assert evaluate([path], rules=settings.get("rules"), matches=12)[0].missed_calls == 0
-
-
-def test_a_best_response_starts_from_the_champion(tmp_path):
-    results = exploit("expert", tmp_path, matches=400, steps=ROLLOUT, **TINY)
-    assert [result.agent for result in results] == ["best response", "champion"]
-    assert abs(results.differences[0].difference) < 0.05 < results[0].win_rate - 0.5
-
-
-def test_exploit_says_that_it_gives_a_lower_bound(tmp_path, capsys):
-    flags = [flag for flag in TINY_FLAGS if "width" not in flag]
-    assert (
-        main(["exploit", "greedy", f"--out={tmp_path}", "--steps=1", "--matches=20", *flags]) == 0
-    )
-    assert "lower bound" in capsys.readouterr().out
 
 
 # Chance
@@ -248,13 +227,57 @@ def test_a_python_object_is_an_opponent_and_is_given_again_to_resume(tmp_path, o
     assert exploit(opponent, tmp_path / "x", 2, steps=1, **TINY)[0].opponent == name.strip("<>")
 
 
-def test_exploit_resumes_with_its_own_settings_and_its_own_victim(tmp_path, capsys):
-    exploit("expert", tmp_path, 2, steps=1, learning_rate=1e-5, **TINY)
-    again = [f"--out={tmp_path}", "--resume", f"--steps={2 * ROLLOUT}", "--matches=2"]
-    assert main(["exploit", "greedy", *again]) == 2
-    assert "attacks expert, not greedy" in capsys.readouterr().err
-    assert main(["exploit", "expert", *again]) == 0
-    assert RunFolder(tmp_path).load()[0].steps == 2 * ROLLOUT
+@pytest.mark.parametrize(
+    ("flags", "conflict"),
+    [
+        ("--opponent greedy", "opponent=self, not greedy"),
+        ("--width 192", "width=8, not 192"),
+        ("--seed 0", "seed=5, not 0"),
+        ("--players 2", "num_players=3, not 2"),
+        ("--rule jack_on_jack=true", "jack_on_jack=false, not true"),
+    ],
+)
+def test_a_flag_typed_at_its_default_counts_as_given(tmp_path, capsys, flags, conflict):
+    tiny(tmp_path, opponent="self", seed=5, rules=Rules(3, jack_on_jack=False))
+    resume = ["train", f"--out={tmp_path}", "--resume"]
+    assert main([*resume, *flags.split()]) == 2
+    assert capsys.readouterr().err.endswith(f" has {conflict}.\n")
+    assert main([*resume, "--players=3", "--seed=5"]) == 0
+
+
+def test_a_run_comes_back_to_the_default_device(tmp_path):
+    tiny(tmp_path, opponent="self")
+    file = RunFolder(tmp_path).settings
+    file.write_text(file.read_text().replace('"cpu"', '"cuda:99"'))
+    assert train(TrainSettings(tmp_path, resume=True, device="cpu")).exists()
+
+
+def test_missing_settings_are_named_and_cost_no_checkpoint(tmp_path):
+    tiny(tmp_path, opponent="self")
+    RunFolder(tmp_path).settings.unlink()
+    with pytest.raises(ValueError, match=r"settings\.json is missing") as caught:
+        tiny(tmp_path, resume=True)
+    assert "overwrite" not in str(caught.value)
+
+
+def test_a_run_that_never_saved_can_be_retried_whatever_became_of_its_lock(tmp_path):
+    bot = write_bot(tmp_path / "bot.py", "1 // 0")
+    with pytest.raises(ValueError, match="ZeroDivisionError"):
+        tiny(tmp_path / "run", opponent=bot)
+    (tmp_path / "run" / ".lock").unlink(missing_ok=True)
+    assert tiny(tmp_path / "run", opponent="self").exists()
+
+
+def test_a_viewer_that_holds_the_curve_does_not_end_the_run(tmp_path, monkeypatch):
+    def refusing(path, content):
+        if path.name.startswith("curve"):
+            raise PermissionError(13, "in use", str(path))
+        return write_atomically(path, content)
+
+    monkeypatch.setattr("maumau_agents.training.folder.write_atomically", refusing)
+    tiny(tmp_path, opponent="self", reports=1, report_matches=2)
+    (report,) = RunFolder(tmp_path).load()[0].reports
+    assert list(report["wins"]) == ["greedy", "expert", "hoarder"]
 
 
 def start(out, *flags):
@@ -289,8 +312,9 @@ def test_a_run_killed_three_times_ends_with_a_working_agent(tmp_path, opponent):
     assert not list(tmp_path.glob(".*.partial"))
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
-def test_ctrl_c_saves_and_a_second_run_is_kept_out(tmp_path):
+@pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+def test_a_signal_saves_and_a_second_run_is_kept_out(tmp_path, name):
     folder = RunFolder(tmp_path)
     with start(tmp_path, "--opponent=self", "--checkpoint-seconds=0.5") as process:
         wait_for_steps(process, folder, 0)
@@ -298,7 +322,7 @@ def test_ctrl_c_saves_and_a_second_run_is_kept_out(tmp_path):
             with pytest.raises(ValueError, match="Another run"):
                 train(TrainSettings(tmp_path, resume=True))
         finally:
-            process.send_signal(signal.SIGINT)
+            process.send_signal(getattr(signal, name))
         message = process.stderr.read()
     assert process.returncode == 130
     assert f"Saved after {folder.load()[0].steps:,} steps; --resume" in message
@@ -329,7 +353,7 @@ def test_resume_names_what_stands_in_its_way(tmp_path):
     refused("no run to resume")
     tiny(tmp_path, opponent="self")
     refused("has width=8, not 9", width=9)
-    refused("has rules=", rules=Rules(3))
+    refused("has num_players=2, not 3", rules=Rules(3))
     folder = RunFolder(tmp_path)
     folder.checkpoint.write_bytes(folder.checkpoint.read_bytes()[:-5])
     refused(r"checkpoint\.safetensors cannot be used: it is damaged")

@@ -1,0 +1,42 @@
+"""Defaults for the kinds of run that need others than `TrainSettings` has."""
+
+import os
+from typing import Any
+
+MOST_THREADS = 8  # The products are small, and more threads only wait for each other.
+
+# A league explores, and settles slowly. docs/training.md gives the reasons.
+LEAGUE_DEFAULTS: dict[str, Any] = {
+    "sampled": True,
+    "width": 256,
+    "gae_lambda": 0.85,
+    "games": 4096,
+    "minibatch": 1024,
+    "learn_share": 0.25,
+    "learning_rate": 1.5e-3,
+    "entropy": 0.08,
+    "final_entropy": 0.01,
+    "magnet": 0.05,
+    "openings": 0.4,
+    "reward": "win",
+    "pool": 6,
+    "pool_share": 0.2,
+}
+
+# An attack starts strong, so it takes smaller steps.
+ATTACK_DEFAULTS: dict[str, Any] = {
+    "learner": "batch_ppo",
+    "minibatch": 1024,
+    "learn_share": 0.25,
+    "learning_rate": 6e-4,
+    "entropy": 0.04,
+    "final_entropy": 0.005,
+    "openings": 0.1,
+    "reports": 5,
+}
+
+
+def league_defaults() -> dict[str, Any]:
+    usable = getattr(os, "sched_getaffinity", None)
+    cores = len(usable(0)) if usable else os.cpu_count() or 1
+    return LEAGUE_DEFAULTS | {"threads": min(cores, MOST_THREADS)}
