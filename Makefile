@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+FLOORS_VENV := .venv-floors
 INTEGRATIONS_VENV := .venv-integrations
 
-.PHONY: bench demo test test-integrations lint setup
+.PHONY: bench demo test test-floors test-integrations lint setup
 
 demo: setup  ## Train an agent for two minutes, then measure it.
 	$(BIN)/python train.py --out runs/demo --opponent greedy --minutes 1.9 --overwrite
@@ -16,6 +17,9 @@ bench: setup  ## Measure the speed beside other environments, and update docs/pe
 	$(BIN)/python -m pip install --quiet --editable ".[bench]"
 	$(BIN)/python benchmarks/run.py
 
+test-floors: $(FLOORS_VENV)/ready  ## The tests, with the oldest version allowed of each library.
+	$(FLOORS_VENV)/bin/python -m pytest --numprocesses 2
+
 # Linux only. Ray's start would contact outside hosts, so the tests get loopback and nothing else.
 test-integrations: $(INTEGRATIONS_VENV)/ready  ## The TorchRL, Tianshou and RLlib examples.
 	RAY_ENABLE_AUTO_CONNECT=0 unshare --map-root-user --net \
@@ -25,6 +29,7 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 setup: $(VENV)/ready
 
@@ -33,6 +38,12 @@ $(VENV)/ready: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet torch==2.13.0 || $(BIN)/python -m pip install --quiet torch
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+$(FLOORS_VENV)/ready: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python tests/floors.py > $(@D)/floors.txt
+	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/floors.txt --editable ".[dev]"
 	touch $@
 
 # Kept apart from the main one, since RLlib pins an older Gymnasium.
