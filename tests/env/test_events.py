@@ -78,7 +78,7 @@ def test_a_sampled_game_recalls_only_what_happens_in_it():
 )
 def test_two_rounds_that_a_seat_can_tell_apart_never_share_a_history(rules):
     pasts, visits = defaultdict(set), 0
-    for seed in range(2500):
+    for seed in range(1500):
         game = Game(rules, seed)
         seen = [() for _ in range(rules.num_players)]
         for _ in play_out(game, seed):

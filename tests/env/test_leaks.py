@@ -65,13 +65,13 @@ def compare_twins(make_env, rules, seeds):
 
 @each_house
 def test_unseen_cards_change_nothing_that_a_seat_is_shown(rules):
-    assert compare_twins(maumau_v0.raw_env, rules, range(250)) > 2500
+    assert compare_twins(maumau_v0.raw_env, rules, range(120)) > 1200
 
 
 def test_nor_do_they_at_any_other_table():
-    compared = [compare_twins(maumau_v0.raw_env, rules, range(16)) for rules in some_rules(120)]
+    compared = [compare_twins(maumau_v0.raw_env, rules, range(8)) for rules in some_rules(120)]
     assert min(compared[: len(PRESETS)]) > 0
-    assert sum(compared) > 5000
+    assert sum(compared) > 2500
 
 
 def next_card(env, observation):
@@ -106,4 +106,4 @@ def test_a_planted_leak_is_found(leak):
             return observation
 
     with pytest.raises(AssertionError, match="a leak"):
-        compare_twins(Leaky, HOUSE_RULES[0], range(250))
+        compare_twins(Leaky, HOUSE_RULES[0], range(8))

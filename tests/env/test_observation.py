@@ -60,11 +60,16 @@ def test_the_version_and_the_spare_field():
     assert spare.stop - spare.start >= 8
 
 
-def test_the_docs_show_the_current_fields():
-    page = (DOCS / "environment.md").read_text(encoding="utf-8")
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [("environment", "| `hand` |"), ("environment", "| own card |"), ("rules", "| **Q** |")],
+)
+def test_the_docs_tables_are_made_from_the_code(name, cell):
+    page = (DOCS / f"{name}.md").read_text(encoding="utf-8")
     updated = runpy.run_path(DOCS / "update_fields.py")["updated"]
     assert updated(page) == page, "Run: python docs/update_fields.py"
-    assert updated(page.replace("| `hand` |", "| `foot` |", 1)) == page
+    assert cell in page
+    assert updated(page.replace(cell, "| wrong |", 1)) == page
 
 
 def table_fields(seen):

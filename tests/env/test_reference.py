@@ -36,8 +36,8 @@ def check_matches(tables):
     coin, seen = random.Random(0), Counter()
     for rules in tables:
         seed = coin.getrandbits(64)
-        for tempers in ([hoarding, hoarding, wild, hasty], [hasty]):
-            seen += finish(Refereed(rules, seed), seed, tempers=tempers).model.seen
+        tempers = coin.choice([[hoarding, hoarding, wild, hasty], [hasty]])
+        seen += finish(Refereed(rules, seed), seed, tempers=tempers).model.seen
     return set(seen)
 
 

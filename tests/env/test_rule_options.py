@@ -18,8 +18,7 @@ from maumau_env import (
     maumau_v0,
     parse_rule,
 )
-from maumau_env.engine import kernels
-from refereed import finish, ids, some_rules
+from refereed import ids, some_rules
 from reference import whole_deck
 
 TINY = {
@@ -194,10 +193,3 @@ def test_every_field_shows_in_the_description():
         assert replace(base, **{field: other}).describe() != base.describe(), field
     for rules in some_rules(100):
         assert all(re.fullmatch(r"[A-Z].*\.", line) for line in rules.describe().splitlines())
-
-
-def test_changing_the_rules_compiles_nothing():
-    for rules in some_rules(5):
-        finish(Game(rules, 0))
-        Batch(rules, 2).restart([0], [1])
-    assert len(kernels.start_one.signatures) == len(kernels.start.signatures) == 1

@@ -73,20 +73,17 @@ def test_importing_loads_no_heavy_library():
     assert not loaded & {*HEAVY, "scipy.stats"}  # Numba itself reads SciPy's version.
 
 
-def test_the_cache_is_used_until_what_is_compiled_changes(package, tmp_path):
+def test_the_cache_is_mended_if_damaged_and_used_until_what_is_compiled_changes(package, tmp_path):
     assert run(package, tmp_path) == (1, False)
+    for suffix in "nbc", "nbi":
+        (file,) = package.glob(f"__pycache__/*.{suffix}")
+        file.write_bytes(b"")
+        assert run(package, tmp_path) == (1, False)
+        assert file.stat().st_size
     (package / "inner.py").write_text(f"# A remark.\n{INNER.format(1)}UNUSED = 5\n")
     assert run(package, tmp_path) == (1, True)
     (package / "inner.py").write_text(INNER.format(2))
     assert run(package, tmp_path) == (2, False)
-
-
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
-def test_a_damaged_cache_file_is_replaced(package, tmp_path, suffix):
-    run(package, tmp_path)
-    (file,) = package.glob(f"__pycache__/*.{suffix}")
-    file.write_bytes(b"")
-    assert [run(package, tmp_path) for _ in range(2)] == [(1, False), (1, True)]
 
 
 def test_a_full_disk_costs_only_the_cache(monkeypatch):
