@@ -141,6 +141,29 @@ def test_a_preset_is_named_and_its_rules_are_recorded():
     assert Rules(**json.loads(results.to_json())["rules"]) == Rules.preset("prsi")
 
 
+def test_a_file_that_cannot_be_written_costs_no_other(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    bot = write_bot(tmp_path / "bot.py", "os.makedirs('r.json', exist_ok=True)")
+    assert main(["evaluate", bot, *QUICK, "--json", "r.json", "--csv", "r.csv"]) == 2
+    assert "r.json" in capsys.readouterr().err and Path("r.csv").exists()
+
+
+def test_each_entrant_of_a_class_gets_feedback(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    write_bot(Path("students", "ann.py"), "")
+    write_bot(Path("students", "bob", "bot.py"), "1 // 0")
+    words = "tournament students Coin=random --preset tiny --matches 4 --on-error forfeit"
+    assert main([*words.split(), "--feedback", "students/ann.py"]) == 2
+    assert capsys.readouterr().out == ""
+    assert main([*words.split(), "--feedback", "pages"]) == 0
+    pages = {file.stem: file.read_text("utf-8") for file in Path("pages").iterdir()}
+    assert {name: "ZeroDivisionError" in page for name, page in pages.items()} == {
+        "ann": False,
+        "bob": True,
+        "Coin": False,
+    }
+
+
 def test_the_csv_has_the_figures_of_the_json(tmp_path):
     files = ["--csv", f"{tmp_path}/r.csv", "--json", f"{tmp_path}/r.json"]
     assert main(["evaluate", "expert-v1", "--players", "3", *QUICK, *files]) == 0

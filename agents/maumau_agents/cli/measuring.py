@@ -2,30 +2,30 @@
 
 import argparse
 import os
-import sys
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Protocol
+
+from maumau_env import write_atomically
 
 from ..interrupts import patiently
-from ..text import printable
 from .options import add_rules, add_seed, rules_from
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from ..evaluation import Evaluation, Tournament
     from ..reports.sheets import Report
 
-Results = TypeVar("Results", "Evaluation", "Tournament")
-
 AGENT_FORMS = (
-    "random, greedy, expert, champion, search, an agent file, a training folder, "
+    "random, greedy, expert, champion, search, hoarder, an agent file, a training folder, "
     "a MaskablePPO zip, module:name, file.py or file.py:name; LABEL=NAME shows it as LABEL"
 )
-OUTPUTS = {"json": "to_json", "csv": "to_csv", "report": "to_html"}  # By flag.
+OUTPUTS = {  # By flag: the method that makes the file, and what it holds.
+    "json": ("to_json", "the results, and all that repeats them"),
+    "csv": ("to_csv", "the main table, for a spreadsheet"),
+    "report": ("to_html", "one HTML page"),
+}
 
 
 class Publishable(Protocol):
@@ -59,7 +59,12 @@ def add_faults(parser: argparse._ActionsContainer, on_error: str | None = "raise
         help="when a bot fails: stop, or let it lose that match "
         f"(default: {on_error or 'forfeit with --move-seconds, else raise'})",
     )
-    add("--move-seconds", type=float, metavar="S", help="the time that a bot has for one choice")
+    add(
+        "--move-seconds",
+        type=float,
+        metavar="S",
+        help="the time that a bot has for one choice (default: a minute with forfeit, else any)",
+    )
 
 
 def faults_from(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -72,31 +77,17 @@ def absolute(text: str) -> Path:
 
 
 def add_outputs(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add(
-        "--json",
-        type=absolute,
-        metavar="FILE",
-        help="write the results, and all that repeats them",
-    )
-    add(
-        "--csv",
-        type=absolute,
-        metavar="FILE",
-        help="write a row for each pairing, for a spreadsheet",
-    )
-    add("--report", type=absolute, metavar="FILE", help="write one HTML page with tables and plots")
+    for flag, (_, content) in OUTPUTS.items():
+        parser.add_argument(f"--{flag}", type=absolute, metavar="FILE", help=f"write {content}")
 
 
-def measure(
-    arguments: argparse.Namespace, function: Callable[..., Results], **more: Any
-) -> Results:
+def measure(arguments: argparse.Namespace, function: Callable[..., object], **more: Any) -> None:
     """Whatever has been finished is shown and written, however the run ends."""
     rules = rules_from(arguments)
     check_outputs(arguments)
     results: Any = None
     try:
-        with executor_of(arguments) as executor, _warnings_in_one_line():
+        with executor_of(arguments) as executor:
             results = function(
                 arguments.agents,
                 rules=rules,
@@ -114,16 +105,6 @@ def measure(
     finally:
         if getattr(results, "results", results):
             publish(results, arguments)
-    return cast("Results", results)
-
-
-@contextmanager
-def _warnings_in_one_line() -> Iterator[None]:
-    with warnings.catch_warnings():
-        warnings.showwarning = lambda words, *_, **__: print(
-            printable(f"Warning: {words}"), file=sys.stderr
-        )
-        yield
 
 
 def check_outputs(arguments: argparse.Namespace) -> None:
@@ -134,12 +115,17 @@ def check_outputs(arguments: argparse.Namespace) -> None:
             continue
         if (first := flags.setdefault(Path(os.path.realpath(file)), flag)) != flag:
             raise ValueError(f"--{first} and --{flag} name the same file.")
-        folder = next(parent for parent in file.parents if parent.exists())
         if file.is_dir():
             raise ValueError(f"{file} is a folder; name a file.")
-        special = file.exists() and not file.is_file()  # A pipe or a device is written through.
-        if not special and not (folder.is_dir() and os.access(folder, os.W_OK)):
-            raise ValueError(f"{file} cannot be written: {folder} is no writable folder.")
+        if file.is_file() or not file.exists():  # A pipe or a device is written through.
+            check_folder(Path(os.path.realpath(file)).parent, file)
+
+
+def check_folder(folder: Path, wanted: Path) -> None:
+    """It may have to be made yet."""
+    there = next(each for each in (folder, *folder.parents) if each.exists())
+    if not (there.is_dir() and os.access(there, os.W_OK)):
+        raise ValueError(f"{wanted} cannot be written: {there} is no writable folder.")
 
 
 def executor_of(arguments: argparse.Namespace) -> AbstractContextManager["Executor | None"]:
@@ -152,14 +138,15 @@ def executor_of(arguments: argparse.Namespace) -> AbstractContextManager["Execut
 
 
 def publish(results: Publishable, arguments: argparse.Namespace) -> None:
-    from maumau_env import write_atomically
+    """The work is done, so a signal waits for the files, and one that fails stops no other."""
 
-    from ..reports.terminal import show
+    def write(file: Path, method: str) -> None:
+        write_atomically(file, getattr(results, method)())
 
-    with patiently():  # The work is done, so a signal may as well wait for the files.
-        try:
-            show(results.report())
-        finally:
-            for flag, method in OUTPUTS.items():
-                if file := getattr(arguments, flag):
-                    write_atomically(file, getattr(results, method)())
+    with patiently(), ExitStack() as afterwards:
+        for flag, (method, _) in reversed(OUTPUTS.items()):
+            if file := getattr(arguments, flag):
+                afterwards.callback(write, file, method)
+        from ..reports.terminal import show
+
+        show(results.report())

@@ -24,7 +24,7 @@ class Entrant:
 class Roster:
     def __init__(self) -> None:
         self.recipes: dict[str, Recipe] = {}
-        self._given: dict[str, AgentLike] = {}
+        self.given: dict[str, AgentLike] = {}
 
     def enter(self, agents: Agents, role: str, folders: bool = False) -> list[Recipe]:
         """Their recipes. Equal names get a number, unless one agent merely has a second role."""
@@ -33,7 +33,7 @@ class Roster:
             recipe = recipe_for(agent)
             name = wanted = recipe.name if label is None else label
             numbers = count(2)
-            while name in entered or not _same(self._given.setdefault(name, agent), agent):
+            while name in entered or not _same(self.given.setdefault(name, agent), agent):
                 name = f"{wanted} #{next(numbers)}"
             entered[name] = self.recipes[name] = replace(recipe, name=name)
         if not entered:

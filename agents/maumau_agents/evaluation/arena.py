@@ -1,1 +1,0 @@
-from .playing.failures import BotError as BotError

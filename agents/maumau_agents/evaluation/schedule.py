@@ -1,1 +1,0 @@
-from .playing.schedule import checked_matches as checked_matches
