@@ -88,6 +88,16 @@ def test_running_out_of_memory_is_one_line(monkeypatch, capsys):
     assert capsys.readouterr().err == "maumau evaluate: Out of memory.\n"
 
 
+def test_so_it_is_in_torch_and_any_other_runtime_error_is_ours(monkeypatch, capsys):
+    torch = pytest.importorskip("torch")
+    monkeypatch.setattr(evaluate_command, "run", lambda arguments: torch.empty(2**58))
+    assert main(["evaluate", "greedy"]) == 2
+    assert capsys.readouterr().err.startswith("maumau evaluate: Out of memory. ")
+    monkeypatch.setattr(evaluate_command, "run", lambda arguments: torch.empty(-1))
+    with pytest.raises(RuntimeError):
+        main(["evaluate", "greedy"])
+
+
 def test_a_folder_has_one_run_at_a_time(tmp_path):
     for _ in range(2):
         with claimed(tmp_path / "new", "first"), pytest.raises(ValueError, match="second"):

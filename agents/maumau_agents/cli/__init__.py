@@ -1,7 +1,9 @@
 """The `maumau` command. Each command is a module with `add_arguments` and `run`."""
 
 import argparse
+import re
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
@@ -22,6 +24,9 @@ COMMANDS = {
 }
 USERS_MISTAKE = 2
 PRESSES_TO_QUIT = 3  # Of Ctrl-C, after which nothing more is saved.
+
+# As torch says it in a `RuntimeError`: on the CPU, on Windows, on a GPU, and from C++.
+_NO_MEMORY = re.compile("can't allocate memory|not enough memory|out of memory|bad_alloc")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -55,13 +60,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     with interruptible(PRESSES_TO_QUIT), undisturbed() as write_errors:
         try:
-            with undisturbed():
+            with undisturbed(), warnings.catch_warnings():
+                warnings.showwarning = _show_warning
                 arguments = _parser(words[0] if words else None).parse_args(words)
                 status = int(arguments.run(arguments) or 0)
             if write_errors:
                 raise write_errors[0]
-        except (ValueError, OSError, ImportError, MemoryError) as error:
-            cause = "Out of memory. " * isinstance(error, MemoryError) + _one_line(error)
+        except (ValueError, OSError, ImportError, MemoryError, RuntimeError) as error:
+            no_memory = isinstance(error, MemoryError) or bool(_NO_MEMORY.search(str(error)))
+            if isinstance(error, RuntimeError) and not no_memory:
+                raise
+            cause = "Out of memory. " * no_memory + _one_line(error)
             print(f"maumau {words[0]}: {cause}".rstrip(), file=sys.stderr)
             return USERS_MISTAKE
         except KeyboardInterrupt as interrupt:
@@ -70,5 +79,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
-def _one_line(error: BaseException) -> str:
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"Warning: {_one_line(message)}", file=sys.stderr)
+
+
+def _one_line(error: BaseException | str) -> str:
     return printable(" ".join(str(error).splitlines()))
