@@ -50,6 +50,7 @@ class Report(NamedTuple):
     cautions: Sequence[str] = ()
     method: str = ""  # Only a page has room for this and the appendix.
     appendix: Sequence[Sheet] = ()
+    details: Mapping[str, str] = {}  # What follows a caution, which a page folds away.
 
 
 def label(pattern: str, *names: str) -> str:

@@ -34,4 +34,5 @@ def show(report: Report) -> None:
         console.print(table(sheet))
     for caution in report.cautions:
         console.print()
-        console.print(text(f"Warning: {caution}", "yellow"))
+        detail = text(f" {report.details.get(caution, '')}".rstrip(), "dim")
+        console.print(text(f"Warning: {caution}", "yellow") + detail)

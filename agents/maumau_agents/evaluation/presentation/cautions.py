@@ -50,12 +50,11 @@ def unfamiliar_rules(setup: Setup) -> list[str]:
     ]
 
 
-def forfeits(failures: Sequence[Failure]) -> list[str]:
-    """Each agent's together."""
+def forfeits(failures: Sequence[Failure]) -> dict[str, str]:
+    """Each agent's together, with where it first happened."""
     order = list(dict.fromkeys(failure.agent for failure in failures))
-    return [
-        f"Forfeit: {each.agent} {each.reason} That cost it "
-        + ("1 match: " if each.count == 1 else f"{each.count:,} matches. The first: ")
-        + each.position
+    return {
+        f"Forfeit: {each.agent} {each.reason} That cost it {each.count:,} "
+        f"{'match' if each.count == 1 else 'matches'}.": f"The first: {each.position}"
         for each in sorted(failures, key=lambda failure: order.index(failure.agent))
-    ]
+    }

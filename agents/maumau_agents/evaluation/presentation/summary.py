@@ -50,15 +50,16 @@ def report_of(
     circles: Sequence[Sequence[str]] = (),
 ) -> Report:
     shown = [sheet for sheet in (*sheets, conduct(results)) if sheet.rows]
+    forfeits = cautions.forfeits(run.failures)
     notes = [
         *cautions.circles(circles),
         *cautions.missed_calls(results, run.setup),
         *cautions.unusable_replies(results),
         *cautions.unfamiliar_rules(run.setup),
-        *cautions.forfeits(run.failures),
+        *forfeits,
     ]
     appendix = [_provenance(run.setup)]
-    return Report(f"Mau Mau {kind}", _headline(run), shown, notes, _METHOD, appendix)
+    return Report(f"Mau Mau {kind}", _headline(run), shown, notes, _METHOD, appendix, forfeits)
 
 
 def _headline(run: Finished) -> str:
