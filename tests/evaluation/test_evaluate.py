@@ -270,6 +270,11 @@ def test_results_name_a_networks_weights_and_the_rules_that_it_does_not_know():
     assert "champion-v1 was not trained for these rules (wild_rank)." in results.report().cautions
     assert not evaluate("champion-v1", matches=2).report().cautions
 
+    own = Fixed()
+    own.weights_sha256, own.unfamiliar_rules = "abc", ["hand_size"]
+    entrant, _ = evaluate(own, rules="tiny", matches=2, on_error="forfeit").setup.agents
+    assert (entrant.weights_sha256, entrant.unfamiliar_rules) == ("abc", ("hand_size",))
+
 
 def test_an_agents_own_count_of_unusable_replies_is_shown():
     class Mumbler(Fixed):

@@ -165,6 +165,21 @@ def test_a_limit_is_for_one_choice_and_without_forfeit_it_stops_the_run(tmp_path
     assert (tmp_path / "asked alone").exists()
 
 
+def test_forfeit_alone_sets_a_limit_which_does_not_count_compiling(tmp_path, monkeypatch):
+    monkeypatch.setattr(remote, "MOVE_SECONDS", 1)
+    body = f"""
+from numba.core.compiler_lock import global_compiler_lock
+if not (compiled := pathlib.Path({str(tmp_path / "compiled")!r})).exists():
+    with global_compiler_lock:
+        time.sleep(1.5)
+    compiled.touch()
+    time.sleep(999)"""
+    bot = write_bot(tmp_path / "bot.py", body)
+    (failure,) = evaluate(bot, rules=ONE_ROUND, matches=2, on_error="forfeit").failures
+    assert (failure.reason, failure.count) == ("took more than 1 s for a choice.", 1)
+    assert (tmp_path / "compiled").exists()
+
+
 def test_nothing_that_a_bot_does_to_its_process_touches_the_run(tmp_path, monkeypatch):
     monkeypatch.setattr(remote, "LOAD_SECONDS", 2 * LIMIT)
     monkeypatch.setattr(failures, "STRIKES", 1)

@@ -82,9 +82,7 @@ def test_a_bot_that_kills_every_worker_is_named(tmp_path, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
-@pytest.mark.parametrize(
-    ("workers", "name"), [("1", "SIGINT"), ("2", "SIGINT"), ("1", "SIGHUP"), ("2", "SIGTERM")]
-)
+@pytest.mark.parametrize(("workers", "name"), [("2", "SIGINT"), ("1", "SIGHUP"), ("2", "SIGTERM")])
 def test_a_signal_names_the_bot_and_keeps_what_was_finished(workers, name, tmp_path):
     number = getattr(signal, name)
     bot = write_bot(

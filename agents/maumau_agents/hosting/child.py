@@ -4,7 +4,6 @@ import io
 import json
 import math
 import os
-import pickle
 import sys
 import time
 from collections.abc import MutableSequence
@@ -12,6 +11,7 @@ from socket import socket
 from typing import Any, NoReturn
 
 import numpy as np
+from numba.core import event
 
 from maumau_env import Batch
 
@@ -30,23 +30,45 @@ def warm_up() -> None:
     bot.act(np.arange(1), batch.observations, batch.action_masks, np.zeros(1))
 
 
+class _Clock(event.Listener):  # type: ignore[misc]
+    """Since when the bot has been thinking. Compiling, ours or its own, is part of loading."""
+
+    def __init__(self, pulse: MutableSequence[float]) -> None:
+        self._pulse, self._depth, self._began = pulse, 0, 0.0
+        self.grace = 0.0  # The seconds of compiling that are still free.
+
+    def begin(self, row: int) -> None:
+        self._pulse[wire.BEGAN], self._pulse[wire.ROW] = time.monotonic(), row
+
+    def on_start(self, _: object) -> None:
+        self._depth += 1
+        if self._depth == 1 and self.grace > 0:
+            self._began = time.monotonic()
+            self._pulse[wire.BEGAN] = self._began + self.grace
+
+    def on_end(self, _: object) -> None:
+        self._depth -= 1
+        if self._depth == 0 and self.grace > 0:
+            self._pulse[wire.BEGAN] = now = time.monotonic()
+            self.grace -= now - self._began
+
+
 def serve(channel: socket, pulse: MutableSequence[float]) -> NoReturn:
     """Say that we are ready, then answer until the other side leaves."""
     bot: Any = None
-
-    def beat(row: int) -> None:
-        pulse[wire.BEGAN], pulse[wire.ROW] = time.monotonic(), row
+    clock = _Clock(pulse)
+    event.register("numba:compiler_lock", clock)
 
     def answer(request: bytearray) -> dict[str, Any]:
         nonlocal bot
         try:
-            method, *arguments = pickle.loads(request)
+            method, arguments = wire.unpack(request)
         except Exception as error:
             return {"unreadable": describe(error)}
         try:
             if method == "make":
-                bot = None  # The last one may be large.
-                bot = LocalBot(arguments[0], arguments[1], beat)
+                bot, clock.grace = None, wire.LOAD_SECONDS  # The last bot may be large.
+                bot = LocalBot(arguments[0], arguments[1], clock.begin)
                 return {"value": bot.traits}
             value = getattr(bot, method)(*arguments)
         except Mistake as mistake:

@@ -15,12 +15,13 @@ import numpy as np
 from ..players.loading import Recipe
 from ..players.protocol import Ints
 from . import wire
-from .local import Mistake, Origin, Place, Traits
+from .local import LocalBot, Mistake, Origin, Place, Traits
 from .processes import BotProcess, Processes
+from .wire import LOAD_SECONDS
 
 T = TypeVar("T")
 
-LOAD_SECONDS = 60
+MOVE_SECONDS = 60  # Unless the user says otherwise, so that no run waits for ever.
 MOST_CHOICES = 10  # A call on many rows gets the time of at most so many.
 
 
@@ -32,26 +33,29 @@ class Overrun(Mistake):
         self.seconds = seconds
 
 
-def is_isolated(recipe: Recipe, forfeit: bool, move_seconds: float | None) -> bool:
-    """Whether an agent gets a process of its own. Only there can it be held to a time limit."""
-    if move_seconds:
-        return not (recipe.builtin or recipe.quick)
+def host(
+    recipe: Recipe, place: Place, processes: Processes, forfeit: bool, move_seconds: float | None
+) -> "LocalBot | RemoteBot":
+    """Make the agent where it belongs. Only in a process of its own can it be held to a limit."""
     # No other process has our `__main__`.
-    return forfeit and recipe.named_code and not recipe.full_name.startswith("__main__:")
+    named = recipe.named_code and not recipe.full_name.startswith("__main__:")
+    timed = move_seconds and not (recipe.builtin or recipe.quick)
+    if timed or (named and (forfeit or move_seconds)):
+        return RemoteBot(recipe, place, processes, move_seconds or MOVE_SECONDS)
+    return LocalBot(recipe, place)
 
 
 class RemoteBot:
     """If the bot hangs, exits or crashes, that is a `Mistake`. The next call starts it again."""
 
     def __init__(
-        self, recipe: Recipe, place: Place, processes: Processes, move_seconds: float | None
+        self, recipe: Recipe, place: Place, processes: Processes, move_seconds: float
     ) -> None:
-        self._name, self._processes = recipe.name, processes
-        self._move_seconds = move_seconds or math.inf
+        self._name, self._processes, self._move_seconds = recipe.name, processes, move_seconds
         self._process: BotProcess | None = None
         self._journal: IO[bytes] | None = None  # The calls so far, which restore a lost memory.
         try:
-            self._making = pickle.dumps(("make", recipe, place))
+            self._making = wire.pack("make", recipe, place)
         except Exception as error:
             raise self._cannot_travel(error) from error
         try:
@@ -72,15 +76,13 @@ class RemoteBot:
         self._call(bool, "watch", rows, movers, actions)
 
     def origin(self) -> Origin:
-        return self._ask(
-            pickle.dumps(("origin",)), lambda both: Origin.checked(*both), LOAD_SECONDS
-        )
+        return self._ask(wire.pack("origin"), lambda both: Origin.checked(*both), LOAD_SECONDS)
 
     def counts(self) -> dict[str, float]:
         def numbers(values: Any) -> dict[str, float]:
             return {name: float(value) for name, value in dict(values).items()}
 
-        return self._ask(pickle.dumps(("counts",)), numbers, LOAD_SECONDS) if self._process else {}
+        return self._ask(wire.pack("counts"), numbers, LOAD_SECONDS) if self._process else {}
 
     def close(self) -> None:
         if self._journal:
@@ -121,7 +123,7 @@ class RemoteBot:
     def _call(self, read: Callable[[Any], T], method: str, rows: Ints, *arrays: Any) -> T:
         if self._process is None:
             self._restart()
-        request = pickle.dumps((method, rows, *arrays), pickle.HIGHEST_PROTOCOL)
+        request = wire.pack(method, rows, *arrays)
         choices = 1 if self.traits.row_by_row else len(rows)
         seconds = self._move_seconds * min(choices, MOST_CHOICES)
         try:
@@ -162,17 +164,16 @@ class RemoteBot:
 
 
 def _exchange(process: BotProcess, request: bytes, seconds: float) -> bytearray:
-    """A function bot sets the clock back at each choice."""
+    """The clock is set back at each choice of a function bot, and stopped for compiling."""
     pulse, channel = process.pulse, process.channel
-    limited = seconds < math.inf
-    channel.settimeout(max(seconds, LOAD_SECONDS) if limited else None)
+    channel.settimeout(max(seconds, LOAD_SECONDS))
     pulse[wire.ROW], pulse[wire.BEGAN] = wire.NO_ROW, 0
     wire.send(channel, request)
     sent = time.monotonic()
     while True:
         left = max(sent, pulse[wire.BEGAN]) + seconds - time.monotonic()
-        if limited:  # Even when the time is up, an answer that has come counts.
-            channel.settimeout(max(left, 1e-3))
+        # Even when the time is up, an answer that has come counts.
+        channel.settimeout(min(max(left, 1e-3), seconds))
         try:
             return process.answers.read()
         except TimeoutError:

@@ -1,14 +1,35 @@
 """Messages for a bot's process, which are pickles, and from it: JSON, which runs no code."""
 
+import pickle
 import struct
 from socket import socket
+from typing import Any
 
+import numpy as np
+
+LOAD_SECONDS = 60
 LONGEST_ANSWER = 2**20
 # The pulse is memory that both processes share, with these two floats.
 ROW, BEGAN = range(2)  # The row that a function is thinking about, and since when.
 NO_ROW = -1
 
 _LENGTH = struct.Struct("<Q")
+
+
+def pack(method: str, *arguments: Any) -> bytes:
+    """Arrays go as their bytes, since NumPy's own pickling takes longer than a bot's choice."""
+    plain = [
+        (True, (each.shape, each.dtype.str, bytearray(each.tobytes())))
+        if isinstance(each, np.ndarray)
+        else (False, each)
+        for each in arguments
+    ]
+    return pickle.dumps((method, plain), pickle.HIGHEST_PROTOCOL)
+
+
+def unpack(request: bytearray) -> tuple[str, list[Any]]:
+    method, plain = pickle.loads(request)
+    return method, [np.ndarray(*each) if is_array else each for is_array, each in plain]
 
 
 def send(channel: socket, message: bytes) -> None:

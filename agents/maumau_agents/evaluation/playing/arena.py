@@ -13,7 +13,7 @@ from maumau_env import Batch, IllegalAction, Record, Rules
 
 from ...hosting.local import LocalBot, Mistake, Place
 from ...hosting.processes import Processes, processes_of
-from ...hosting.remote import RemoteBot, is_isolated
+from ...hosting.remote import RemoteBot, host
 from ...players.loading import Recipe
 from ...players.protocol import Ints
 from ...playing import PlayLoop
@@ -113,9 +113,7 @@ class _Arena:
             raise Mistake(job.given_up[recipe.name])
         seed = derive_seed(job.seed, "agent", job.deals.start, job.seating, seat)
         place = Place(job.rules, seed, len(job.deals), seat)
-        if is_isolated(recipe, job.forfeit, job.move_seconds):
-            return RemoteBot(recipe, place, processes, job.move_seconds)
-        return LocalBot(recipe, place)
+        return host(recipe, place, processes, job.forfeit, job.move_seconds)
 
     def refusal(self, row: int, action: int) -> str:
         try:

@@ -16,7 +16,7 @@ from maumau_env import Rules, RulesLike, as_rules, as_seed
 
 from ...hosting.local import Mistake, Origin, Place
 from ...hosting.processes import Processes, processes_of
-from ...hosting.remote import RemoteBot, is_isolated
+from ...hosting.remote import host
 from ...interrupts import raise_if_interrupted
 from ...players.loading import Recipe
 from ...progress import Progress, progress_meter
@@ -109,14 +109,16 @@ class Run:
     def _try_out(self, recipe: Recipe, processes: Processes) -> None:
         """Say now, not hours later, if it fails. Only a user's code can forfeit by that."""
         place = Place(self.rules, derive_seed(self.seed, "agent"))
+        ours = recipe.builtin or (recipe.quick and not recipe.named_code)
+        guards = self._forfeit, self._move_seconds
         try:
-            if is_isolated(recipe, self._forfeit, self._move_seconds):
-                with closing(RemoteBot(recipe, place, processes, self._move_seconds)) as bot:
-                    self._origins[recipe.name] = bot.origin()
-            elif not self._forfeit or recipe.quick or recipe.builtin:
-                with undisturbed():
+            with undisturbed():
+                if ours or not any(guards):
                     self._origins[recipe.name] = Origin.of(recipe.make(self.rules, place.seed))
-                raise_if_interrupted()
+                else:
+                    with closing(host(recipe, place, processes, *guards)) as bot:
+                        self._origins[recipe.name] = bot.origin()
+            raise_if_interrupted()
         except KeyboardInterrupt:
             raise Interrupted(f"{recipe.name} was being made.") from None
         except Mistake as mistake:
@@ -150,6 +152,7 @@ class Run:
                 outcomes = play_on(self._executor, jobs)
             with closing(outcomes):
                 while absent == len(self._given_up):
+                    raise_if_interrupted()  # A library may have swallowed it.
                     outcome = next(outcomes)
                     jobs_done, matches_done = jobs_done + 1, matches_done + len(outcome.winners)
                     show(matches_done)
