@@ -35,7 +35,6 @@ from .cards import (
 from .checks import Reward, as_seed, in_range
 from .compiling import compiled, inlined
 from .dispatcher import CALLER, Dispatcher, Outcome, Question, Skip
-from .engine.moves import PENALTY
 from .engine.rewards import POINTS_SCALE
 from .engine.sets import count as count_bits
 from .engine.sets import nth as nth_bit
@@ -83,7 +82,6 @@ __all__ = [
     "OBSERVATION_SIZE",
     "OBSERVATION_VERSION",
     "PASS",
-    "PENALTY",
     "POINTS_SCALE",
     "PRESETS",
     "QUEEN",
