@@ -23,7 +23,7 @@ from sample_bots import SHORT, is_alive, wait_for, write_bot
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
-LIMIT = 2  # Far more than an honest bot takes, even on a busy machine.
+LIMIT = 1  # Far more than an honest bot takes.
 ONE_ROUND = Rules(target_score=1)
 CRASH = "import ctypes; ctypes.string_at(0)"
 NOTE_PID = "pathlib.Path(__file__).with_name(f'{os.getpid()}.pid').touch()"
@@ -178,6 +178,22 @@ if not (compiled := pathlib.Path({str(tmp_path / "compiled")!r})).exists():
     (failure,) = evaluate(bot, rules=ONE_ROUND, matches=2, on_error="forfeit").failures
     assert (failure.reason, failure.count) == ("took more than 1 s for a choice.", 1)
     assert (tmp_path / "compiled").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells who waits for a processor")
+def test_a_bot_is_not_charged_for_a_busy_machine(tmp_path):
+    """Its first choice takes 0.3 s on a processor that it shares with four others."""
+    body = f"""
+if not (done := pathlib.Path({str(tmp_path / "done")!r})).exists():
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    began, enough = time.monotonic(), time.thread_time() + 0.3
+    others = [os.fork() or sum(range(10**15)) for _ in range(4)]
+    while time.thread_time() < enough: pass
+    for other in others: os.kill(other, 9)
+    done.write_text(str(time.monotonic() - began))"""
+    bot = write_bot(tmp_path / "bot.py", body)
+    assert not evaluate(bot, rules=ONE_ROUND, matches=2, move_seconds=0.5).failures
+    assert float((tmp_path / "done").read_text()) > 0.5
 
 
 def test_nothing_that_a_bot_does_to_its_process_touches_the_run(tmp_path, monkeypatch):

@@ -21,9 +21,10 @@ from .child import serve, warm_up
 def main(descriptor: int) -> NoReturn:
     orders = socket.socket(fileno=descriptor)
     del sys.argv[1:]
-    warm_up()
-    for number in (*SIGNALS, signal.SIGCHLD):  # With SIGCHLD ignored, a warden leaves no zombie.
+    # With these two ignored, a warden leaves no zombie, and a bot may print to any terminal.
+    for number in (*SIGNALS, signal.SIGCHLD, signal.SIGTTOU):
         signal.signal(number, signal.SIG_IGN)
+    warm_up()
     while descriptors := socket.recv_fds(orders, 1, 3)[1]:
         if not os.fork():
             try:

@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from ..workers.local import exit_with_parent, one_thread_each
-from . import wire
+from . import clock, wire
 from .child import serve, warm_up
 
 CAN_FORK = hasattr(os, "fork")
@@ -124,14 +124,15 @@ def _start_nursery() -> tuple[subprocess.Popen[bytes], socket.socket]:
     command = [sys.executable, "-c", _START_NURSERY, str(theirs.fileno()), *map(str, sys.path)]
     with theirs, one_thread_each():
         theirs.setblocking(True)
-        how: dict[str, Any] = {"stdin": subprocess.DEVNULL, "start_new_session": True}
+        # Out of reach of the terminal's keys, but in our session, which a scheduler may track.
+        how: dict[str, Any] = {"stdin": subprocess.DEVNULL, "process_group": 0}
         return subprocess.Popen(command, pass_fds=[theirs.fileno()], **how), orders
 
 
 def _spawn(channel: socket.socket) -> tuple[Any, Callable[[], int | None]]:
     """Windows cannot fork, so there each process loads our code for itself."""
     context = multiprocessing.get_context("spawn")
-    pulse = context.RawArray("d", 2)
+    pulse = context.RawArray("d", clock.SIZE)
     process = context.Process(target=_serve_spawned, args=(channel, pulse))
     with one_thread_each():
         process.start()

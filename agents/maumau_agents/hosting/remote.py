@@ -15,9 +15,9 @@ import numpy as np
 from ..players.loading import Recipe
 from ..players.protocol import Ints
 from . import wire
+from .clock import LOAD_SECONDS, NO_ROW, ROW, time_left
 from .local import LocalBot, Mistake, Origin, Place, Traits
 from .processes import BotProcess, Processes
-from .wire import LOAD_SECONDS
 
 T = TypeVar("T")
 
@@ -164,16 +164,14 @@ class RemoteBot:
 
 
 def _exchange(process: BotProcess, request: bytes, seconds: float) -> bytearray:
-    """The clock is set back at each choice of a function bot, and stopped for compiling."""
-    pulse, channel = process.pulse, process.channel
-    channel.settimeout(max(seconds, LOAD_SECONDS))
-    pulse[wire.ROW], pulse[wire.BEGAN] = wire.NO_ROW, 0
-    wire.send(channel, request)
-    sent = time.monotonic()
+    process.pulse[ROW] = NO_ROW
+    process.channel.settimeout(max(seconds, LOAD_SECONDS))
+    wire.send(process.channel, request)
+    asked = time.monotonic()
     while True:
-        left = max(sent, pulse[wire.BEGAN]) + seconds - time.monotonic()
+        left = time_left(process.pulse, asked, seconds)
         # Even when the time is up, an answer that has come counts.
-        channel.settimeout(min(max(left, 1e-3), seconds))
+        process.channel.settimeout(max(left, 1e-3))
         try:
             return process.answers.read()
         except TimeoutError:
@@ -182,7 +180,7 @@ def _exchange(process: BotProcess, request: bytes, seconds: float) -> bytearray:
 
 
 def _row(process: BotProcess) -> int | None:
-    return None if process.pulse[wire.ROW] == wire.NO_ROW else int(process.pulse[wire.ROW])
+    return None if process.pulse[ROW] == NO_ROW else int(process.pulse[ROW])
 
 
 def _ending(status: int | None) -> str:

@@ -7,11 +7,7 @@ from typing import Any
 
 import numpy as np
 
-LOAD_SECONDS = 60
 LONGEST_ANSWER = 2**20
-# The pulse is memory that both processes share, with these two floats.
-ROW, BEGAN = range(2)  # The row that a function is thinking about, and since when.
-NO_ROW = -1
 
 _LENGTH = struct.Struct("<Q")
 
