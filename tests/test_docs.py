@@ -8,11 +8,14 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 import tomllib
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import pytest
+
+from warm import run_python
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -50,16 +53,9 @@ def shortened(text):
 
 
 def run(words, folder):
-    programs = {"python": [sys.executable], "maumau": [sys.executable, "-m", "maumau_agents"]}
-    done = subprocess.run(
-        [*programs[words[0]], *words[1:]],
-        cwd=folder,
-        env=os.environ | {"SDL_VIDEODRIVER": "dummy"},
-        input="",
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, f"{shlex.join(words)}\n{done.stdout}\n{done.stderr}"
+    programs = {"python": [], "maumau": ["-m", "maumau_agents"]}
+    done = run_python([*programs[words[0]], *words[1:]], folder)
+    assert done.returncode == 0, f"{shlex.join(words)}\n{done.stdout}"
 
 
 @contextmanager
@@ -75,6 +71,13 @@ def serving(words, folder):
             os.killpg(job.pid, signal.SIGKILL)
 
 
+def wait_for(port):
+    for _ in range(1200):
+        with suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", port)):
+            return
+        time.sleep(0.1)
+
+
 def run_lines(lines, folder):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         free_port = str(probe.getsockname()[1])
@@ -85,6 +88,7 @@ def run_lines(lines, folder):
                 check_set_up(line)
             elif words[0] == "dask":
                 servers.enter_context(serving(words, folder))
+                wait_for(int(free_port))
             elif not HEAVY.match(line):
                 run(words, folder)
 
@@ -99,7 +103,8 @@ def check_set_up(line):
 
 
 @each_page
-def test_the_blocks_run(page, tmp_path):
+def test_the_blocks_run(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     for name in ("examples", "benchmarks"):
         shutil.copytree(ROOT / name, tmp_path / name)
     for name in ("train.py", "evaluate.py"):
