@@ -62,4 +62,6 @@ if __name__ == "__main__":
     parser.add_argument("--matches", type=int, default=4000, help="against greedy, afterwards")
     arguments = parser.parse_args()
     torch.manual_seed(0)
-    print(evaluate([learn(arguments.folder, arguments.epochs)], matches=arguments.matches))
+    (result,) = evaluate([learn(arguments.folder, arguments.epochs)], matches=arguments.matches)
+    low, high = result.ci95
+    print(f"Won {result.win_rate:.1%} of {result.matches:,} matches ({low:.1%} to {high:.1%}).")

@@ -15,7 +15,7 @@ def stand_in(prompt: str) -> str:
 agent = TextAgent(stand_in, retries=2, concurrency=8)
 
 if __name__ == "__main__":
-    (result,) = evaluate([agent], against=["greedy"], matches=100)
+    (result,) = evaluate([agent], against=["greedy"], rules="prsi", matches=100)
     low, high = result.ci95
     print(f"Won {result.win_rate:.0%} of {result.matches} matches ({low:.0%} to {high:.0%}).")
     print(f"{agent.unusable_replies} of {agent.replies:,} replies could not be used.")

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ..cards import NUM_CARDS
 from ..checks import as_seed
 from ..game import Game
 from ..names import default_name
@@ -57,7 +58,7 @@ def read_header(entry: Entry) -> dict[str, Any]:
     rules = _rules(settings)
     start: dict[str, Any] = {"rules": rules}
     for key, value in settings.among("seed", "dealer", "deck"):
-        start[key] = parse_moves(value) if key == "deck" else _number(key, value)
+        start[key] = _cards(value) if key == "deck" else _number(key, value)
         if key == "seed":
             as_seed(start[key])
         else:
@@ -117,6 +118,13 @@ def _rules(settings: _Settings) -> Rules:
         named = [settings.lines[name] for name in fields if name in str(error)]
         settings.entry.line = max(named, default=settings.entry.line)
         raise
+
+
+def _cards(value: str) -> list[int]:
+    cards = parse_moves(value)
+    if others := [card for card in cards if card >= NUM_CARDS]:
+        raise ValueError(f"deck must list cards, and {spell_moves(others[:1])} is none.")
+    return cards
 
 
 def _number(key: str, value: str) -> int:

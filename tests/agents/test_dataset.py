@@ -3,6 +3,7 @@ import os
 import runpy
 import shutil
 import signal
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -208,6 +209,20 @@ def test_a_bot_cannot_move_the_data_or_hide_the_summary(tmp_path, monkeypatch, c
     assert pd.read_parquet("data").done.sum() == 2
 
 
+def test_only_the_shard_in_hand_is_in_memory(tmp_path, monkeypatch):
+    play, played, alive = writing.play_matches, [], []
+
+    def noting(*arguments):
+        alive.append(sum(record() is not None for record in played))
+        matches = play(*arguments)
+        played.extend(weakref.ref(match.record) for match in matches)
+        return matches
+
+    monkeypatch.setattr(writing, "play_matches", noting)
+    write_dataset("greedy", tmp_path, "prsi", 30)
+    assert alive == [0, 0, 0, 0]
+
+
 def test_the_stored_data_set_is_what_is_written_today(made, tmp_path):
     stored = pd.read_parquet(STORED)
     assert_same(stored, made(["greedy", "expert-v1"], "prsi", 2, epsilon=0.25))
@@ -275,9 +290,9 @@ def test_the_example_clones_a_player(tmp_path, monkeypatch):
     import torch
 
     monkeypatch.undo()
-    write_dataset("expert-v1", tmp_path, matches=200, epsilon=0.05, skip_forced=True)
+    write_dataset("expert-v1", tmp_path, matches=120, epsilon=0.05, skip_forced=True)
     with torch.random.fork_rng():
         torch.manual_seed(0)
-        clone = runpy.run_path(ROOT / "examples" / "clone_player.py")["learn"](tmp_path, epochs=6)
+        clone = runpy.run_path(ROOT / "examples" / "clone_player.py")["learn"](tmp_path, epochs=5)
     (result,) = evaluate([clone], against=["greedy"], matches=1000)
     assert result.ci95[0] > 0.5

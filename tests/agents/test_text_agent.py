@@ -1,6 +1,8 @@
 import copy
 import re
+import runpy
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -147,6 +149,11 @@ def test_an_evaluation_tells_it_the_rules_and_the_original_counts():
     assert all(Rules.preset("prsi").describe() in prompt for prompt in client.prompts)
     assert all("This round so far:\nseat +0 gets" in prompt for prompt in client.prompts)
     assert copy.deepcopy(agent).replies == 0
+
+
+def test_the_example_understands_its_stand_in(capsys):
+    runpy.run_path(Path(__file__).parents[2] / "examples" / "text_agent.py", run_name="__main__")
+    assert re.search(r"of 100 matches.*\n0 of [1-9]", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize(

@@ -99,6 +99,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(load, spelling):
         ("dealer: 1", "dealer: 3", "line 6: dealer must be from 0 to 2"),
         ("dealer: 1", "seed: 1", "line 6: seed was already given in line 5"),
         ("deck: 10S", "deck: KH", "line 7: deck must list each .* lacks 10S"),
+        ("deck: 10S", "deck: draw", "line 7: deck must list cards, and DRAW is none"),
         ("player_0", "player_3", "line 8: A match of 3 players has no player_3"),
         ('#1"', "#1", "line 10: A name in quotes"),
         ("WISH_S JD", "WISH_S 6D", "line 13: '6D' is no action"),

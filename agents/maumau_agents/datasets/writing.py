@@ -95,6 +95,7 @@ def write_dataset(
                 )
                 content, rows = to_parquet(played, reward, skip_forced, metadata)
                 _add_shard(folder, card, content, len(numbers), rows)
+                del played, content  # Or two shards would be in memory at once.
         except KeyboardInterrupt:
             kept = f"{out} holds {card['matches']:,} matches, and --resume goes on from there."
             raise KeyboardInterrupt(kept) from None
