@@ -21,7 +21,7 @@ def write_atomically(path: str | os.PathLike[str], content: bytes | str | Iterab
     target = Path(path)
     if isinstance(content, str):
         content = content.encode()
-    parts = [content] if isinstance(content, bytes | bytearray | memoryview) else content
+    parts = [bytes(content)] if isinstance(content, bytes | bytearray | memoryview) else content
     real = Path(os.path.realpath(target))
     partial = real.parent / f".{real.name[:50]}.{secrets.token_hex(4)}.partial"
     try:

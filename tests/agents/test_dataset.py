@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from maumau_agents import DEFER, evaluate, make_agent, write_dataset
+from maumau_agents import DEFER, make_agent, write_dataset
 from maumau_agents.cli import main
 from maumau_agents.datasets import columns, writing
 from maumau_agents.locks import claimed
@@ -291,8 +291,8 @@ def test_the_example_clones_a_player(tmp_path, monkeypatch):
 
     monkeypatch.undo()
     write_dataset("expert-v1", tmp_path, matches=120, epsilon=0.05, skip_forced=True)
+    words = ["clone_player.py", str(tmp_path), "--epochs", "5", "--matches", "1000"]
+    monkeypatch.setattr("sys.argv", words)
     with torch.random.fork_rng():
-        torch.manual_seed(0)
-        clone = runpy.run_path(ROOT / "examples" / "clone_player.py")["learn"](tmp_path, epochs=5)
-    (result,) = evaluate([clone], against=["greedy"], matches=1000)
-    assert result.ci95[0] > 0.5
+        example = runpy.run_path(str(ROOT / "examples" / words[0]), run_name="__main__")
+    assert example["result"].ci95[0] > 0.5
