@@ -12,7 +12,7 @@ from ..view import View, view
 
 
 @dataclass(frozen=True)
-class Player:
+class SeatPicture:
     name: str
     cards: tuple[int | None, ...]  # `None` lies face down.
     score: int
@@ -24,7 +24,7 @@ class Player:
 
 @dataclass(frozen=True)
 class Scene:
-    seats: tuple[Player, ...]
+    seats: tuple[SeatPicture, ...]
     viewer: int  # The seat nearest to whoever looks.
     discard: tuple[int, ...]  # The top comes last.
     stock_size: int
@@ -46,7 +46,7 @@ def scene_of(game: Game, seat: int | None, players: Iterable[str] | None, captio
     names = as_names(map(default_name, range(count)) if players is None else players, count)
     table = view(rules, game.observe(0), game.action_mask(0))  # From seat 0, seats are absolute.
     seats = tuple(
-        Player(
+        SeatPicture(
             name=printable(names[index]),
             cards=tuple(card if seat is None or index == viewer else None for card in hand),
             score=table.scores[index],

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from . import cards
 from .cards import BLACK, GOLD, PAPER, RED, SUIT_COLOURS, card_picture
 from .pen import Pen, Point, label, stamp
-from .scene import Player, Scene
+from .scene import Scene, SeatPicture
 
 WIDTH, HEIGHT = 960, 640
 
@@ -116,7 +116,7 @@ def _sign(wish: int | None, debt: int) -> pygame.Surface:
     return pen.finish()
 
 
-def _draw_seat(picture: pygame.Surface, seat: Player, place: _Place) -> None:
+def _draw_seat(picture: pygame.Surface, seat: SeatPicture, place: _Place) -> None:
     """The hand in as many rows as keep each card's corner in sight, and the name plate."""
     spare, count = place.width - cards.WIDTH, max(len(seat.cards), 1)
     rows = math.ceil(count / (spare // cards.INDEX_WIDTH + 1))

@@ -1,7 +1,7 @@
 """The table as plain text, which any terminal or log can hold."""
 
 from ..cards import SUIT_NAMES, action_name
-from .scene import Player, Scene
+from .scene import Scene, SeatPicture
 
 
 def draw_text(scene: Scene) -> str:
@@ -20,7 +20,7 @@ def draw_text(scene: Scene) -> str:
     return "\n".join(filter(None, lines))
 
 
-def _seat_line(seat: Player, width: int) -> str:
+def _seat_line(seat: SeatPicture, width: int) -> str:
     cards = " ".join("##" if card is None else action_name(card) for card in seat.cards)
     parts = [cards or "no cards", seat.call, "(dealer)" if seat.deals else ""]
     hand = "  ".join(filter(None, parts))

@@ -86,7 +86,7 @@ def _columns(matches: Sequence[Match], reward: Reward) -> dict[str, NDArray[Any]
 
 
 def _has_choice(columns: dict[str, NDArray[Any]]) -> NDArray[np.bool_]:
-    return np.greater(columns["mask"].sum(axis=1), 1)
+    return np.asarray(columns["mask"].sum(axis=1) > 1)
 
 
 def _without_forced_moves(columns: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:

@@ -58,7 +58,7 @@ def play_matches(
             raise_if_interrupted()
             on_finished(int(batch.finished.sum()))
     except IllegalAction as error:
-        culprit = recipes[seating[error.row, batch.current_players[error.row]]]
+        culprit = recipes[seating[error.row, batch.current_players[error.row]].item()]
         raise ValueError(f"{culprit.name} chose an illegal action. {error}") from None
 
     choices = np.concatenate(log)
