@@ -4,7 +4,7 @@ import copy
 import os
 import threading
 from collections.abc import Iterable, Sized
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,14 +20,14 @@ from .checks import (
     as_seed,
     as_seeds,
     in_range,
-    plain,
+    writable,
 )
 from .engine import kernels
 from .engine.crew import SHARES_PER_THREAD, Crew
 from .engine.kernels import Ints, Seeds
 from .engine.machine import CACHE_LINE
 from .engine.recall import Events
-from .engine.state import NONE, OVER, RECORD, States, blank_states
+from .engine.state import NONE, RECORD, States, blank_states
 from .engine.stepping import Work, accept_actions, choose_randomly, follow_seeds, show
 from .events import as_history
 from .fields import OBSERVATION_SIZE, STATE_SIZE
@@ -76,6 +76,7 @@ class Batch:
         else:
             raise ValueError("A Batch needs either num_games, with an optional seed, or seeds.")
         states = blank_states(rules, len(match_seeds))
+        states["seed"] = match_seeds  # `random_actions` follow from the first.
         renew = bool(seeds is None if renew is None else renew)
         self._adopt(rules, states, _no_events(rules, len(states), history), threads, reward, renew)
         self._start(self._rows(None), match_seeds)
@@ -190,10 +191,8 @@ class Batch:
 
     def __setstate__(self, state: tuple[Rules, Reward, Work]) -> None:
         rules, reward, work = state
-        # A pickle may lend its arrays read-only, as one in shared memory does.
-        parts: list[Any] = [plain(part) if isinstance(part, np.ndarray) else part for part in work]
         observations = _aligned_rows(*work.observations.shape)
-        self._set_up(rules, reward, Work(*parts)._replace(observations=observations))
+        self._set_up(rules, reward, Work(*writable(work))._replace(observations=observations))
 
     def __copy__(self) -> Self:
         return copy.deepcopy(self)
@@ -210,7 +209,7 @@ class Batch:
         work, size = self._work, len(self._states)
         moving = self._everyone if active is None else as_flags("active", active, size)
         with self._alone(), self._steady:
-            row = accept_actions(
+            row = accept_actions.call(
                 as_ints("actions", actions, size), moving, work.legal, work.actions
             )
             if row != NONE:
@@ -230,7 +229,7 @@ class Batch:
     def random_actions(self) -> Ints:
         """A uniformly random legal action for each game; `PASS` for a finished one."""
         rng, actions = self._work.rng, np.empty(len(self._states), np.int64)
-        choose_randomly(self._work.legal, rng[0], int(rng[1]), actions)
+        choose_randomly.call(self._work.legal, rng[0], int(rng[1]), actions)
         rng[1] += 1
         return actions
 
@@ -284,7 +283,7 @@ class Batch:
         return indices, as_indices("seats", seats, self._rules.num_players, len(indices))
 
     def _written(self, rows: Ints, seats: Ints, width: int) -> NDArray[np.float32]:
-        out = np.empty((len(rows), width), np.float32)
+        out = _aligned_rows(len(rows), width)
         with self._steady:
             kernels.observe(self._states, rows, seats, out)
         return out
@@ -359,7 +358,7 @@ class Batch:
 
     @property
     def finished(self) -> NDArray[np.bool_]:
-        return np.asarray(self._states["phase"] == OVER)
+        return np.equal(self._work.legal, 0)
 
     @property
     def winners(self) -> Ints:

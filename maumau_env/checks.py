@@ -92,3 +92,8 @@ def as_flags(name: str, values: ArrayLike, length: int) -> NDArray[np.bool_]:
 def plain(array: NDArray[Any]) -> NDArray[Any]:
     """Contiguous, aligned and writable, since each other kind would need a compile of its own."""
     return array if array.flags.carray else array.copy()
+
+
+def writable(parts: tuple[Any, ...]) -> list[Any]:
+    """A pickle may lend its arrays read-only, as one in shared memory does."""
+    return [plain(part) if isinstance(part, np.ndarray) else part for part in parts]

@@ -29,11 +29,11 @@ def compiled(function: Function) -> Function:
 class Direct(Generic[Function]):
     """As `compiled`, for a function so short that the call is most of its cost. Use its `call`.
 
-    It keeps the GIL, and trusts that every call has arguments of the first one's types.
+    It trusts that every call has arguments of the first one's types, and by default keeps the GIL.
     """
 
-    def __init__(self, function: Function) -> None:
-        self._dispatcher = _dispatcher(function, _OPTIONS | {"nogil": False})
+    def __init__(self, function: Function, nogil: bool = False) -> None:
+        self._dispatcher = _dispatcher(function, _OPTIONS | {"nogil": nogil})
         self.call = cast(Function, _refuse if numba.config.DISABLE_JIT else self._first_call)
 
     def _first_call(self, *arguments: Any) -> Any:

@@ -1,14 +1,14 @@
 """Plays a batch on to the next real choice in each of its games."""
 
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .batch import Batch
-from .cards import NUM_ACTIONS
-from .checks import as_flags, as_index, as_ints, as_seeds
+from .cards import NUM_ACTIONS, NUM_CARDS
+from .checks import as_flags, as_index, as_ints, as_seeds, writable
 from .engine import dispatching
 from .engine.dispatching import BY_RULE, RENEWING, ROUND, SKIPS, STOPPED, WAITING, WAVE, Books
 from .engine.dispatching import CALLER as CALLER
@@ -65,7 +65,7 @@ class Dispatcher:
             raise ValueError(f"{size} games need as many rng_keys, not {len(self._keys)}.")
         self.batch = batch
         self.stepwise = False  # Whether each move is made by itself, and told to `moved`.
-        self._agents, self._line = 0, np.empty(size, np.int64)
+        self._widths: list[int] = []  # How much of an observation each agent reads.
         self._books = Books(
             one_round=bool(one_round),
             lockstep=bool(lockstep),
@@ -82,6 +82,9 @@ class Dispatcher:
             round_points=np.zeros(seats, np.int64),
         )
         dispatching.enter(batch._work, self._books, np.arange(size))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _books=Books(*writable(state["_books"])))
 
     # Playing
 
@@ -106,16 +109,18 @@ class Dispatcher:
 
     def advance(self) -> bool:
         """Make the moves that are first in line. Returns whether there were any."""
-        place, size = dispatching.first_in_line(self._books.places, self._line)
+        line = np.empty(len(self._books.places), np.int64)
+        place, size = dispatching.first_in_line.call(self._books.places, line)
         if place >= WAITING:
             return False
-        rows, agent = self._line[:size].copy(), place % WAVE
+        rows, agent = line[:size], place % WAVE
         if place == RENEWING:
             self.renew(rows)
         elif agent == BY_RULE:
             self._play(rows, self._books.due[rows])
         else:
-            self._play(rows, as_ints("actions", self.ask(agent, self._question(rows.copy())), size))
+            actions = self.ask(agent, self._question(rows.copy(), self._widths[agent]))
+            self._play(rows, as_ints("actions", actions, size))
         return True
 
     def restart(
@@ -144,53 +149,57 @@ class Dispatcher:
         if active is not None:
             ready &= as_flags("active", active, len(ready))
         rows = ready.nonzero()[0]
-        self._play(rows, as_ints("actions", actions, len(ready))[rows])
+        self._play(rows, as_ints("actions", actions, len(ready)).take(rows))
 
     def _play(self, rows: Ints, actions: Ints) -> None:
-        batch, books, stepwise = self.batch, self._books, self.stepwise
+        batch, stepwise = self.batch, self.stepwise
         if stepwise:
-            moving = books.places[rows] != STOPPED
+            moving = self._books.places[rows] != STOPPED
             rows, actions = rows[moving], actions[moving]
             movers = batch.current_players[rows]
         with batch._alone(), batch._steady:
-            batch._stale = True
-            illegal, longest = dispatching.play(
+            batch._stale, books = True, self._books
+            illegal, longest = dispatching.play.call(
                 batch._work, books, rows, actions, 1 if stepwise else STRIDE
             )
-        if illegal != NONE:
-            raise batch._refusal(int(rows[illegal]), int(actions[illegal]))
-        if 0 < books.moves.shape[1] < longest + STRIDE:
-            self._books = books._replace(moves=np.tile(books.moves, 2))
+            if illegal != NONE:
+                raise batch._refusal(int(rows[illegal]), int(actions[illegal]))
+            if 0 < books.moves.shape[1] < longest + STRIDE:
+                self._books = books._replace(moves=np.tile(books.moves, 2))
         if stepwise and len(rows):
             self.moved(rows, movers, actions)
 
-    def _question(self, rows: Ints) -> Question:
+    def _question(self, rows: Ints, width: int) -> Question:
         size, uniforms = len(rows), None
         seats, masks = np.empty(size, np.int64), np.empty((size, NUM_ACTIONS), np.int8)
-        seen = np.empty((size, OBSERVATION_SIZE), np.float32)
-        dispatching.show_movers(self.batch._states, rows, seats, seen, masks)
+        seen = np.empty((size, width), np.float32)
+        dispatching.show_movers.call(self.batch._states, rows, seats, seen, masks)
         if self._keys is not None:
             uniforms = np.empty(size)
-            dispatching.draw_uniforms(self._keys, self._books.clocks, rows, uniforms)
+            dispatching.draw_uniforms.call(self._keys, self._books.clocks, rows, uniforms)
         return Question(rows, seats, seen, masks, uniforms)
 
     def _as_seating(self, seating: ArrayLike, rows: int) -> Ints:
         given, shape = np.asarray(seating), (rows, self.batch.rules.num_players)
         if given.shape not in ((), shape, shape[1:]):
             raise ValueError(f"seating must have shape {shape[1:]} or {shape}, not {given.shape}.")
-        agents = as_ints("seating", given.ravel())
-        if ((agents < CALLER) | (agents >= self._agents)).any():
-            raise IndexError(f"seating must hold CALLER or indices of the {self._agents} agents.")
+        agents, known = as_ints("seating", given.ravel()), len(self._widths)
+        if ((agents < CALLER) | (agents >= known)).any():
+            raise IndexError(f"seating must hold CALLER or indices of the {known} agents.")
         if self.batch.renews and not np.atleast_1d(given == CALLER).any(axis=-1).all():
             raise ValueError("A row with no seat for CALLER would play for ever: use renew=False.")
         return np.broadcast_to(agents.reshape(given.shape), shape)
 
     # For a subclass with agents
 
-    def appoint(self, agent: int, skip: Skip) -> None:
-        """Let a seating name this index: one in use, or the next."""
-        agent = as_index("agent", agent, min(self._agents + 1, BY_RULE))
-        self._books.skips[agent], self._agents = _as_skip(skip), max(self._agents, agent + 1)
+    def appoint(self, agent: int, skip: Skip, hand_only: bool = False) -> None:
+        """Let a seating name this index: one in use, or the next.
+
+        With `hand_only`, its observations end after their first field, the hand.
+        """
+        agent = as_index("agent", agent, min(len(self._widths) + 1, BY_RULE))
+        self._books.skips[agent] = _as_skip(skip)
+        self._widths[agent : agent + 1] = [NUM_CARDS if hand_only else OBSERVATION_SIZE]
 
     def ask(self, agent: int, question: Question) -> ArrayLike:
         raise NotImplementedError("Only a subclass can ask agents.")

@@ -12,7 +12,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import compiled, inlined
+from ..compiling import Direct, compiled, inlined
 from .machine import CACHE_LINE, swap_if
 from .stepping import Work, step
 
@@ -51,7 +51,6 @@ def help_out(board: Board, thread: int, patience: int, work: Work) -> None:
             idle = 0
 
 
-@compiled
 def lead(board: Board, work: Work) -> None:
     for share in range(len(board) - 1, -1, -1):
         swap_if(board[share], 0, DONE, OPEN)
@@ -59,6 +58,9 @@ def lead(board: Board, work: Work) -> None:
     for share in range(len(board)):
         while posted(board, share) != DONE:
             pass
+
+
+_lead = Direct(lead, nogil=True)
 
 
 class Crew:
@@ -75,7 +77,7 @@ class Crew:
     def step(self) -> None:
         if self._helpers:
             self._wake_helpers()
-        lead(self._board, self._work)
+        _lead.call(self._board, self._work)
 
     def _wake_helpers(self) -> None:
         if self._process != os.getpid():  # A fork takes no threads along.

@@ -8,12 +8,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..cards import CATCH, MAU, MAU_MAU
-from ..compiling import compiled, inlined
-from .kernels import Ints, Seeds
+from ..cards import CATCH, MAU, MAU_MAU, NUM_CARDS
+from ..compiling import Direct, compiled, inlined
+from .kernels import Ints, Seeds, fetch_ahead
 from .legal import allows
 from .moves import apply
-from .observation import Floats, Mask, write_mask, write_observation
+from .observation import (
+    Floats,
+    Mask,
+    prefetch_observation,
+    write_cards,
+    write_mask,
+    write_observation,
+)
 from .rewards import pay
 from .sets import ActionSet, count, has
 from .state import NONE, OVER, State, States
@@ -112,9 +119,7 @@ def play_on(work: Work, books: Books, row: int, action: int, stride: int) -> Non
         action = by_rule(state.legal, books.skips[books.seating[row, state.mover]])
     books.lengths[row] += made
     wave = books.places[row] % RENEWING // WAVE
-    if (
-        not books.lockstep
-    ):  # Then an agent that comes later in this wave need not wait for the next.
+    if not books.lockstep:  # Then an agent later in this wave need not wait for the next.
         made = books.seating[row, state.mover] <= first
     line_up(work, books, row, wave + made)
     if stops:
@@ -122,7 +127,7 @@ def play_on(work: Work, books: Books, row: int, action: int, stride: int) -> Non
     show_legal(work, row)
 
 
-@compiled
+@Direct
 def play(work: Work, books: Books, rows: Ints, actions: Ints, stride: int) -> tuple[int, int]:
     """The index of an illegal action, if so, and nothing moves. And the longest `lengths`."""
     longest = 0
@@ -130,13 +135,14 @@ def play(work: Work, books: Books, rows: Ints, actions: Ints, stride: int) -> tu
         if books.places[row] != STOPPED and not allows(work.legal[row], actions[index]):
             return index, longest
     for index, row in enumerate(rows):
+        fetch_ahead(work.states, rows, index)
         if books.places[row] != STOPPED:
             play_on(work, books, row, actions[index], stride)
             longest = max(longest, books.lengths[row])
     return NONE, longest
 
 
-@compiled
+@Direct
 def first_in_line(places: Ints, rows: Ints) -> tuple[int, int]:
     """The first place, and how many games share it. They are written to `rows`."""
     first, size = STOPPED, 0
@@ -148,16 +154,22 @@ def first_in_line(places: Ints, rows: Ints) -> tuple[int, int]:
     return first, size
 
 
-@compiled
+@Direct
 def show_movers(states: States, rows: Ints, seats: Ints, seen: Floats, masks: Mask) -> None:
+    """Whole observations, or their first field, the hand, if `seen` has room for no more."""
     for index, row in enumerate(rows):
+        fetch_ahead(states, rows, index)
         state = states[row]
         seats[index] = state.mover
-        write_observation(state, state.mover, seen[index])
+        if seen.shape[1] == NUM_CARDS:
+            write_cards(state.hands[state.mover], seen[index], 0)
+        else:
+            prefetch_observation(seen[min(index + 1, len(rows) - 1)])
+            write_observation(state, state.mover, seen[index])
         write_mask(state.legal, masks[index])
 
 
-@compiled
+@Direct
 def draw_uniforms(keys: Seeds, clocks: Ints, rows: Ints, out: NDArray[np.float64]) -> None:
     """Each depends on nothing but the match's key, its round, and the move within that round."""
     for index, row in enumerate(rows):

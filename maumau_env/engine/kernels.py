@@ -5,13 +5,21 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import Direct, compiled
+from ..compiling import Direct, compiled, inlined
 from ..fields import OBSERVATION_SIZE
 from . import sampling
 from .chance import HIDDEN_CARDS, SLOT, derive
 from .legal import allows, legal_actions
+from .machine import prefetch
 from .moves import apply, begin_match, prepare_match
-from .observation import Floats, Mask, write_hidden, write_mask, write_observation
+from .observation import (
+    Floats,
+    Mask,
+    prefetch_observation,
+    write_hidden,
+    write_mask,
+    write_observation,
+)
 from .recall import Events, tell
 from .rewards import pay
 from .state import NONE, State, States
@@ -79,6 +87,12 @@ def retell(states: States, actions: Ints, recalls: Events) -> None:
 # Many games
 
 
+@inlined
+def fetch_ahead(states: States, rows: Ints, index: int) -> None:
+    """Where the rows lie scattered, the processor cannot guess which state comes next."""
+    prefetch(states, rows[min(index + 4, len(rows) - 1)])
+
+
 @compiled
 def slot_seeds(seed: np.uint64, out: Seeds) -> None:
     for row in range(len(out)):
@@ -103,6 +117,8 @@ def tell_rows(states: States, rows: Ints, recalls: Events) -> None:
 def observe(states: States, rows: Ints, seats: Ints, out: Floats) -> None:
     """Observations, or full states if `out` is wide enough for them."""
     for index, row in enumerate(rows):
+        fetch_ahead(states, rows, index)
+        prefetch_observation(out[min(index + 1, len(rows) - 1)])
         write_observation(states[row], seats[index], out[index])
         if out.shape[1] > OBSERVATION_SIZE:
             write_hidden(states[row], seats[index], out[index])

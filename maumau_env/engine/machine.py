@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 CACHE_LINE = 64  # Bytes.
 
 _INT = types.int64
+_FLOAT_ONE = 0x3F800000  # Its bits. A choice between two floats would compile to a branch.
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -26,11 +27,9 @@ def _write_flags(_: Any, out: Any, start: Any, size: Any, members: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         lanes = size.literal_value
         bits = builder.trunc(arguments[3], ir.IntType(lanes))
-        widen = builder.uitofp if isinstance(out.dtype, types.Float) else builder.zext
-        flags = widen(
-            builder.bitcast(bits, ir.VectorType(ir.IntType(1), lanes)),
-            ir.VectorType(context.get_data_type(out.dtype), lanes),
-        )
+        words = ir.VectorType(ir.IntType(out.dtype.bitwidth), lanes)
+        chosen = builder.sext(builder.bitcast(bits, ir.VectorType(ir.IntType(1), lanes)), words)
+        flags = builder.and_(chosen, words(_FLOAT_ONE if out.dtype == types.float32 else 1))
         first = _address(context, builder, signature, arguments)
         builder.store(flags, builder.bitcast(first, flags.type.as_pointer()), align=1)
 
@@ -44,7 +43,10 @@ def _prefetch(_: Any, vector: Any, index: Any) -> Any:
         target = builder.bitcast(_address(context, builder, signature, arguments), pointer)
         to_write, keep_near, as_data = word(1), word(3), word(1)
         function = get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [target, to_write, keep_near, as_data])
+        item = context.get_abi_sizeof(context.get_data_type(vector.dtype))
+        for offset in range(0, item, CACHE_LINE):
+            line = builder.gep(target, [word(offset)])
+            builder.call(function, [line, to_write, keep_near, as_data])
 
     return types.void(vector, _INT), emit
 
@@ -74,7 +76,7 @@ def _swap_if(_: Any, vector: Any, index: Any, expected: Any, new: Any) -> Any:
 write_flags: Callable[[NDArray[Any], int, int, int], None]
 write_flags = intrinsic(prefer_literal=True)(_write_flags)
 
-# prefetch(vector, index) starts to fetch memory that will soon be written. It never faults.
+# prefetch(vector, index) starts to fetch an item that will soon be written. It never faults.
 prefetch: Callable[[NDArray[Any], int], None] = intrinsic(_prefetch)
 
 # stream_line(out, start, source) copies the cache line at `start` straight to memory, without first

@@ -16,7 +16,7 @@ from ..fields import (
     STATE_FIELDS,
     STATE_SIZE,
 )
-from .machine import write_flags
+from .machine import CACHE_LINE, prefetch, write_flags
 from .sets import ActionSet, CardSet, count, has, only, rank, suit
 from .state import DRAWN, OVER, State
 
@@ -43,6 +43,17 @@ def counted_from(state: State, observer: int, seat: int) -> int:
 
 
 @inlined
+def prefetch_observation(out: Floats) -> None:
+    for index in range(0, OBSERVATION_SIZE, CACHE_LINE // 4):
+        prefetch(out, index)
+
+
+@inlined
+def write_flag(flag: int, out: Floats, index: int) -> None:
+    write_flags(out, index, 1, flag)
+
+
+@inlined
 def write_choice(chosen: int, out: Floats, start: int) -> None:
     """One of four flags, or none of them for `NONE`."""
     write_flags(out, start, 4, only(chosen + 1) >> 1)
@@ -60,8 +71,8 @@ def write_table(state: State, observer: int, out: Floats) -> None:
     write_cards(only(state.top), out, AT.top_card)
     write_choice(state.suit, out, AT.suit)
     out[AT.dealer + counted_from(state, observer, state.dealer)] = 1
-    out[AT.reversed] = state.direction < 0
-    out[AT.owing] = state.debt > 0
+    write_flag(state.direction < 0, out, AT.reversed)
+    write_flag(state.debt > 0, out, AT.owing)
     out[AT.debt] = share(state.debt, DEBT_SCALE)
     out[AT.stock_size] = share(state.stock_size, CARD_SCALE)
     out[AT.turn] = np.float32(state.turn) / np.float32(state.max_round_turns)
@@ -70,7 +81,7 @@ def write_table(state: State, observer: int, out: Floats) -> None:
         out[AT.overshoot] = overshoot / OVERSHOOT_SCALE
     else:
         out[AT.phase + state.phase] = 1
-        out[AT.spare] = state.skip_pending
+        write_flag(state.skip_pending, out, AT.spare)
         out[AT.mover + counted_from(state, observer, state.mover)] = 1
         out[AT.turn_owner + counted_from(state, observer, state.owner)] = 1
 
@@ -81,8 +92,8 @@ def write_seat(state: State, seat: int, place: int, out: Floats) -> None:
     size = count(state.hands[seat])
     out[AT.seats + place] = 1
     out[AT.hand_sizes + place] = share(size, CARD_SCALE)
-    out[AT.mau + place] = state.calls[seat] == MAU
-    out[AT.mau_mau + place] = state.calls[seat] == MAU_MAU
+    write_flag(state.calls[seat] == MAU, out, AT.mau + place)
+    write_flag(state.calls[seat] == MAU_MAU, out, AT.mau_mau + place)
     score = min(state.scores[seat], state.target_score)
     out[AT.scores + place] = np.float32(score) / np.float32(state.target_score)
     write_flags(out, AT.short_hands + 3 * place, 3, only(size) >> 1)
@@ -94,7 +105,9 @@ def write_seat(state: State, seat: int, place: int, out: Floats) -> None:
 
 @inlined
 def write_observation(state: State, observer: int, out: Floats) -> None:
-    for index in range(AT.suit, OBSERVATION_SIZE):  # The cards before it are written whole.
+    for index in range(AT.suit, AT.held):  # Sets of cards are written whole, and need no clearing.
+        out[index] = 0
+    for index in range(AT.declined_suits, OBSERVATION_SIZE):
         out[index] = 0
     write_table(state, observer, out)
     for seat in range(state.num_players):
@@ -102,7 +115,8 @@ def write_observation(state: State, observer: int, out: Floats) -> None:
     # The only secrets in an observation:
     write_cards(state.hands[observer], out, AT.hand)
     drew = (state.phase == DRAWN) & (state.mover == observer)
-    out[AT.drawn_suit + suit(state.drawn)] = out[AT.drawn_rank + rank(state.drawn)] = drew
+    write_flag(drew, out, AT.drawn_suit + suit(state.drawn))
+    write_flag(drew, out, AT.drawn_rank + rank(state.drawn))
 
 
 @inlined

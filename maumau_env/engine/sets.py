@@ -53,12 +53,12 @@ def count(members: int) -> int:
 
 @inlined
 def nth(members: int, n: int) -> int:
-    """The member that has `n` lower ones, by halving: without a branch, many run at once."""
-    member = 0
-    for step in range(6):
-        further = member + (32 >> step)
-        member = further if count(members & (only(further) - 1)) <= n else member
-    return member
+    """The member that has `n` lower ones."""
+    for dropped in range(3):  # Enough for most sets of actions, and without a branch.
+        members &= members - (n > dropped)
+    for _ in range(3, n):
+        members &= members - 1
+    return count(~members & (members - 1))
 
 
 @inlined

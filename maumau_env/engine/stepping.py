@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..cards import PASS
-from ..compiling import compiled, inlined
+from ..compiling import Direct, compiled, inlined
 from ..fields import OBSERVATION_SIZE
 from .chance import NEXT_MATCH, RANDOM_ACTION, below, derive
+from .kernels import Ints
 from .legal import allows
-from .machine import CACHE_LINE, prefetch, stream_line
+from .machine import CACHE_LINE, stream_line
 from .moves import apply, begin_match, prepare_match
-from .observation import Floats, Mask, write_mask, write_observation
+from .observation import Floats, Mask, prefetch_observation, write_mask, write_observation
 from .recall import Events, copy_events, tell
 from .rewards import pay
 from .sets import count, nth
@@ -26,7 +27,7 @@ class Work(NamedTuple):
     """A batch's arrays. They never move, so that threads can keep them from step to step."""
 
     states: States
-    legal: NDArray[np.int64]  # The states' own, side by side, to be read without the rest.
+    legal: Ints  # The states' own, side by side, to be read without the rest.
     renew: bool
     by_points: bool
     rng: NDArray[np.uint64]  # For random actions: a seed, and how often it has been used.
@@ -42,7 +43,7 @@ class Work(NamedTuple):
 
 
 @compiled
-def show(work: Work, rows: NDArray[np.int64], observe: bool) -> None:
+def show(work: Work, rows: Ints, observe: bool) -> None:
     """Bring the arrays up to date with these rows' states; the observations only if asked."""
     for row in rows:
         show_legal(work, row)
@@ -77,11 +78,11 @@ def follow_seeds(seeds: NDArray[np.uint64]) -> None:
         seeds[row] = derive(seeds[row], NEXT_MATCH, 0)
 
 
-@compiled
+@Direct
 def accept_actions(
-    actions: NDArray[np.int64],
+    actions: Ints,
     active: NDArray[np.bool_],
-    legal: NDArray[np.int64],
+    legal: Ints,
     out: NDArray[np.int8],
 ) -> int:
     """Note the actions of the games that move. Returns the first illegal one's row, or `NONE`."""
@@ -94,10 +95,8 @@ def accept_actions(
     return NONE if first_illegal == len(out) else first_illegal
 
 
-@compiled
-def choose_randomly(
-    legal: NDArray[np.int64], seed: np.uint64, draws: int, actions: NDArray[np.int64]
-) -> None:
+@Direct
+def choose_randomly(legal: Ints, seed: np.uint64, draws: int, actions: Ints) -> None:
     stream = derive(seed, RANDOM_ACTION, draws)
     for row in range(len(legal)):
         action = nth(legal[row], below(derive(stream, RANDOM_ACTION, row), count(legal[row])))
@@ -117,8 +116,7 @@ def step(work: Work, share: int) -> None:
         if work.actions[row] == WAIT:
             continue
         if cached:
-            for index in range(0, OBSERVATION_SIZE, CACHE_LINE // 4):
-                prefetch(observation, index)  # It arrives while the rules are at work.
+            prefetch_observation(observation)  # It arrives while the rules are at work.
         if apply(state, work.actions[row]):
             work.round_winners[row] = state.round_winner
             pay(state, work.by_points, work.rewards[row])

@@ -6,13 +6,25 @@ import pickle
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.stats import chisquare
 
-from maumau_env import CATCH, DRAW, PASS, Batch, Game, IllegalAction, Rules
+from maumau_env import (
+    CATCH,
+    DRAW,
+    PASS,
+    STATE_FIELDS,
+    Batch,
+    Dispatcher,
+    Game,
+    IllegalAction,
+    Rules,
+)
 from refereed import deal, each_clone, each_house, finish, table
 
 SHORT = Rules(num_players=3, target_score=40, hand_size=2, max_round_turns=12)
@@ -126,6 +138,42 @@ def test_threads_that_really_share_the_work_agree_with_one_and_name_the_first_il
     assert np.array_equal(one.states(), many.states())
 
 
+def quarrel(*movers):
+    """Each thread makes its move again and again, until one of them has been refused."""
+
+    def keep_moving(move):
+        for _ in range(10_000):
+            if refusals:
+                return
+            try:
+                with suppress(IllegalAction):  # The other thread has moved since the choice.
+                    move()
+            except RuntimeError as error:
+                refusals.append(str(error))
+
+    refusals = []
+    with ThreadPoolExecutor(len(movers)) as pool:
+        list(pool.map(keep_moving, movers))
+    return refusals
+
+
+@pytest.mark.parametrize("other", ["step", "restart", "place", "loop"])
+def test_a_second_thread_is_refused_and_no_card_is_lost(other):
+    batch, game = Batch(num_games=20_000, seed=0), Game()
+    loop = Dispatcher(batch)
+    moves = {
+        "step": lambda: batch.step(batch.random_actions()),
+        "restart": lambda: batch.restart([0]),
+        "place": lambda: batch.place(0, game),
+        "loop": lambda: loop.play(batch.random_actions()),
+    }
+    assert "Another thread is stepping this Batch" in quarrel(moves["step"], moves[other])[0]
+    states = run(batch, 2).states() > 0
+    places = ("hand", "other_hands", "discard", "stock")
+    cards = np.hstack([states[:, STATE_FIELDS[name]] for name in places])
+    assert (cards.reshape(len(batch), -1, 32).sum(axis=1) == 1).all()
+
+
 def test_the_threads_end_with_their_batch():
     before = set(threading.enumerate())
     batch = run(Batch(SHORT, 33, seed=4, threads=3), 5)
@@ -197,6 +245,11 @@ def test_random_actions_are_uniform_and_new_at_every_call():
     pairs = np.unique(41 * first + second, return_counts=True)[1]
     assert len(pairs) == 16
     assert chisquare(pairs).pvalue > 0.001
+
+
+def test_random_actions_follow_the_seed_as_in_the_first_release():
+    assert Batch(None, 8, seed=0).random_actions().tolist() == [18, 25, 36, 36, 2, 20, 31, 14]
+    assert Batch(None, 8, seed=7).random_actions().tolist() == [36, 16, 17, 23, 12, 24, 28, 36]
 
 
 def test_game_is_a_copy_with_an_empty_history():

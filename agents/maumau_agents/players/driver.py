@@ -12,6 +12,7 @@ from maumau_env import Skip
 from .bots import reseed
 from .player import acts_in_place
 from .protocol import Agent, Floats, Ints, Masks, Uniforms
+from .simple import GreedyPlayer, RandomPlayer
 
 
 class Driver:
@@ -26,6 +27,7 @@ class Driver:
         self.remembers = hasattr(agent, "initial_state")
         self.watches = self.remembers and hasattr(agent, "watch")
         self._in_place = acts_in_place(agent)
+        self.hand_only = self._in_place and type(agent) in (GreedyPlayer, RandomPlayer)
         self.history = history_of(agent)
         self.skip: Skip = (
             "routine" if self._in_place and hasattr(agent, "plays_routine") else "forced"

@@ -5,7 +5,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from maumau_env import NUM_ACTIONS, OBSERVATION_SIZE
+from maumau_env import NUM_ACTIONS, OBSERVATION_SIZE, compiled
 
 Floats: TypeAlias = NDArray[np.float32]
 Masks: TypeAlias = NDArray[np.int8]
@@ -29,10 +29,18 @@ def checked_rows(observations: ArrayLike, action_masks: ArrayLike) -> tuple[Floa
         raise ValueError(
             f"action_masks must have shape ({len(seen)}, {NUM_ACTIONS}), not {masks.shape}."
         )
-    if not np.isfinite(seen).all():
+    if _any_not_finite(seen.ravel()):
         row, index = np.argwhere(~np.isfinite(seen))[0]
         raise ValueError(f"observations[{row}, {index}] is {seen[row, index]}, not finite.")
     return seen, masks
+
+
+@compiled
+def _any_not_finite(values: Floats) -> int:
+    found = np.int32(0)  # As narrow as the values, so that eight are tested at once.
+    for index in range(len(values)):
+        found = np.int32(found | (not abs(values[index]) < np.float32(np.inf)))
+    return int(found)
 
 
 def _plain(values: ArrayLike, dtype: type[np.generic]) -> NDArray[Any]:

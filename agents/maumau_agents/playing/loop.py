@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from maumau_env import CALLER, Batch, Dispatcher, Question, as_seed
 
-from ..players.bots import is_agent
+from ..players.bots import is_agent, tell_rules
 from ..players.driver import Driver, history_of
 from ..players.loading import AgentLike, make_agent
 from ..players.protocol import Ints
@@ -49,17 +49,18 @@ class PlayLoop(Dispatcher):
         if not is_agent(agent):
             agent = make_agent(agent, batch.rules, derive_seed(self._seed, "loop agent", index))
         if not hasattr(agent, "watches"):  # A driver, or a stand-in for one, is taken as it is.
+            tell_rules(agent, batch.rules)
             agent = Driver(agent, len(batch), batch.rules.num_players)
         if agent.history > batch.history:
             raise ValueError(f"Agent {index} needs a Batch with history={agent.history} or more.")
-        self.appoint(index, agent.skip)
+        self.appoint(index, agent.skip, getattr(agent, "hand_only", False))
         self.drivers[index : index + 1] = [agent]
         self.stepwise |= agent.watches
 
     def seat(self, rows: ArrayLike, seating: ArrayLike | None = None) -> None:
         super().seat(rows, seating)
         indices = np.asarray(rows, np.int64)
-        seated = self.seating[indices]
+        seated = self.seating.take(indices, axis=0)
         for index, driver in enumerate(self.drivers):
             driver.reset(indices, seated == index)
 

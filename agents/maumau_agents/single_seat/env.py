@@ -10,7 +10,7 @@ from gymnasium.error import ResetNeeded
 from maumau_env import Game, Renderer, as_seed
 
 from ..players.protocol import Masks
-from .episodes import Episodes, one_of
+from .episodes import Episodes, by_row
 
 
 class RowView:
@@ -47,7 +47,7 @@ class RowView:
     def _show(self) -> tuple[Any, dict[str, Any]]:
         self._episodes.refresh_window()
         seen = self._episodes.observe(np.array([self._row]))
-        return one_of(seen, 0), {"action_mask": self.action_masks()}
+        return by_row(seen)[0], {"action_mask": self.action_masks()}
 
 
 class SingleSeatEnv(RowView, gymnasium.Env[Any, Any]):
@@ -78,9 +78,6 @@ class SingleSeatEnv(RowView, gymnasium.Env[Any, Any]):
         if terminated:
             info.update(*episodes.endings(episodes.rows))
         return observation, reward, terminated, truncated, info
-
-
-MauMauEnv = SingleSeatEnv
 
 
 def seed_env(env: Any, episodes: Episodes, seed: int | None) -> None:

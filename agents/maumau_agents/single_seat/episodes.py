@@ -128,12 +128,13 @@ class Episodes:
         """The learner's rewards since its last action. An episode that is over ignores its own."""
         self._require_rest()
         moves = _as_actions(actions, len(self.rows))
-        known = (moves >= 0) & (moves < NUM_ACTIONS)
-        legal = known & (self.batch.action_masks[self.rows, moves * known] != 0)
-        offenders = np.flatnonzero(self._loop.waiting & ~legal)
+        allowed = self.batch.action_masks.take(self.rows * NUM_ACTIONS + moves, mode="clip")
+        illegal = (moves < 0) | (moves >= NUM_ACTIONS) | (allowed == 0)
+        offenders = np.flatnonzero(self._loop.waiting & illegal)
         if len(offenders):
             self._forfeit(offenders, moves)
-        rewards: Floats = self._play(self._loop.step, moves).rewards[self.rows, self.seats]
+        paid: Floats = self._play(self._loop.step, moves).rewards
+        rewards = paid.take(self.rows * self.rules.num_players + self.seats)
         rewards[offenders] += self._penalty
         self.lengths += 1
         self.truncated = self.lengths == self._limit
@@ -172,10 +173,10 @@ class Episodes:
             return seen
         return {"observation": seen, "history": self.batch.recall(seats, self.history, rows)}
 
-    def masks(self, rows: list[int] | slice = slice(None)) -> Masks:
+    def masks(self, rows: Ints | list[int] | slice = slice(None)) -> Masks:
         self._require_rest()
         masks = self.batch.action_masks[rows].copy()
-        masks[self.terminated[rows]] = _ONLY_PASS
+        masks[self.terminated[rows].nonzero()] = _ONLY_PASS
         return masks
 
     def won(self, rows: Ints) -> Flags:
@@ -183,11 +184,10 @@ class Episodes:
 
     def endings(self, rows: Ints) -> list[dict[str, Any]]:
         """What `info` says of each of these episodes once it has terminated."""
+        facts = self.terminated[rows], self.forfeited[rows], self.won(rows)
         return [
-            {"won": won, **({"illegal_action": True} if self.forfeited[row] else {})}
-            if self.terminated[row]
-            else {}
-            for row, won in zip(rows.tolist(), self.won(rows).tolist(), strict=True)
+            {"won": won, "illegal_action": True} if forfeited else {"won": won} if over else {}
+            for over, forfeited, won in np.transpose(facts).tolist()
         ]
 
     def render(self) -> list[Any]:
@@ -203,10 +203,10 @@ class Episodes:
 OPTIONS = (*list(signature(Episodes).parameters)[2:-1], "preset", *RULE_FIELDS)
 
 
-def one_of(observations: Any, index: int) -> Any:
-    if isinstance(observations, dict):
-        return {key: part[index] for key, part in observations.items()}
-    return observations[index]
+def by_row(seen: Any) -> list[Any]:
+    if isinstance(seen, dict):
+        return [dict(zip(seen, row, strict=True)) for row in zip(*seen.values(), strict=True)]
+    return list(seen)
 
 
 def _optional(name: str, value: Any, low: int, high: int) -> int | None:

@@ -10,9 +10,9 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from maumau_env import as_seed
 
-from ..players.protocol import Masks
+from ..players.protocol import Ints, Masks
 from .env import RowView
-from .episodes import OPTIONS, Episodes, one_of
+from .episodes import OPTIONS, Episodes, by_row
 
 
 class MauMauVecEnv(VecEnv):
@@ -51,14 +51,12 @@ class MauMauVecEnv(VecEnv):
         self._returns += rewards
         dones = episodes.terminated | episodes.truncated
         rows = np.flatnonzero(dones)
-        endings, last = episodes.endings(rows), episodes.observe(rows)
-        for index, row in enumerate(rows.tolist()):
-            endings[index] |= self._summary(row, one_of(last, index))
+        endings = self._endings(rows)
         self._returns[rows] = 0
         episodes.deal(rows)
         infos = self._infos()
-        for row, ending in zip(rows.tolist(), endings, strict=True):
-            self.reset_infos[row] = {"action_mask": infos[row]["action_mask"].copy()}
+        for row, ending, mask in zip(rows.tolist(), endings, episodes.masks(rows), strict=True):
+            self.reset_infos[row] = {"action_mask": mask}
             infos[row].update(ending)
         episodes.refresh_window()
         return episodes.observe(), rewards, dones, infos
@@ -69,16 +67,14 @@ class MauMauVecEnv(VecEnv):
     def _infos(self) -> list[dict[str, Any]]:
         return [{"action_mask": mask} for mask in self._episodes.masks()]
 
-    def _summary(self, row: int, observation: Any) -> dict[str, Any]:
-        return {
-            "terminal_observation": observation,
-            "TimeLimit.truncated": not self._episodes.terminated[row],
-            "episode": {
-                "r": self._returns.item(row),
-                "l": self._episodes.lengths.item(row),
-                "t": time.time() - self._started,
-            },
-        }
+    def _endings(self, rows: Ints) -> list[dict[str, Any]]:
+        episodes, seconds = self._episodes, time.time() - self._started
+        infos, last = episodes.endings(rows), by_row(episodes.observe(rows))
+        returns, lengths = self._returns[rows].tolist(), episodes.lengths[rows].tolist()
+        for info, observation, total, length in zip(infos, last, returns, lengths, strict=True):
+            info["TimeLimit.truncated"], info["terminal_observation"] = not info, observation
+            info["episode"] = {"r": total, "l": length, "t": seconds}
+        return infos
 
     def get_images(self) -> list[Any]:
         return self._episodes.render()
