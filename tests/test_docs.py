@@ -78,6 +78,16 @@ def wait_for(port):
         time.sleep(0.1)
 
 
+def visit_table(words, folder):
+    """`maumau play --browser` runs until it is stopped."""
+    command = [sys.executable, "-m", "maumau_agents", *words[1:], "--no-open", "--port", "0"]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as job:
+        try:
+            assert "http://127.0.0.1:" in job.stdout.readline(), shlex.join(words)
+        finally:
+            job.terminate()
+
+
 def run_lines(lines, folder):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         free_port = str(probe.getsockname()[1])
@@ -89,6 +99,8 @@ def run_lines(lines, folder):
             elif words[0] == "dask":
                 servers.enter_context(serving(words, folder))
                 wait_for(int(free_port))
+            elif "--browser" in words:
+                visit_table(words, folder)
             elif not HEAVY.match(line):
                 run(words, folder)
 

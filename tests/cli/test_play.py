@@ -8,13 +8,24 @@ from pathlib import Path
 
 import pytest
 
-from maumau_agents import make_agent
+from maumau_agents.analysis.guide import Guide
 from maumau_agents.cli import main
-from maumau_env import DRAW, PASS, Game, Record, Rules, action_name, load_records, parse_action
+from maumau_env import (
+    DRAW,
+    PASS,
+    PRESETS,
+    Game,
+    Record,
+    Rules,
+    action_name,
+    load_records,
+    parse_action,
+)
 from staged import STORED_RECORD
 
 SEED = 987654321
 CARD = r"\b(?:[789JQKA]|10)[CDHS]\b"
+EVERY_MOVE = "".join(f"{action_name(action)}\n" for action in range(41))
 COLOUR = r"\x1b\[[\d;?]*[a-z]"
 
 
@@ -117,8 +128,7 @@ def test_end_of_input_ctrl_c_and_a_closed_terminal_save_the_match(terminal, key,
 
 
 def test_a_seeded_match_goes_as_it_was_released(play):
-    every_move = "".join(f"{action_name(action)}\n" for action in range(41))
-    play("greedy random champion-v1 --seed 7 --save pin", every_move * 30)
+    play("greedy random champion-v1 --seed 7 --save pin", EVERY_MOVE * 30)
     moves = Record.load("pin").moves
     assert (len(moves), zlib.crc32(bytes(moves))) == (223, 294614712)
 
@@ -145,11 +155,38 @@ def test_an_illegal_move_is_explained(play):
     assert "AS is not in the hand.\n" in printed
 
 
-def test_the_hint_is_the_champions_move(play):
-    game = Record.load(start_with("AH", "8C", "9S")).game()
-    champion = make_agent("champion", game.rules, seed=0)
-    (action,) = champion.act(game.observe(0)[None], game.action_mask(0)[None])
-    assert f"would choose {action_name(action)}." in play("random --resume start.maumau", "HINT\n")
+def test_the_hint_gives_each_moves_chance(play):
+    game = Record.load(start_with("AH", "8H", "9S")).game()
+    advice = Guide(None, game.rules, seed=0).advise(game.observe(0), game.action_mask(0))
+    printed = play("random --resume start.maumau", "HINT\n")
+    listed = re.findall(r"^  (\w+) +(\d+%)", printed, re.MULTILINE)
+    assert listed == [(action_name(move), f"{each:.0%}") for move, each in advice.chances.items()]
+    assert {move for move, _ in listed} == {"AH", "8H", "DRAW"}
+
+
+def test_help_follows_the_rules_in_force(play):
+    standard, prsi = play("greedy --players 3", "help\n"), play("greedy --preset prsi", "help\n")
+    assert Rules(num_players=3).describe() in standard
+    assert Rules.preset("prsi").describe() in prsi
+    for words in ("reverses", "mau mau", "catch"):
+        assert words in standard
+        assert words not in prsi
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_every_preset_can_be_played_to_its_end(play, preset):
+    typed = "hint\n" + EVERY_MOVE * 200
+    printed = play(f"greedy --preset {preset} --rule target_score=1 --seed 3 --save a", typed)
+    assert "won the match!" in printed
+    assert Record.load("a").rules == Rules.preset(preset, target_score=1)
+
+
+def test_another_turn_is_not_told_as_a_skip(play):
+    printed = play(
+        f"greedy --resume {start_with('AH', '8H', '9C', '7C', again_rank='A')}", "ah\n8h\n"
+    )
+    assert "you played AH and had another turn" in printed
+    assert "you played 8H; greedy missed a turn" in printed
 
 
 def test_a_silent_person_is_caught(play):
@@ -231,6 +268,11 @@ def test_a_broken_bot_is_named_and_the_match_is_saved(play, answer, message):
         ("--save .", "is a folder"),
         ("--resume over.maumau", "is over"),
         ("--resume foreign.maumau --seed 1", "takes the rules and the seed from the record"),
+        ("--resume foreign.maumau --preset prsi", "takes the rules and the seed from the record"),
+        ("--port 8000", "go with --browser"),
+        ("--browser --port 70000", "from 0 to 65535"),
+        ("gredy --browser", "Did you mean greedy?"),
+        ("--browser --resume foreign.maumau", "Name the opponents again"),
         ("--resume foreign.maumau", "Name the opponents again"),
     ],
 )

@@ -12,10 +12,12 @@ const clamp = (low, value, high) => Math.max(low, Math.min(value, high));
 const order = (card) => 8 * SUIT_ORDER.indexOf(card.at(-1)) + RANK_ORDER.indexOf(card[0]);
 const counted = (number, thing) => `${number} ${thing}${number === 1 ? "" : "s"}`;
 
-/** Places for a hand around (x, y): a fan, or rows if a card would show less than `least`. */
-function spread(count, { x, y, room, size, least, most, upwards }) {
-  const fitting = Math.max(1, Math.floor((room - size) / (least * size)) + 1);
-  const rows = clamp(1, Math.ceil(count / fitting), 3);
+/** Places for a hand around (x, y): a fan, or rows if a card would show under `least` pixels. */
+function spread(count, { x, y, room, size: whole, least, most, upwards }) {
+  const rowsOf = (width) => Math.ceil(count / Math.max(1, Math.floor((room - width) / least) + 1));
+  const size = rowsOf(whole) > 1 ? 0.8 * whole : whole;
+  const rows = clamp(1, rowsOf(size), 3);
+  if (upwards) y += ((whole - size) * TALL) / 2;
   const perRow = Math.ceil(count / rows);
   const step = Math.min(most * size, (room - size) / Math.max(perRow - 1, 1));
   return Array.from({ length: count }, (_, index) => {
@@ -36,9 +38,9 @@ function plan(width, height, seats) {
     plate: { x: width / 2, y: height - PLATE / 2 - 2 },
     x: width / 2,
     y: height - PLATE - (size * TALL) / 2 - 8,
-    room: Math.min(width - 28, 9 * size),
+    room: Math.min(width - 40, 9 * size),
     size,
-    least: Math.max(0.3, 31 / size), // Wide enough for a finger.
+    least: Math.max(0.3 * size, 31), // Wide enough for a finger.
     most: 0.8,
     upwards: true,
   };
@@ -48,7 +50,8 @@ function plan(width, height, seats) {
     const top = wide && seats === 4 && index !== 1 ? height * 0.2 : 10;
     const y = top + PLATE + (small * TALL) / 2 + 4;
     const room = Math.min(column - 18, 7 * small);
-    return { plate: { x, y: top + PLATE / 2 }, x, y, room, size: small, least: 0.3, most: 0.5 };
+    const plate = { x, y: top + PLATE / 2 };
+    return { plate, x, y, room, size: small, least: 0.3 * small, most: 0.5 };
   });
   const between = (10 + PLATE + small * TALL + front.y - (size * TALL) / 2) / 2;
   const y = between - (wide ? 0 : size * 0.2);
@@ -74,6 +77,7 @@ export class Felt {
   #root;
   #onChoose;
   #scene = null;
+  #size = "";
   #marks = {};
   #places = new Map(); // By a card's name, or by seat and index for one that lies face down.
   #glides = [];
@@ -82,11 +86,9 @@ export class Felt {
   constructor(root, onChoose = null) {
     [this.#root, this.#onChoose] = [root, onChoose];
     root.classList.add("felt");
-    let size = `${root.clientWidth} ${root.clientHeight}`;
     new ResizeObserver(() => {
-      const former = size;
-      size = `${root.clientWidth} ${root.clientHeight}`;
-      if (this.#scene && size !== former) this.show(this.#scene, { ...this.#marks, glide: 0 });
+      const resized = this.#scene && this.#size !== `${root.clientWidth} ${root.clientHeight}`;
+      if (resized) this.show(this.#scene, { ...this.#marks, glide: 0 });
     }).observe(root);
   }
 
@@ -100,8 +102,9 @@ export class Felt {
     const layout = plan(root.clientWidth, root.clientHeight, scene.players.length);
     const seats = scene.players.length;
     const spotOf = (seat) => layout.seats[(seat - scene.seat + seats) % seats];
-    const dealt = before && (before.round !== scene.round || scene.move === 0) && before !== scene;
+    const dealt = before !== scene && scene.action === null;
 
+    this.#size = `${root.clientWidth} ${root.clientHeight}`;
     [this.#scene, this.#marks, this.#places, this.#glides] = [scene, marks, new Map(), []];
     const lay = (element, key, place, origin) => {
       this.#places.set(key, place);
@@ -112,6 +115,7 @@ export class Felt {
       return element;
     };
     const source = { ...spotOf(scene.by ?? scene.dealer), angle: -30 };
+    root.classList.toggle("changed", before !== scene);
     root.replaceChildren(
       ...this.#middle(scene, layout, lay, source),
       ...scene.players.map((_, seat) => this.#seat(scene, seat, spotOf(seat), layout, lay)),
@@ -195,7 +199,7 @@ export class Felt {
     const { name, score, size, hand, call } = scene.players[seat];
     const inFront = seat === scene.seat;
     const names = hand?.toSorted((one, other) => order(one) - order(other));
-    const places = spread(size, hand ? spot : { ...spot, least: 0.05, most: 0.3 });
+    const places = spread(size, hand ? spot : { ...spot, least: 2, most: 0.3 });
     const origin = scene.result && !inFront ? { ...spot, angle: 0 } : layout.stock;
     const cards = places.map((place, index) => {
       if (!names) return lay(make("div", "card", cardBack()), `${seat}/${index}`, place, origin);
@@ -212,11 +216,17 @@ export class Felt {
     if (scene.dealer === seat) plate.append(labelled(make("i", "dealer", "D"), "dealer"));
 
     const shouts = scene.by === seat && SHOUTS.includes(scene.action);
-    const words = shouts ? spoken(scene.action) : scene.missed === seat ? "Skipped" : call;
+    const held = scene.result?.held[seat];
+    let words = held ? counted(held, "point") : call;
+    if (scene.missed === seat) words = "Skipped";
+    if (shouts) words = spoken(scene.action);
     const group = make("div", inFront ? "seat front" : "seat", plate, ...cards);
     group.classList.toggle("crowded", places.some((place) => place.crowded));
-    if (words) {
-      const mouth = { x: spot.x, y: spot.y + spot.size * (inFront ? -1 : 0.75) };
+    const inTheWay = inFront && this.#marks.legal;
+    if (words && !inTheWay) {
+      const { y, size: width } = places.at(inFront ? 0 : -1) ?? spot;
+      const edge = (width * TALL) / 2;
+      const mouth = { x: spot.x, y: inFront ? y - edge - 19 : y + edge + 8 };
       group.append(pin(make("div", shouts ? "bubble fresh" : "bubble", words), mouth));
     }
     return labelled(group, name, "group");

@@ -50,7 +50,7 @@ class Narrator:
         elif action == CATCH:
             deed = f"caught {self.names[owner]}, who took {self._cards_taken(owner, taken)}"
         elif action == PASS:
-            deed = _PASSES.get(before.phase, "passed")
+            deed = "missed a turn" if before.skip_pending else _PASSES.get(before.phase, "passed")
         elif action in _CALLS:
             deed = f"called {_CALLS[action]}"
         else:
@@ -63,9 +63,10 @@ class Narrator:
     def _change_of_order(self, before: View, after: View) -> str:
         if after.direction != before.direction:
             return "; play changed direction"
-        due = ((before.turn_owner or 0) + after.direction) % len(self.names)
-        skipped = after.turn > before.turn and after.turn_owner != due
-        return f"; {self.names[due]} missed a turn" if skipped else ""
+        if (missed := missed_seat(before, after)) is not None:
+            return f"; {self.names[missed]} missed a turn"
+        again = after.turn > before.turn and after.turn_owner == before.turn_owner
+        return " and had another turn" if again else ""
 
     def _cards_taken(self, taker: int, cards: set[int]) -> str:
         if cards and self.seat in (None, taker):
@@ -81,6 +82,13 @@ class Narrator:
         lines += [f"{name} still held {_spell(hand)}" for name, hand, _ in seats if hand]
         lines.append("Scores: " + ", ".join(f"{name} {score}" for name, _, score in seats))
         return [*lines, f"{winner} won the match!"] if game.is_over else lines
+
+
+def missed_seat(before: View, after: View) -> int | None:
+    """The seat that the step between these views passed over."""
+    due = ((before.turn_owner or 0) + after.direction) % after.rules.num_players
+    passed_over = after.turn > before.turn and after.turn_owner != due
+    return due if passed_over and after.rules.power_of(after.top_card) != "again" else None
 
 
 def first_seats_view(game: Game) -> View:

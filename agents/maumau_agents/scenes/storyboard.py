@@ -3,9 +3,9 @@
 from collections.abc import Container, Iterable
 from typing import Any
 
-from maumau_env import DRAW, NUM_CARDS, WISH_C, Record, action_name
+from maumau_env import DRAW, NUM_CARDS, PASS, WISH_C, Record, action_name
 
-from .narration import Narrator, call_words, first_seats_view
+from .narration import Narrator, call_words, first_seats_view, missed_seat
 
 Scene = dict[str, Any]
 
@@ -21,13 +21,18 @@ class Storyboard:
         self._narrator = Narrator(players, None if open_hands else seat)
         self._seat, self._open_hands = seat, open_hands
         self._wish: str | None = None
+        self._public = first_seats_view(self.game)
         self.scene = self._deal()
 
     def step(self, action: int) -> list[Scene]:
         """Take the action. If it ends a round, the hands are laid open before the next deal."""
-        game, before = self.game, self.scene
+        game, before = self.game, self._public
         story, *round_end = self._narrator.step(game, action)
-        deed = {"by": before["mover"], "action": action_name(action), "story": story}
+        self._public = first_seats_view(game)
+        missed = None if round_end else missed_seat(before, self._public)
+        if action == PASS and before.skip_pending:
+            missed = before.mover
+        deed = {"by": before.mover, "action": action_name(action), "story": story, "missed": missed}
         if action < NUM_CARDS or round_end:
             self._wish = None
         elif WISH_C <= action < DRAW:
@@ -44,10 +49,10 @@ class Storyboard:
     def _deal(self) -> Scene:
         dealer = self._narrator.names[self.game.dealer]
         story = f"{dealer} dealt, and turned up {action_name(self.game.discard[-1])}"
-        return self._position() | {"by": None, "action": None, "story": story}
+        return self._position() | {"by": None, "action": None, "story": story, "missed": None}
 
     def _position(self) -> Scene:
-        game, public = self.game, first_seats_view(self.game)
+        game, public = self.game, self._public
         players = [
             {
                 "name": self._narrator.names[seat],
@@ -94,7 +99,7 @@ class Storyboard:
             "result": {
                 "winner": result.winner,
                 "points": result.points,
-                "blocked": result.blocked,
+                "held": [sum(map(game.rules.points_of, hand)) for hand in result.hands],
                 "ends_match": game.is_over,
                 "story": lines,
             },

@@ -65,6 +65,8 @@ class Screen:
             notes.append(f"\nAfter you: {names[seen.direction]}")
         if seen.debt:
             notes.append(f"\nYou owe {count_cards(seen.debt)}.", "bold red")
+        elif seen.skip_pending:
+            notes.append("\nYou are about to be skipped.", "bold red")
         elif seen.suit != suit_of(seen.top_card):
             notes.append(f"\nThe wish is {SUIT_NAMES[seen.suit]}.", "bold yellow")
         pile = Table.grid(padding=(0, 2))
@@ -73,7 +75,8 @@ class Screen:
             self._card(card, "bold green" if card in seen.legal_actions else "dim")
             for card in seen.hand
         ]
-        heading = f"Round {round_number}, match to {seen.rules.target_score}"
+        target = seen.rules.target_score
+        heading = f"Round {round_number}, match to {target}" if target > 1 else "One round"
         width = min(self._console.width, _AMPLE_WIDTH)
         self._console.print()
         self._console.print(Rule(heading, align="left", style="dim"), facts, pile, width=width)

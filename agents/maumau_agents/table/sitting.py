@@ -2,29 +2,43 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
-from maumau_env import PASS, Batch, IllegalAction, Record, View
+from maumau_env import DRAW, PASS, Batch, IllegalAction, Record, View
 
+from ..analysis.guide import Advice, Guide
 from ..players.bot_code import describe
 from ..players.driver import Driver
-from ..players.loading import make_agent
+from ..players.loading import make_agent, recipe_for
 from ..players.protocol import Ints
 from ..playing import CALLER, PlayLoop, history_needed
 from ..scenes import Storyboard
-from ..scenes.narration import first_seats_view
+from ..scenes.narration import count_cards, first_seats_view
 from ..seeds import derive_seed
 
 PERSON = "you"
 
 
-class Sitting:
-    """Goes on from wherever `start` ends."""
+class OpponentFailed(ValueError):
+    def __init__(self, name: str, words: str) -> None:
+        super().__init__(f"{name} {words}.")
+        self.name = name
 
-    def __init__(self, start: Record, opponents: Sequence[str]) -> None:
-        self.rules, self.opponents = start.rules, tuple(opponents)
-        self._start = start
-        self._board = Storyboard(self._record([]), seat=0)
+
+def label_of(agent: str) -> str:
+    """What the record calls an opponent."""
+    return recipe_for(agent).name
+
+
+class Sitting:
+    """Goes on from wherever `start` ends. The scenes call the opponents by their `titles`."""
+
+    def __init__(self, start: Record, opponents: Sequence[str], titles: Sequence[str] = ()) -> None:
+        self.rules, self.seed, self.opponents = start.rules, start.seed, tuple(opponents)
+        self._start, self._labels = start, (PERSON, *map(label_of, opponents))
+        self._board = Storyboard(self._record([], [PERSON, *(titles or self._labels[1:])]), seat=0)
+        self.names = [player["name"] for player in self._board.scene["players"]]
         self.scenes = [self._board.scene]
         drivers = [_Opponent(name, start, seat) for seat, name in enumerate(opponents, 1)]
         batch = Batch.from_games([start.game(0)], history=history_needed(drivers))
@@ -37,6 +51,33 @@ class Sitting:
     def seen(self) -> View:
         return first_seats_view(self._board.game)
 
+    @property
+    def is_over(self) -> bool:
+        return self._board.game.is_over
+
+    @cached_property
+    def guide(self) -> Guide:
+        """Its seed is not the match's, so a hint tells nothing of the deal."""
+        return Guide(None, self.rules, seed=0)
+
+    def question(self) -> str:
+        """What the person is asked."""
+        seen = self.seen
+        if seen.phase == "catch":
+            offender = self.scenes[-1]["players"][seen.turn_owner]
+            call = "Mau" if offender["size"] else "Mau Mau"
+            return f"{offender['name']} did not call {call}!"
+        if seen.phase == "drawn":
+            return "Play it or keep it" if PASS in seen.legal_actions else "It fits, so play it"
+        if seen.phase != "turn":
+            return "One card left" if seen.phase == "call" else "Wish a suit"
+        if seen.debt:
+            way_out = "" if seen.legal_actions == (DRAW,) else ", unless you play a 7"
+            return f"You owe {count_cards(seen.debt)}{way_out}"
+        if seen.skip_pending:
+            return "Pass the skip on, or miss a turn"
+        return "No card fits" if seen.legal_actions == (DRAW,) else "Your move"
+
     def advance(self) -> bool:
         """Make one move that needs no person: an opponent's, or a pass that is the only move."""
         if self.seen.legal_actions == (PASS,):
@@ -45,23 +86,34 @@ class Sitting:
         try:
             return self._loop.advance()
         except IllegalAction as error:
-            name = self.opponents[self._board.game.current_player - 1]
-            raise ValueError(f"{name} broke the rules: {error.reason}.") from None
+            name = self._labels[self._board.game.current_player]
+            raise OpponentFailed(name, f"broke the rules: {error.reason}") from None
 
     def play(self, action: int) -> None:
         """The person's move. An `IllegalAction` changes nothing."""
+        if self.seen.mover != 0:
+            raise ValueError("It is not your move.")
         self._loop.play([action])
 
-    def hint(self) -> int:
-        game, champion = self._board.game, make_agent("champion", self.rules, 0)
-        return int(champion.act(game.observe(0)[None], game.action_mask(0)[None])[0])
+    def why_not(self, action: int) -> str:
+        """Why the person may not do this now; empty if they may."""
+        try:
+            self._board.game.copy().step(action)
+        except IllegalAction as error:
+            return f"{error.reason}."
+        return ""
 
-    def record(self) -> Record:
+    def hint(self) -> Advice:
+        """Each legal move's chance to win the match, from what the person knows."""
+        game = self._board.game
+        return self.guide.advise(game.observe(0), game.action_mask(0))
+
+    def record(self, players: Sequence[str] = ()) -> Record:
         """The moves so far. Unlike `Record.from_game`, this holds if Ctrl-C cut a step in two."""
-        return self._record(self._board.game.history)
+        return self._record(self._board.game.history, players or self._labels)
 
-    def _record(self, moves: list[int]) -> Record:
-        start, players = self._start, (PERSON, *self.opponents)
+    def _record(self, moves: list[int], players: Sequence[str]) -> Record:
+        start = self._start
         return Record(start.rules, start.seed, moves, start.dealer, start.deck, players)
 
     def _follow(self, rows: Ints, movers: Ints, actions: Ints) -> None:
@@ -74,7 +126,7 @@ class _Opponent(Driver):
     def __init__(self, name: str, start: Record, seat: int) -> None:
         agent = make_agent(name, start.rules, derive_seed(start.seed, "table agent", seat))
         super().__init__(agent, 1, start.rules.num_players)
-        self.name, self.skip = name, "nothing"
+        self.name, self.skip = label_of(name), "nothing"
 
     def act(self, *question: Any, **more: Any) -> Ints:
         with self._blamed():
@@ -88,5 +140,7 @@ class _Opponent(Driver):
     def _blamed(self) -> Iterator[None]:
         try:
             yield
-        except Exception as error:
-            raise ValueError(f"{self.name} failed. {describe(error)}.") from error
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # Such as `SystemExit`.
+            raise OpponentFailed(self.name, f"failed. {describe(error)}") from error

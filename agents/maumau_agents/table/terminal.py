@@ -3,29 +3,30 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from maumau_env import DRAW, SUIT_NAMES, WISH_C, IllegalAction, View, action_name, parse_action
+from maumau_env import (
+    DRAW,
+    SUIT_NAMES,
+    WISH_C,
+    IllegalAction,
+    Rules,
+    View,
+    action_name,
+    parse_action,
+)
 
 from .screen import Screen
 from .sitting import Sitting
 
-HELP = """\
-Follow the suit or the rank of the pile, and be the first with no cards.
-A 7 makes the next player draw two, an 8 skips, a 9 reverses, a Jack wishes.
-  7c, 10d, qh, js  play that card of clubs, diamonds, hearts or spades
-  draw, pass       or d, p; Enter alone takes a move that is the only one
-  mau, mau mau     or m, mm: call your last card; "mau mau" is for a Jack
-  catch            or c: point out a missed call
-  hint             ask the champion
+_CARDS = "  7c, 10d, qh, js  play that card of clubs, diamonds, hearts or spades"
+_DRAW = "  draw, pass       or d, p; Enter alone takes a move that is the only one"
+_WISH = "  hearts, h        and so on: wish a suit"
+_CALLS = """\
+  mau, mau mau     or m, mm: call your last card
+  catch            or c: point out a missed call"""
+_COMMANDS = """\
+  hint             see each move's chance to win the match
   table            show the table again
   quit             save the match and leave"""
-
-_QUESTIONS = {
-    "turn": "Your move",
-    "drawn": "Play it or keep it",
-    "call": "One card left",
-    "catch": "A call was missed",
-    "wish": "Wish a suit",
-}
 
 
 class Terminal:
@@ -36,7 +37,7 @@ class Terminal:
     def play(self) -> None:
         """Until the match is over, or the person leaves."""
         with suppress(EOFError):
-            while self._sitting.seen.phase != "over":
+            while not self._sitting.is_over:
                 if not self._sitting.advance():
                     self._ask(self._sitting.seen)
                 self._tell()
@@ -52,18 +53,18 @@ class Terminal:
     def _ask(self, seen: View) -> None:
         """Until the person has made a legal move."""
         screen, legal = self._screen, seen.legal_actions
+        question = self._sitting.question().rstrip("!")
         if seen.phase in ("turn", "wish") or not self._table_shown:
             self._show_table()
         while True:
-            screen.say(f"{_QUESTIONS[seen.phase]}: {_choices(legal)}", "bold", symbols=False)
+            screen.say(f"{question}: {_choices(legal)}", "bold", symbols=False)
             typed = screen.ask().lower()
             if typed in ("quit", "exit", "q"):
                 raise EOFError
             if typed in ("help", "?"):
-                screen.say(HELP)
+                screen.say(_help(seen.rules))
             elif typed == "hint":
-                hint = _choices([self._sitting.hint()])
-                screen.say(f"The champion would choose {hint}.", symbols=False)
+                self._show_hint()
             elif typed == "table":
                 self._show_table()
             elif (typed or len(legal) == 1) and self._moves(typed, legal):
@@ -82,10 +83,24 @@ class Terminal:
             return False
         return True
 
+    def _show_hint(self) -> None:
+        advice, guide = self._sitting.hint(), self._sitting.guide.name
+        lines = [f"Your chance to win the match, if all play on as {guide} would:"]
+        for action, chance in advice.chances.items():
+            verdict = "" if action in advice.clearly_worse else "about as good"
+            verdict = "best" if action == advice.best else verdict
+            lines.append(f"  {_choices([action]):<9}{chance:>4.0%}  {verdict}".rstrip())
+        self._screen.say("\n".join(lines), symbols=False)
+
     def _show_table(self) -> None:
-        scene, self._table_shown = self._sitting.scenes[-1], True
-        names = [player["name"] for player in scene["players"]]
-        self._screen.show_table(self._sitting.seen, names, scene["round"])
+        sitting, self._table_shown = self._sitting, True
+        self._screen.show_table(sitting.seen, sitting.names, sitting.scenes[-1]["round"])
+
+
+def _help(rules: Rules) -> str:
+    wish = [_WISH] if rules.wild_rank in rules.ranks else []
+    calls = [_CALLS] if rules.mau_calls and not rules.auto_calls else []
+    return "\n".join([rules.describe(), _CARDS, _DRAW, *wish, *calls, _COMMANDS])
 
 
 def _choices(actions: Sequence[int]) -> str:

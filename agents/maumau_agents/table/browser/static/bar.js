@@ -1,0 +1,53 @@
+// The bar under the table: what has happened, what is asked, and the buttons that answer.
+
+import { make, spokenText, withChips } from "./cards.js";
+import { $, capital } from "./page.js";
+
+let byKeyboard = false;
+
+/** For screen readers, which read each addition out. */
+export function announce(words) {
+  $("spoken").append(make("p", "", spokenText(words)));
+  if ($("spoken").children.length > 20) $("spoken").firstChild.remove();
+}
+
+export function tell(words) {
+  $("caption").replaceChildren(...withChips(capital(words)));
+  announce(words);
+}
+
+/** A button that `key` presses too. */
+export function button(content, press, { classes = "", key = "" } = {}) {
+  const made = make("button", `button ${classes}`, ...[content].flat());
+  if (key) {
+    made.setAttribute("aria-keyshortcuts", key);
+    made.append(Object.assign(make("kbd", "", key), { ariaHidden: "true" }));
+  }
+  return Object.assign(made, { onclick: press });
+}
+
+export function offer(question, buttons = [], urgent = false) {
+  $("question").replaceChildren(...withChips(capital(question)));
+  $("choices").replaceChildren(...buttons);
+  $("bar").classList.toggle("urgent", urgent);
+  if (question) announce(question);
+  if (byKeyboard && !document.querySelector(":popover-open")) choices()[0]?.focus();
+}
+
+const choices = () => [...document.querySelectorAll("#felt .front .legal, #choices button")];
+
+addEventListener("pointerdown", () => (byKeyboard = false));
+addEventListener("keydown", (event) => {
+  byKeyboard = true;
+  const elsewhere = $("match").hidden || document.querySelector(":popover-open");
+  if (elsewhere || event.ctrlKey || event.metaKey || event.altKey) return;
+  const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  if (step) {
+    const all = choices();
+    const now = all.indexOf(document.activeElement);
+    all.at(now < 0 ? 0 : (now + step) % all.length)?.focus();
+  } else if (!event.repeat) {
+    const key = event.key.toUpperCase();
+    choices().find((each) => each.getAttribute("aria-keyshortcuts") === key)?.click();
+  }
+});
