@@ -1,20 +1,17 @@
 """`review_bot`: what a bot's habits cost it, over many matches against the guide."""
 
 import json
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import islice
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from maumau_env import (
-    Rules,
-    RulesLike,
-    as_rules,
-    iter_records,
-)
+from maumau_env import Rules, RulesLike, as_rules, in_range, iter_records
 
-from ..evaluation import checked_matches, evaluate
+from ..evaluation import Evaluation, evaluate
+from ..evaluation.playing.entrants import Agents
 from ..evaluation.statistics.intervals import Interval
 from ..interrupts import interruptible
 from ..players.loading import AgentLike
@@ -24,7 +21,7 @@ from ..reports.sheets import Column, Report, Sheet
 from ..reports.spreadsheet import to_csv
 from ..scenes import scenes
 from ..seeds import derive_seed
-from .guide import GuideLike, as_guide
+from .guide import Guide, GuideLike, as_guide
 from .habits import Example, Habit, Tally
 from .pages import in_points, page
 
@@ -104,28 +101,44 @@ def review_bot(
     """Play the bot against the guide, and sum by kind what its own ways cost it.
 
     `bot` is any agent, or a mapping from its label to it. `options` are those of `evaluate`.
+    An interrupt carries the review of the matches so far as its `results`.
     """
-    if checked_matches(matches) > MAX_MATCHES:
-        raise ValueError(f"A review takes at most {MAX_MATCHES:,} matches, not {matches:,}.")
-    guide = as_guide(guide, as_rules(rules), seed)
+    in_range("matches", matches, 1, MAX_MATCHES)
     bots = bot if isinstance(bot, Mapping) else [bot]
     if len(bots) != 1:
         raise ValueError(f"A review is of one bot, not of {len(bots)}.")
+    guide = as_guide(guide, as_rules(rules), seed)
     with TemporaryDirectory() as folder:
-        deals = derive_seed(guide.seed, "matches")
         options |= {"progress": progress is True, "save_matches": folder}
-        played = evaluate(bots, {"guide": guide.agent}, guide.rules, matches, deals, **options)
-        (result,) = played
-        tally = Tally(guide, result.agent)
-        with progress_meter(progress, result.matches, "matches reviewed") as show:
-            records = iter_records(folder)
-            while some := list(islice(records, MATCHES_AT_ONCE)):
-                tally.add(some)
-                show(tally.matches)
+        played = _play(bots, guide, matches, options)
+        tally, records = Tally(guide, played[0].agent), iter_records(folder)
+        try:
+            with progress_meter(progress, played[0].matches, "matches reviewed") as show:
+                while some := list(islice(records, MATCHES_AT_ONCE)):
+                    tally.add(some)
+                    show(tally.matches)
+        except KeyboardInterrupt as interrupt:
+            if tally.matches:
+                vars(interrupt)["results"] = _summed(guide, played, tally)
+            raise
+    return _summed(guide, played, tally)
+
+
+def _play(bots: Agents, guide: Guide, matches: int, options: dict[str, Any]) -> Evaluation:
+    against, seed = {f"{guide.name} (guide)": guide.agent}, derive_seed(guide.seed, "matches")
+    with warnings.catch_warnings():  # The matches are ours alone, and no data set.
+        warnings.filterwarnings("ignore", ".* repeat another move for move")
+        return evaluate(bots, against, guide.rules, matches, seed, **options)
+
+
+def _summed(guide: Guide, played: Evaluation, tally: Tally) -> BotReview:
+    (result,), cautions = played, list(played.report().cautions)
+    if tally.matches < result.matches:
+        cautions.append(f"Interrupted: the costs are those of {tally.matches:,} matches only.")
     return BotReview(
         *(result.agent, guide.name, guide.rules, guide.seed),
         *(result.matches, result.win_rate, result.ci95),
         *tally.per_match(tally.costs),
         tally.habits(),
-        list(played.report().cautions),
+        cautions,
     )

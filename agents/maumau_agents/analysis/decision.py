@@ -5,7 +5,7 @@ from typing import Any
 
 from maumau_env import Game, action_name, view
 
-from .guide import SAMPLES, Guide
+from .guide import Guide
 from .kinds import kind_of
 
 GRADES = {"blunder": 0.05, "mistake": 0.02, "inaccuracy": 0.005}  # The least that each costs.
@@ -20,6 +20,7 @@ class Decision:
     action: int
     chances: dict[int, float]  # To win the match, for every legal action, the best first.
     round_chances: dict[int, float]  # Those to win this round.
+    samples: int  # The sampled games, in each of which every legal action was tried.
     guide_action: int
     loss: float  # The best chance minus the played one's.
     loss_error: float  # Its standard error.
@@ -51,7 +52,7 @@ def _by_name(chances: dict[int, float]) -> dict[str, float]:
     return {action_name(action): chance for action, chance in chances.items()}
 
 
-def judge(guide: Guide, game: Game, action: int, samples: int = SAMPLES) -> Decision:
+def judge(guide: Guide, game: Game, action: int, samples: int | None = None) -> Decision:
     """The mover is about to take this action."""
     seen, mask = game.observe(game.current_player), game.action_mask(game.current_player)
     advice = guide.advise(seen, mask, samples)
@@ -64,6 +65,7 @@ def judge(guide: Guide, game: Game, action: int, samples: int = SAMPLES) -> Deci
         action=action,
         chances=chances,
         round_chances=advice.round_chances,
+        samples=advice.samples,
         guide_action=advice.guide_action,
         loss=loss,
         loss_error=advice.lead(advice.best, action)[1],

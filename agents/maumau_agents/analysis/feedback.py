@@ -7,10 +7,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from maumau_env import (
-    RulesLike,
-    write_atomically,
-)
+from maumau_env import RulesLike, write_atomically
 
 from ..interrupts import interruptible
 from ..players.loading import AgentLike

@@ -7,13 +7,13 @@ sampled games, the guide plays every seat to the end of the round, and the score
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from maumau_env import (
+    CARD_SCALE,
     NUM_ACTIONS,
     NUM_CARDS,
     OBSERVATION_FIELDS,
@@ -23,20 +23,25 @@ from maumau_env import (
     RulesLike,
     as_rules,
     as_seed,
+    in_range,
 )
 
 from ..players import bot_code
 from ..players.driver import Driver, is_agents_fault
 from ..players.loading import AgentLike, recipe_for
 from ..players.lookahead import belief_weights
-from ..players.network import shipped_network
+from ..players.network import NetworkPlayer, shipped_network
 from ..players.protocol import Floats, Ints, Masks, checked_rows
 from ..playing import PlayLoop, history_needed
 from ..seeds import derive_seed
 from .equity import Chances, MatchEquity
+from .noise import student
 
-SAMPLES, MAX_SAMPLES = 400, 20_000  # Sampled games for a position.
-ROUNDS = 2048  # Those that the guide plays against itself, to learn how rounds end.
+MIN_SAMPLES, MAX_SAMPLES = 16, 10_000  # Sampled games for a position.
+# The choices that a guide makes for one position, for each seat. Rules of thumb are that quick.
+EFFORT, EFFORT_BY_RULE = 4500, 24_000
+ROUNDS, SLOW_ROUNDS = 2048, 512  # The guide plays them against itself, to show how rounds end.
+GAMES_AT_ONCE = 4096
 FALSE_ALARMS = 0.005  # How often noise alone may make a best move look clearly worse.
 DECLINED = 0.2  # The weight left to a suit on which a seat drew.
 
@@ -54,6 +59,10 @@ class Advice:
         return {action: float(each.mean()) for action, each in self.outcomes.items()}
 
     @property
+    def samples(self) -> int:
+        return len(self.outcomes[self.best])
+
+    @property
     def best(self) -> int:
         return next(iter(self.outcomes))
 
@@ -63,7 +72,7 @@ class Advice:
 
         The best of several noisy figures flatters itself, so the bar rises with their number.
         """
-        bar = NormalDist().inv_cdf(1 - FALSE_ALARMS / max(len(self.outcomes) - 1, 1))
+        bar = student(1 - FALSE_ALARMS / max(len(self.outcomes) - 1, 1), self.samples - 1)
         leads = {action: self.lead(self.best, action) for action in self.outcomes}
         return frozenset(action for action, (lead, error) in leads.items() if lead > bar * error)
 
@@ -83,10 +92,12 @@ class Guide:
         self.name = recipe.full_name if recipe.builtin else recipe.name
         self._player = recipe.make(self.rules, derive_seed(self.seed, "guide"))
         self._history = history_needed([self._player])
-        self.equity = self._learn_equity()
+        by_rule = recipe.builtin and not isinstance(self._player, NetworkPlayer)
+        self._effort = self.rules.num_players * (EFFORT_BY_RULE if by_rule else EFFORT)
+        self.equity = self._learn_equity(ROUNDS if recipe.quick else SLOW_ROUNDS)
 
     def advise(
-        self, observation: ArrayLike, action_mask: ArrayLike, samples: int = SAMPLES
+        self, observation: ArrayLike, action_mask: ArrayLike, samples: int | None = None
     ) -> Advice:
         """The answer depends on this position and the guide's seed, and on nothing else."""
         seen, masks = checked_rows(np.asarray(observation)[None], np.asarray(action_mask)[None])
@@ -94,9 +105,8 @@ class Guide:
         if not len(legal):
             raise ValueError("This seat is not to move, so there is no move to judge.")
         seed = derive_seed(self.seed, "position", seen.tobytes().hex())
-        (outcomes,), (wins,) = self._try_out(
-            seen, masks, legal[None], checked_samples(samples), seed
-        )
+        samples = checked_samples(samples) or self._affordable(seen[0], len(legal))
+        (outcomes,), (wins,) = self._try_out(seen, masks, legal[None], samples, seed)
         (own,) = self.choose(seen, masks, seed).tolist()
         order = np.lexsort((legal != own, -outcomes.mean(axis=1)))
         return Advice(
@@ -117,8 +127,18 @@ class Guide:
 
     def leads(self, seen: Floats, masks: Masks, pairs: Ints, samples: int, seed: int) -> Chances:
         """In each position, how much better the first of its two moves is than the second."""
-        chances = self._try_out(seen, masks, pairs, samples, seed)[0].mean(axis=2)
-        return np.asarray(chances[:, 0] - chances[:, 1])
+        leads, step = np.empty(len(seen)), -(-GAMES_AT_ONCE // (2 * samples))
+        for first in range(0, len(seen), step):
+            rows, key = slice(first, first + step), derive_seed(seed, "leads", first)
+            outcomes, _ = self._try_out(seen[rows], masks[rows], pairs[rows], samples, key)
+            leads[rows] = (outcomes[:, 0] - outcomes[:, 1]).mean(axis=1)
+        return leads
+
+    def _affordable(self, seen: Floats, moves: int) -> int:
+        """Samples that take about equally long anywhere, though a hoard of cards lengthens a round
+        and multiplies the moves."""
+        choices_left = 8 + round(CARD_SCALE * seen[OBSERVATION_FIELDS["hand_sizes"]].sum())
+        return max(2 * MIN_SAMPLES, self._effort // (moves * int(choices_left)))
 
     def _try_out(
         self, seen: Floats, masks: Masks, moves: Ints, samples: int, seed: int
@@ -135,9 +155,9 @@ class Guide:
         wins = games.scores[:, 0] > before[:, 0]
         return self.equity(games.scores, _dealers(games)).reshape(shape), wins.reshape(shape)
 
-    def _learn_equity(self) -> MatchEquity:
+    def _learn_equity(self, rounds: int) -> MatchEquity:
         seed = derive_seed(self.seed, "rounds")
-        games = Batch(self.rules, ROUNDS, seed, renew=False, history=self._history)
+        games = Batch(self.rules, rounds, seed, renew=False, history=self._history)
         dealers = _dealers(games)
         self._finish_round(games, seed)
         places = (games.scores.argmax(axis=1) - dealers) % self.rules.num_players
@@ -183,12 +203,8 @@ def default_guide(rules: Rules) -> str:
     return "champion-v1" if _suits_champion(rules) else "expert-v2"
 
 
-def checked_samples(samples: int) -> int:
-    if isinstance(samples, bool) or not hasattr(samples, "__index__"):
-        raise TypeError(f"samples must be an integer, not {samples!r}.")
-    if not 16 <= samples <= MAX_SAMPLES:
-        raise ValueError(f"samples must be from 16 to {MAX_SAMPLES:,}, not {samples:,}.")
-    return int(samples)
+def checked_samples(samples: int | None) -> int | None:
+    return None if samples is None else in_range("samples", samples, MIN_SAMPLES, MAX_SAMPLES)
 
 
 def _suits_champion(rules: Rules) -> bool:

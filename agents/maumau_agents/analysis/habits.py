@@ -14,20 +14,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maumau_env import (
-    Record,
-    records_to_arrays,
-    view,
-)
+from maumau_env import Record, records_to_arrays, view
 
-from ..evaluation.statistics.intervals import Interval, Z
+from ..evaluation.statistics.intervals import Interval
 from ..seeds import derive_seed
 from .decision import Decision, judge
-from .equity import Chances
 from .guide import Guide
 from .kinds import kind_of
+from .noise import mean_interval
 
-SAMPLES = 12  # For each differing move.
+SAMPLES = 8  # For each differing move.
 SHOWN = 10  # The habits that get an example.
 CANDIDATES, CANDIDATE_SAMPLES = 8, 48  # An example is the costliest of these, on a second look.
 
@@ -69,7 +65,7 @@ class Tally:
         self._worst: dict[str, list[_Departure]] = defaultdict(list)
 
     def add(self, records: Sequence[Record]) -> None:
-        for kind, departure in self._departures(records):
+        for kind, departure in list(self._departures(records)):  # All of them count, or none.
             self._counts[kind] += 1
             self.costs[kind][departure.record.seed] += departure.cost
             self._worst[kind] = nlargest(CANDIDATES, [*self._worst[kind], departure], itemgetter(0))
@@ -103,7 +99,7 @@ class Tally:
         """The cost of these kinds together. The unit of its interval is the deal."""
         by_deal = [sum(self.costs[kind].get(deal, 0) for kind in kinds) for deal in self._deals]
         costs = np.array(by_deal) * len(self._deals) / self.matches
-        return float(costs.mean()), _interval(costs)
+        return float(costs.mean()), mean_interval(costs)
 
     def habits(self) -> list[Habit]:
         costs = {kind: self.per_match([kind]) for kind in self.costs}
@@ -130,13 +126,3 @@ class Tally:
         return Example(
             candidates[worst].record, seat, judge(self._guide, game, int(pairs[worst, 1]))
         )
-
-
-def _interval(costs: Chances) -> Interval:
-    """Student's interval of a mean, with the first two corrections to the normal quantile."""
-    freedom = len(costs) - 1
-    if not freedom:
-        return -1, 1
-    quantile = Z + (Z**3 + Z) / (4 * freedom) + (5 * Z**5 + 16 * Z**3 + 3 * Z) / (96 * freedom**2)
-    margin = quantile * costs.std(ddof=1) / np.sqrt(len(costs))
-    return float(costs.mean() - margin), float(costs.mean() + margin)

@@ -17,7 +17,7 @@ from ..reports.sheets import Column, Report, Sheet
 from ..reports.spreadsheet import to_csv
 from ..scenes import scenes
 from .decision import GRADES, Decision, judge
-from .guide import SAMPLES, Guide, GuideLike, as_guide, checked_samples
+from .guide import Guide, GuideLike, as_guide, checked_samples
 from .pages import in_points, page, signed_points
 
 JSON_VERSION = 1
@@ -44,7 +44,7 @@ class Review:
     seat: int
     guide: str
     seed: int
-    samples: int
+    samples: int | None  # As asked for. Each decision has its own number.
     start: float  # The chance before the first deal.
     decisions: list[Decision] = field(repr=False)
     rounds: list[Round] = field(repr=False)
@@ -139,14 +139,17 @@ class Review:
                 *(asdict(each) | {"outcome": self._outcome(each)} for each in self.rounds),
                 total | {"skill": self.skill, "luck": self.luck},
             ],
-            "Skill is measured against the guide's own moves. Luck is the rest.",
+            "Skill is what the moves gained over the guide's own. Luck is the rest.",
         )
         headline = (
             f"{self._name(self.seat)} in seat {self.seat}, with {self.guide} as the guide. "
             "Costs are percentage points of the chance to win the match"
         )
         forfeits = [f"{self._name(seat)} forfeited: {why}" for seat, why in self.record.forfeits]
-        return Report(f"Review for {self._name(self.seat)}", headline, [moves, rounds], forfeits)
+        seats = range(self.record.rules.num_players)
+        others = dict.fromkeys(self._name(seat) for seat in seats if seat != self.seat)
+        title = f"Review: {self._name(self.seat)} against {', '.join(others)}"
+        return Report(title, headline, [moves, rounds], forfeits)
 
     def _name(self, seat: int) -> str:
         return self.record.players[seat] if self.record.players else f"player_{seat}"
@@ -164,21 +167,21 @@ def review(
     guide: GuideLike = None,
     seed: int | None = 0,
     *,
-    samples: int = SAMPLES,
+    samples: int | None = None,
     progress: Progress = False,
 ) -> Review:
     """Give each move of `seat`, and each alternative, its chance to win the match.
 
     The chances rest on what the seat knew then, and assume that `guide`, which may be any agent,
-    plays on in every seat. `samples` games are played out for each move.
+    plays on in every seat. Each move is tried in `samples` sampled games; by default, in as many
+    as fit a fixed amount of work for each position.
     """
     if not isinstance(record, Record):
         raise TypeError(f"record must be a Record, not {record!r:.80}. Record.load reads a file.")
     record.game(0).observe(seat)  # It refuses a seat that is not at the table.
     seat, samples = operator.index(seat), checked_samples(samples)
-    guide, decisions = as_guide(guide, record.rules, seed), []
     with progress_meter(progress, len(record.moves), "moves") as show:
-        game = record.game(0)
+        guide, game, decisions = as_guide(guide, record.rules, seed), record.game(0), []
         for action in record.moves:
             if game.current_player == seat and len(game.legal_actions()) > 1:
                 decisions.append(judge(guide, game, action, samples))

@@ -7,7 +7,6 @@ from pathlib import Path
 from maumau_env import Record
 
 from ..analysis.bot_review import MATCHES, BotReview, review_bot
-from ..analysis.guide import SAMPLES
 from ..analysis.review import Review, review
 from ..players.names import builtin_name
 from . import measuring
@@ -30,7 +29,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seat", type=int, metavar="N", help="whose moves (default: yours, or else 0)")
     add("--match", type=int, metavar="N", help="which match of several, from 0")
     add(
-        "--samples", type=int, metavar="N", help=f"sampled games for each move (default: {SAMPLES})"
+        "--samples",
+        type=int,
+        metavar="N",
+        help="sampled games for each move (default: fewer, the larger the hands)",
     )
     for_a_bot = parser.add_argument_group("for a bot")
     for_a_bot.add_argument(
@@ -42,7 +44,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     measuring.check_outputs(arguments)
-    result = _review_match(arguments) if _is_record(arguments) else _review_bot(arguments)
+    try:
+        result = _review_match(arguments) if _is_record(arguments) else _review_bot(arguments)
+    except KeyboardInterrupt as interrupt:
+        if isinstance(so_far := getattr(interrupt, "results", None), BotReview):
+            measuring.publish(so_far, arguments)
+        raise
     measuring.publish(result, arguments)
 
 
@@ -59,8 +66,12 @@ def _is_record(arguments: argparse.Namespace) -> bool:
 
 
 def _review_match(arguments: argparse.Namespace) -> Review:
-    if arguments.matches is not None or typed_rules(arguments):
-        raise ValueError("--matches and the rules are for a bot. A record has its own rules.")
+    if typed_rules(arguments):
+        raise ValueError(
+            "A record has its own rules. --preset, --players and --rule are for a bot."
+        )
+    if (arguments.matches, arguments.move_seconds) != (None, None):
+        raise ValueError("--matches and --move-seconds are for a bot, not for a record.")
     try:
         record = Record.load(arguments.subject, arguments.match or 0)
         players = record.players or ()
@@ -69,8 +80,8 @@ def _review_match(arguments: argparse.Namespace) -> Review:
         record.game(0).observe(seat)
     except IndexError as error:
         raise ValueError(error) from None
-    samples = SAMPLES if arguments.samples is None else arguments.samples
-    return review(record, seat, arguments.guide, arguments.seed, samples=samples, progress=True)
+    given = record, seat, arguments.guide, arguments.seed
+    return review(*given, samples=arguments.samples, progress=True)
 
 
 def _review_bot(arguments: argparse.Namespace) -> BotReview:
