@@ -6,6 +6,7 @@ as `review` judges each. Intervals are of 95%.
 
 import argparse
 import tempfile
+import warnings
 
 import numpy as np
 
@@ -59,6 +60,7 @@ def main():
     parser.add_argument("--choices", type=int, default=4, help="judged for each match, on average")
     parser.add_argument("--seed", type=int, default=2026)
     arguments = parser.parse_args()
+    warnings.filterwarnings("ignore", ".* repeat another move for move")
     guide = Guide(arguments.guide, Rules.preset(arguments.preset, num_players=arguments.players))
     sizes = arguments.matches, arguments.matches * arguments.choices, arguments.seed
     *promises, own = judged(guide, guide.agent, *sizes)

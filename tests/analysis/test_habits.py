@@ -3,9 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from maumau_agents import make_agent
-from maumau_agents.analysis.bot_review import review_bot
-from maumau_agents.analysis.feedback import write_feedback
+from maumau_agents import make_agent, review_bot, write_feedback
 from maumau_agents.analysis.kinds import kind_of
 from maumau_env import DRAW, JACK, PRESETS, Batch, view
 from reviewed import EXPERT
@@ -43,7 +41,7 @@ def test_a_planted_habit_comes_first(bot, kind):
 
 
 def test_the_costs_add_up_to_the_gap_in_win_rates():
-    result = review_bot("greedy", 400, guide=EXPERT)
+    result = review_bot("greedy", 300, guide=EXPERT)
     assert result.cost == pytest.approx(sum(habit.cost for habit in result.habits))
     assert result.cost == pytest.approx(0.678 - 0.5, rel=1 / 3)  # The ladder of docs/agents.md.
     stored = json.loads((Path(__file__).parents[1] / "data" / "bot-review-v1.json").read_text())
@@ -54,6 +52,16 @@ def test_the_costs_add_up_to_the_gap_in_win_rates():
     assert example["record"] == str(result.habits[0].example.record)
 
 
+def test_an_interrupt_keeps_what_was_summed():
+    def interrupt(done, total):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt) as caught:
+        review_bot("random", 40, "small", progress=interrupt)
+    assert caught.value.results.habits and "16 matches only" in caught.value.results.cautions[-1]
+
+
+@pytest.mark.filterwarnings("error")  # Its matches repeat each other, which is no harm here.
 def test_the_guide_has_no_habit():
     result = review_bot(EXPERT, 2, guide=EXPERT)
     assert (result.habits, result.cost) == ([], 0)

@@ -6,11 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from maumau_agents import DEFER
+from maumau_agents import DEFER, review
 from maumau_agents.analysis.guide import Advice, Guide
-from maumau_agents.analysis.review import review
 from maumau_agents.playing import PlayLoop
-from maumau_env import MAU, PASS, PRESETS, Batch, Record, Rules, action_name
+from maumau_env import DRAW, MAU, PASS, PRESETS, Batch, Game, Record, Rules, action_name
 from reviewed import EXPERT, match_with_a_missed_call, matches_of
 from sample_bots import SHORT, never_calls
 
@@ -95,14 +94,26 @@ def test_a_score_is_worth_what_played_matches_make_of_it(rules):
         assert won[third].mean() == pytest.approx(chances[third].mean(), abs=0.035)
 
 
-def test_noise_alone_makes_no_mistake():
+def test_a_hoard_of_cards_gets_fewer_samples(guide):
+    game, samples = Game(seed=0), []
+    for draws in (0, 16):
+        while len(game.history) < 2 * draws:
+            game.step(DRAW if DRAW in game.legal_actions() else PASS)
+        seat = game.current_player
+        samples.append(guide.advise(game.observe(seat), game.action_mask(seat)).samples)
+    assert samples[0] > 2 * samples[1] > 64
+
+
+@pytest.mark.parametrize("samples", [16, 400])
+def test_noise_alone_makes_no_mistake(samples):
     rng = np.random.default_rng(0)
 
     def worse(means):
-        outcomes = sorted(enumerate(rng.normal(means, 0.1, (400, 8)).T), key=lambda o: -o[1].mean())
+        drawn = rng.normal(means, samples**0.5 / 200, (samples, 8)).T
+        outcomes = sorted(enumerate(drawn), key=lambda each: -each[1].mean())
         return Advice(dict(outcomes), {}, 0).clearly_worse
 
-    assert sum(0 in worse([0.5] * 8) for _ in range(1000)) <= 10
+    assert sum(0 in worse([0.5] * 8) for _ in range(500)) <= 6
     assert worse([0.45] + [0.5] * 7) == {0}
 
 

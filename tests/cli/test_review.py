@@ -7,10 +7,15 @@ from reviewed import EXPERT, match_with_a_missed_call
 from sample_bots import never_calls, write_bot
 
 
+@pytest.fixture(scope="module")
+def record():
+    return match_with_a_missed_call([EXPERT, never_calls], ["\x1b[31mAnna", "you"])
+
+
 @pytest.fixture(autouse=True)
-def saved(tmp_path, monkeypatch):
+def saved(record, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    match_with_a_missed_call([EXPERT, never_calls], ["\x1b[31mAnna", "you"]).save("game.txt")
+    record.save("game.txt")
 
 
 def test_a_match_is_reviewed_from_your_seat(tmp_path, capsys):
@@ -21,6 +26,12 @@ def test_a_match_is_reviewed_from_your_seat(tmp_path, capsys):
     assert (written["seat"], written["guide"]) == (1, EXPERT)
     assert EXPERT in (tmp_path / "r.html").read_text(encoding="utf-8")
     assert len((tmp_path / "r.csv").read_text().splitlines()) == 1 + len(written["decisions"])
+
+
+def test_a_users_bot_may_guide(tmp_path, capsys):
+    bot = write_bot(tmp_path / "bot.py", "pass")
+    assert main(["review", "game.txt", "--guide", f"mine={bot}", "--samples", "16"]) == 0
+    assert "with mine as the guide" in capsys.readouterr().out
 
 
 def test_a_bot_is_reviewed_under_the_rules_given(tmp_path, capsys):
@@ -37,6 +48,7 @@ def test_a_bot_is_reviewed_under_the_rules_given(tmp_path, capsys):
         ("game.txt --seat 2", "seat"),
         ("game.txt --match 1", "from 0 to 0"),
         ("game.txt --players 3", "its own rules"),
+        ("game.txt --matches 3", "for a bot"),
         ("game.txt --guide nobody", "Unknown agent"),
         ("game.txt --samples 0", "samples"),
         ("game.txt --report .", "folder"),

@@ -133,7 +133,7 @@ class Review:
             [
                 *(Column("number", str, "round"), Column("outcome")),
                 *(Column("before", chance), Column("after", chance)),
-                *(Column("skill", signed_points), Column("luck", signed_points)),
+                *(Column(key, signed_points, shade=float) for key in ("skill", "luck")),
             ],
             [
                 *(asdict(each) | {"outcome": self._outcome(each)} for each in self.rounds),

@@ -23,16 +23,18 @@ function storyOf(scene) {
 
 function verdictOf(decision) {
   const { action, grade, kind, loss, loss_error: error } = decision;
-  const title = grade ?? (loss ? "good move" : "best move");
-  const head = make("div", "", chip(action), " ", make("b", `grade ${grade ?? "good"}`, title));
+  const doubtful = loss >= 0.02; // A mistake's size, were it clear of the noise.
+  const title = grade ?? (doubtful ? "unclear" : loss ? "good move" : "best move");
+  const tone = grade ?? (doubtful ? "unclear" : "good");
+  const head = make("div", "", chip(action), " ", make("b", `grade ${tone}`, title));
   const cost = `${points(loss)} ± ${points(1.96 * error)} points`;
   const slight = decision.clearly_worse.includes(action) ? "hardly matters" : "may be noise";
   const words = grade
-    ? [`It ${kind}. `, chip(bestOf(decision)), ` was better, by ${cost}.`]
+    ? [chip(bestOf(decision)), ` was better, by ${cost}.`]
     : loss
       ? [chip(bestOf(decision)), ` leads by ${cost}, which ${slight}.`]
       : ["No other move did better."];
-  return make("div", `verdict ${grade ?? "good"}`, head, make("p", "", ...words));
+  return make("div", `verdict ${tone}`, head, make("p", "", ...words), make("p", "kind", kind ?? ""));
 }
 
 function choiceOf(decision) {
@@ -44,12 +46,14 @@ function choiceOf(decision) {
     return make(
       "li",
       move === decision.action ? "played" : "",
-      make("span", "", chip(move)),
-      make("span", "track", bar, make("small", "", tags.filter(Boolean).join(" · "))),
+      make("span", "", chip(move), make("small", "", tags.filter(Boolean).join(", "))),
+      make("span", "track", bar),
       make("b", "", percent(chance)),
       make("small", "", percent(decision.round_chances[move], 0)),
     );
   });
   const titles = ["move", "chance to win the", "match", "round"].map((title) => make("small", "", title));
-  return [verdictOf(decision), make("ol", "moves", make("li", "titles", ...titles), ...rows)];
+  const list = make("ol", "moves", make("li", "titles", ...titles), ...rows);
+  list.title = `Each was tried in the same ${decision.samples} sampled deals.`;
+  return [verdictOf(decision), list];
 }

@@ -3,6 +3,7 @@
 const byId = (id) => document.getElementById(id);
 const felt = new Felt(byId("felt"));
 const graph = new Graph(byId("graph"), (move) => show(indexOf(move)));
+const moves = new MoveList(byId("moves"), show);
 const openHands = byId("open").firstElementChild;
 const mistakes = data.decisions.filter((each) => each.grade).sort((a, b) => b.loss - a.loss);
 let shown = 0;
@@ -28,6 +29,7 @@ function show(index) {
   felt.show(scene, { ...marksFor(decision), glide: index === shown + 1 ? 260 : 0 });
   shown = index;
   graph.point(scene.move);
+  moves.point(index, choices);
   byId("choice").replaceChildren(...storyOf(scene), ...(decision ? choiceOf(decision) : []));
   if (byId("again")) {
     byId("again").hidden = !decision;
