@@ -58,7 +58,7 @@ def test_an_interrupt_keeps_what_was_summed():
 
     with pytest.raises(KeyboardInterrupt) as caught:
         review_bot("random", 40, "small", progress=interrupt)
-    assert caught.value.results.habits and "16 matches only" in caught.value.results.cautions[-1]
+    assert caught.value.results.habits and "16 matches only" in caught.value.results.to_html()
 
 
 @pytest.mark.filterwarnings("error")  # Its matches repeat each other, which is no harm here.

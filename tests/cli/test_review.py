@@ -48,7 +48,7 @@ def test_a_bot_is_reviewed_under_the_rules_given(tmp_path, capsys):
         ("game.txt --seat 2", "seat"),
         ("game.txt --match 1", "from 0 to 0"),
         ("game.txt --players 3", "its own rules"),
-        ("game.txt --matches 3", "for a bot"),
+        ("game.maumau --matches 3", "for a bot"),
         ("game.txt --guide nobody", "Unknown agent"),
         ("game.txt --samples 0", "samples"),
         ("game.txt --report .", "folder"),

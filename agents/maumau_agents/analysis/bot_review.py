@@ -42,7 +42,7 @@ class BotReview:
     cost: float  # Of all habits together.
     cost_ci95: Interval
     habits: list[Habit]  # The costliest first.
-    cautions: list[str]
+    cautions: dict[str, str]  # Each with its details, such as the moves before a forfeit.
 
     def to_dict(self) -> dict[str, Any]:
         habits = [vars(each) | {"example": _plain(each.example)} for each in self.habits]
@@ -78,7 +78,8 @@ class BotReview:
         ]
         note = "For each match. Costs are percentage points of the chance to win it."
         sheet = Sheet("Habits", columns, [vars(each) for each in self.habits], note)
-        return Report(f"The habits of {self.bot}", headline, [sheet], self.cautions)
+        title = f"The habits of {self.bot}"
+        return Report(title, headline, [sheet], list(self.cautions), details=self.cautions)
 
 
 def _plain(example: Example | None) -> dict[str, Any] | None:
@@ -132,9 +133,10 @@ def _play(bots: Agents, guide: Guide, matches: int, options: dict[str, Any]) -> 
 
 
 def _summed(guide: Guide, played: Evaluation, tally: Tally) -> BotReview:
-    (result,), cautions = played, list(played.report().cautions)
+    (result,), report = played, played.report()
+    cautions = {each: report.details.get(each, "") for each in report.cautions}
     if tally.matches < result.matches:
-        cautions.append(f"Interrupted: the costs are those of {tally.matches:,} matches only.")
+        cautions[f"Interrupted: the costs are those of {tally.matches:,} matches only."] = ""
     return BotReview(
         *(result.agent, guide.name, guide.rules, guide.seed),
         *(result.matches, result.win_rate, result.ci95),
