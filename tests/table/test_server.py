@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -274,16 +275,24 @@ def test_a_port_in_use(serve):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGTERM")
-def test_the_command_prints_its_address_and_stops_cleanly(tmp_path):
-    words = [sys.executable, "-m", "maumau_agents", "play", "--browser", "--no-open", "--port", "0"]
+def test_the_command_prints_its_address_and_stops_though_a_bot_never_answers(tmp_path):
+    bot = "import time\ndef play(view):\n    print('thinking', flush=True)\n    time.sleep(9999)"
+    (tmp_path / "bot.py").write_text(bot)
+    staged(tmp_path / "start")
+    words = "-m maumau_agents play bot.py --resume start --save m --browser --no-open --port 0"
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(words, cwd=tmp_path, **pipes) as job:
+    with subprocess.Popen([sys.executable, *words.split()], cwd=tmp_path, **pipes) as job:
         try:
-            port = re.search(r"http://127\.0\.0\.1:(\d+)/", job.stdout.readline())[1]
-            assert Page(int(port)).deal().match["turn"]
-        finally:
+            page = Page(int(re.search(r"http://127\.0\.0\.1:(\d+)/", job.stdout.readline())[1]))
+            page.match = page.ask("/move", page.here(action="9C"))
+            waiting = ThreadPoolExecutor(1).submit(page.send, "/others", page.here())
+            assert "thinking\n" in job.stdout
             job.send_signal(signal.SIGTERM)
-        assert (job.wait(), job.stderr.read()) == (0, "")
+            assert (job.wait(120), waiting.result()[0]) == (0, 503)
+        finally:
+            job.kill()
+        assert "Traceback" not in job.stderr.read()
+    assert Record.load(tmp_path / "m").moves == (parse_action("9C"),)
 
 
 # The lobby and the review

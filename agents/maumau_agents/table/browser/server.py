@@ -4,8 +4,10 @@ import asyncio
 import errno
 import json
 import socket
+import threading
 import time
 from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import PurePath
@@ -13,7 +15,6 @@ from urllib.parse import parse_qsl
 
 import uvicorn
 from starlette.applications import Starlette
-from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import Request
@@ -41,11 +42,13 @@ def _make_app(room: Room) -> Starlette:
     one_at_a_time = asyncio.Lock()
 
     async def ask(answer: Callable[[Json], Json], request: Json) -> Json:
-        async with one_at_a_time:
-            try:
-                return await run_in_threadpool(answer, request)
-            except (ValueError, OSError, ImportError) as error:
-                raise HTTPException(400, str(error)) from None
+        try:
+            async with one_at_a_time:
+                return await _in_a_thread(answer, request)
+        except (ValueError, OSError, ImportError) as error:
+            raise HTTPException(400, str(error)) from None
+        except asyncio.CancelledError:
+            raise HTTPException(503, "The server is stopping.") from None
 
     def api(answer: Callable[[Json], Json], beat: float = 0) -> Endpoint:
         async def endpoint(request: Request) -> Response:
@@ -79,6 +82,21 @@ def _make_app(room: Room) -> Starlette:
     routes = [Route(path, endpoint) for path, endpoint in gets.items()]
     routes += [Route(path, endpoint, methods=["POST"]) for path, endpoint in posts.items()]
     return Starlette(routes=routes, middleware=[Middleware(Guard)])
+
+
+def _in_a_thread(answer: Callable[[Json], Json], request: Json) -> Awaitable[Json]:
+    """In a daemon, unlike a pool's threads, so that a bot that never answers cannot bar Ctrl-C."""
+    told: Future[Json] = Future()
+    told.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            told.set_result(answer(request))
+        except BaseException as error:
+            told.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return asyncio.wrap_future(told)
 
 
 def _page_files() -> dict[str, Endpoint]:

@@ -24,9 +24,10 @@ export async function ask(path, body = null) {
   };
   for (;;) {
     const response = await fetch(path, request ?? {}).catch(() => null);
-    warn(response ? "" : "The server is away. Start maumau play --browser again, and play goes on.");
+    const away = !response || response.status === 503;
+    warn(away ? "The server is away. Start maumau play --browser again, and play goes on." : "");
     if (response?.ok) return response.json();
-    if (response) throw new Refusal(await response.text());
+    if (!away) throw new Refusal(await response.text());
     await sleep(1500);
   }
 }
