@@ -10,19 +10,45 @@ from functools import partial
 from importlib.util import find_spec
 
 import gymnasium
+import numpy as np
 import pettingzoo
 
 import maumau_agents
-from maumau_env import OBSERVATION_SIZE, Batch, Game, maumau_v0
+from maumau_env import (
+    NUM_ACTIONS,
+    OBSERVATION_SIZE,
+    PRESETS,
+    Batch,
+    Game,
+    compiled,
+    count_bits,
+    maumau_v0,
+    nth_bit,
+)
 
 GAMES = 4096
 
-_coin = random.Random(0).random
+_uniform, _rng = random.Random(0).random, np.random.default_rng(0)
 
 
 def pick(actions):
     """How every one-game loop chooses. `Space.sample` would cost more than most steps."""
-    return actions[int(_coin() * len(actions))]
+    return actions[int(_uniform() * len(actions))]
+
+
+@compiled
+def _pick_rows(masks, uniforms, actions):
+    for row in range(len(masks)):
+        legal = 0
+        for action in range(NUM_ACTIONS):
+            legal |= (masks[row, action] != 0) << action
+        actions[row] = nth_bit(legal, int(uniforms[row] * count_bits(legal)))
+
+
+def pick_rows(masks):
+    """As `pick` for each row of masks, and like it without a look at the observation."""
+    _pick_rows(masks, _rng.random(len(masks)), actions := np.empty(len(masks), np.int64))
+    return actions
 
 
 def fill_loop():
@@ -33,29 +59,26 @@ def fill_loop():
         yield GAMES
 
 
-def batch_loop(games=GAMES, threads=1):
-    batch = Batch(num_games=games, seed=0, threads=threads)
+def batch_loop(games=GAMES, **options):
+    batch = Batch(num_games=games, seed=0, **options)
     while True:
         batch.step(batch.random_actions())
         yield games
 
 
-def gymnasium_loop():
-    envs = gymnasium.make_vec("maumau_agents:MauMau-v0", num_envs=GAMES, opponent="random")
-    player = maumau_agents.make_agent("random", None, seed=0)
-    observations, info = envs.reset(seed=0)
+def gymnasium_loop(opponent):
+    envs = gymnasium.make_vec("maumau_agents:MauMau-v0", num_envs=GAMES, opponent=opponent)
+    _, info = envs.reset(seed=0)
     while True:
-        actions = player.act(observations, info["action_mask"])
-        observations, _, terminated, _, info = envs.step(actions)
+        _observations, _, terminated, _, info = envs.step(pick_rows(info["action_mask"]))
         yield GAMES - int(terminated.sum())  # Those rows spend the next step on a reset.
 
 
-def sb3_loop():
-    envs = maumau_agents.make_vec_env(GAMES, opponent="random", seed=0)
-    player = maumau_agents.make_agent("random", None, seed=0)
-    observations = envs.reset()
+def sb3_loop(opponent):
+    envs = maumau_agents.make_vec_env(GAMES, opponent=opponent, seed=0)
+    envs.reset()
     while True:
-        observations, *_ = envs.step(player.act(observations, envs.action_masks()))
+        _held = envs.step(pick_rows(envs.action_masks()))  # A learner holds it through a step.
         yield GAMES
 
 
@@ -152,7 +175,21 @@ class Contender:
 
 def _batch(games, threads=1):
     label = f"`Batch`, {games:,} games" + f", {threads} threads" * (threads > 1)
-    return Contender(label, partial(batch_loop, games, threads))
+    return Contender(label, partial(batch_loop, games, threads=threads))
+
+
+def _preset(name):
+    return Contender(f"`Batch`, preset `{name}`", partial(batch_loop, rules=name), kind="preset")
+
+
+def _gymnasium(opponent):
+    label = f"Gymnasium vector environment against `{opponent}`"
+    return Contender(label, partial(gymnasium_loop, opponent))
+
+
+def _sb3(opponent):
+    label = f"SB3 `VecEnv` against `{opponent}`"
+    return Contender(label, partial(sb3_loop, opponent), needs="stable_baselines3")
 
 
 def _classic(name):
@@ -168,17 +205,25 @@ CONTENDERS = {
     "batch x10": _batch(10 * GAMES),
     "batch x10, 2 threads": _batch(10 * GAMES, 2),
     "batch x100": _batch(100 * GAMES),
-    "gymnasium": Contender(f"Gymnasium vector environment, {GAMES:,} games", gymnasium_loop),
-    "sb3": Contender(f"SB3 `VecEnv`, {GAMES:,} games", sb3_loop, needs="stable_baselines3"),
+    "history": Contender(
+        "`Batch`, `history=64`",
+        partial(batch_loop, history=64),
+        f"{OBSERVATION_SIZE} float32, 64 int16",
+    ),
+    **{name: _preset(name) for name in PRESETS if name != "standard"},
+    "gymnasium": _gymnasium("greedy"),
+    "gymnasium, champion": _gymnasium("champion-v1"),
+    "sb3": _sb3("greedy"),
+    "sb3, champion": _sb3("champion-v1"),
     "game": Contender("`Game`", game_loop),
     "aec": Contender("`maumau_v0.env()`", partial(aec_loop, maumau_v0.env)),
     "open_spiel": _peer(
-        "OpenSpiel `crazy_eights`", partial(open_spiel_loop, False), "372 floats", "pyspiel"
+        "OpenSpiel `crazy_eights`", partial(open_spiel_loop, True), "372 float32", "pyspiel"
     ),
-    "open_spiel, buffer": _peer(
-        "OpenSpiel `crazy_eights`, reused buffer",
-        partial(open_spiel_loop, True),
-        "372 float32",
+    "open_spiel, lists": _peer(
+        "OpenSpiel, with a new list at each step",
+        partial(open_spiel_loop, False),
+        "372 floats",
         "pyspiel",
     ),
     "rlcard": _peer("RLCard UNO", rlcard_loop, "240 int64", "rlcard"),

@@ -1,4 +1,4 @@
-"""What is measured besides steps per second: start-up, evaluation and memory."""
+"""What is measured besides steps per second: start-up and memory."""
 
 import os
 import subprocess
@@ -9,8 +9,6 @@ import tracemalloc
 
 import psutil
 from contenders import batch_loop
-
-import maumau_agents
 
 FIRST_STEP = """
 from maumau_env import Game
@@ -49,12 +47,6 @@ def help_seconds():
 def cold_compile_seconds():
     with tempfile.TemporaryDirectory() as empty:
         return _python_seconds("-c", WHOLE_ENGINE, NUMBA_CACHE_DIR=empty)
-
-
-def evaluation_seconds(matches):
-    started = time.perf_counter()
-    maumau_agents.evaluate(["expert"], against=["greedy"], matches=matches)
-    return time.perf_counter() - started
 
 
 def peak_bytes(games):

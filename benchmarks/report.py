@@ -12,6 +12,7 @@ import numpy as np
 from contenders import CONTENDERS, GAMES
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
+from training_time import LEARNERS, PARTS
 
 from maumau_env import write_atomically
 
@@ -31,7 +32,8 @@ def _spread(values):
 
 
 def _table(header, rows):
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+    lines = [header, ["---"] * len(header), *rows] if rows else []
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def _speeds(measured):
@@ -44,41 +46,35 @@ def _speeds(measured):
     return _table(["environment", "observation", "steps/s", "range", "times OpenSpiel"], rows)
 
 
-def _figures(measured, matches, long_run):
+def _figures(measured, long_run):
     """Each row: what it is, the goal, and a measurement or the quotient of two."""
     measured = {**measured, "games": GAMES, "megabyte": 1e6}
-    if "open_spiel" in measured:
-        measured["open_spiel seconds"] = 20 * matches / measured["open_spiel"]
     for name, games in [("batch", 1), ("batch x10", 10), ("batch x100", 100)]:
-        measured[f"{name} step"] = games * GAMES / measured[name]
-    evaluating = f"Time to evaluate {matches:,} matches of `expert` against `greedy`"
+        if name in measured:
+            measured[f"{name} step"] = games * GAMES / measured[name]
+    ten, hundred = f"{10 * GAMES:,} games", f"{100 * GAMES:,} games"
     figures = [
-        ("`Batch` / OpenSpiel", "50 or more", "batch", "open_spiel"),
-        ("`Batch` / OpenSpiel with a reused buffer", "", "batch", "open_spiel, buffer"),
-        (f"Two threads / one, {GAMES:,} games", "1.5 or more", "batch, 2 threads", "batch"),
-        (f"Two threads / one, {10 * GAMES:,} games", "", "batch x10, 2 threads", "batch x10"),
-        ("`maumau_v0` / OpenSpiel", "1 or more", "aec", "open_spiel"),
-        ("`maumau_v0` / OpenSpiel with a reused buffer", "", "aec", "open_spiel, buffer"),
+        ("`Batch` / OpenSpiel", "35 or more", "batch", "open_spiel"),
+        ("Gymnasium against `greedy` / OpenSpiel", "5 or more", "gymnasium", "open_spiel"),
+        ("SB3 against `greedy` / OpenSpiel", "3 or more", "sb3", "open_spiel"),
+        ("`Game` / OpenSpiel", "1 or more", "game", "open_spiel"),
+        ("`maumau_v0` / OpenSpiel", "0.7 or more", "aec", "open_spiel"),
         ("`maumau_v0` / PettingZoo tic-tac-toe", "10 or more", "aec", "tictactoe"),
-        (f"{evaluating}, s", "", "evaluation", None),
-        (
-            f"That time / OpenSpiel's for {20 * matches:,} steps",
-            "1 or less",
-            "evaluation",
-            "open_spiel seconds",
-        ),
+        (f"Two threads / one, {GAMES:,} games", "1.5 or more", "batch, 2 threads", "batch"),
+        (f"Two threads / one, {ten}", "", "batch x10, 2 threads", "batch x10"),
+        ("`Batch` with `history=64` / without", "0.67 or more", "history", "batch"),
+        ("`Batch` / version 0.1.0's", "1 or more", "stepping", "stepping, released"),
+        ("Evaluating `expert-v1` against `greedy`, matches/s", "", "evaluation", None),
+        ("Its time / version 0.1.0's", "0.67 or less", "evaluation, released", "evaluation"),
+        ("Self-play training, choices/s", "", "self-play", None),
+        ("That rate / version 0.1.0's", "1.2 or more", "self-play", "self-play, released"),
         ("Start Python, import and make a first step, s", "under 1.5", "first step", None),
         ("The same, until Python has shut down, s", "", "exit", None),
         ("`maumau --help`, s", "under 0.5", "help", None),
         ("Compile the whole engine with an empty cache, s", "under 30", "cold compile", None),
-        (f"Time, {10 * GAMES:,} games / {GAMES:,}", "12 or less", "batch x10 step", "batch step"),
-        (
-            f"Time, {100 * GAMES:,} games / {10 * GAMES:,}",
-            "12 or less",
-            "batch x100 step",
-            "batch x10 step",
-        ),
-        (f"Memory, {10 * GAMES:,} games / {GAMES:,}", "12 or less", "bytes x10", "bytes"),
+        (f"Time, {ten} / {GAMES:,}", "12 or less", "batch x10 step", "batch step"),
+        (f"Time, {hundred} / {10 * GAMES:,}", "12 or less", "batch x100 step", "batch x10 step"),
+        (f"Memory, {ten} / {GAMES:,}", "12 or less", "bytes x10", "bytes"),
         ("Bytes per game in a batch", "under 2,500", "bytes", "games"),
         (f"Growth of the process over {long_run:,} steps, MB", "none", "growth", "megabyte"),
     ]
@@ -88,6 +84,12 @@ def _figures(measured, matches, long_run):
             values = measured[top] / measured.get(bottom, 1)
             rows.append([label, _number(np.median(values)), _spread(values), goal])
     return _table(["figure", "median", "range", "goal"], rows)
+
+
+def _training(measured):
+    learners = (name for name in LEARNERS if name in measured)
+    rows = [[name, *(f"{share:.0%}" for share in measured[name])] for name in learners]
+    return _table(["a training run's time", *PARTS], rows)
 
 
 def _machine():
@@ -103,13 +105,15 @@ def _machine():
     )
 
 
-def markdown(measured, matches, long_run):
-    return "\n\n".join([_speeds(measured), _figures(measured, matches, long_run), _machine()])
+def markdown(measured, long_run):
+    parts = _speeds(measured), _figures(measured, long_run), _training(measured), _machine()
+    return "\n\n".join(filter(None, parts))
 
 
 def chart(measured):
     """A PNG. Dots, since a bar's length means nothing on a logarithmic axis."""
-    names = sorted(set(CONTENDERS) & set(measured), key=lambda name: np.median(measured[name]))
+    shown = (name for name, each in CONTENDERS.items() if name in measured and each.kind in COLOURS)
+    names = sorted(shown, key=lambda name: np.median(measured[name]))
     figure = Figure(figsize=(8.5, 0.32 * len(names) + 1), layout="constrained")
     axes, short = figure.subplots(), EngFormatter(sep=" ")
     for row, name in enumerate(names):

@@ -1,16 +1,21 @@
-"""Measure maumau beside its peers, and write the results into docs/performance.md."""
+"""Measure maumau beside its peers and its first release, and rewrite docs/performance.md."""
 
 import argparse
+import tempfile
 import time
 from collections import defaultdict
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 import costs
+import jobs
 import numpy as np
 import report
+import training_time
 from contenders import CONTENDERS, GAMES
 from rich.progress import track
+from threadpoolctl import threadpool_limits
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 LAPS = 5  # In each round, since a shared machine's speed can change within a second.
@@ -20,13 +25,14 @@ LAPS = 5  # In each round, since a shared machine's speed can change within a se
 class Effort:
     rounds: int
     seconds: float  # For each contender in each round.
-    matches: int
+    jobs: dict[str, int]  # The size of each.
     long_run: int
+    training_steps: int
     cold_compile: bool
 
 
-FULL = Effort(rounds=7, seconds=0.5, matches=100_000, long_run=100_000_000, cold_compile=True)
-QUICK = Effort(rounds=3, seconds=0.1, matches=10_000, long_run=2_000_000, cold_compile=False)
+FULL = Effort(7, 0.3, {"stepping": 500, "evaluation": 12_288, "self-play": 5}, 10**8, 2**18, True)
+QUICK = Effort(3, 0.1, {"stepping": 100, "evaluation": 4096, "self-play": 2}, 10**6, 2**15, False)
 
 
 def steps_per_second(loop, seconds):
@@ -37,23 +43,38 @@ def steps_per_second(loop, seconds):
     return steps / elapsed
 
 
-def measure(names, effort):
-    """Every round times everything once, so that a drift of the machine hits all alike."""
-    loops, measured = {name: CONTENDERS[name].loop() for name in names}, defaultdict(list)
+def time_loops(effort):
+    """Every round times every loop, so that a drift of the machine hits all alike."""
+    loops = {name: each.loop() for name, each in CONTENDERS.items() if each.installed}
     for loop in track(loops.values(), "Compiling"):
         steps_per_second(loop, effort.seconds)
-    costs.evaluation_seconds(100), costs.first_step_seconds()
-    for _ in track(range(effort.rounds), "Timing"):
+    for _ in track(range(effort.rounds), "Steps"):
         laps = [
             [steps_per_second(loop, effort.seconds / LAPS) for loop in loops.values()]
             for _ in range(LAPS)
         ]
-        for name, rate in zip(loops, np.mean(laps, axis=0), strict=True):
-            measured[name].append(rate)
-        measured["evaluation"].append(costs.evaluation_seconds(effort.matches))
-        for name, seconds in zip(("first step", "exit"), costs.first_step_seconds(), strict=True):
-            measured[name].append(seconds)
-        measured["help"].append(costs.help_seconds())
+        yield from zip(loops, np.mean(laps, axis=0), strict=True)
+
+
+def time_jobs(effort):
+    with ExitStack() as stack:
+        workers = {"": stack.enter_context(jobs.worker(jobs.ROOT))}
+        if jobs.unpack_release(folder := stack.enter_context(tempfile.TemporaryDirectory())):
+            workers[", released"] = stack.enter_context(jobs.worker(folder))
+        else:
+            print(f"No comparison with the first release: git has no commit {jobs.RELEASE} here.")
+        turns = [(name, version) for name in effort.jobs for version in workers]
+        for name, version in track(turns, "Compiling"):
+            workers[version](name, 1)
+        for name, version in track(turns * effort.rounds, "Whole jobs"):
+            yield name + version, workers[version](name, effort.jobs[name])
+
+
+def measure_costs(effort):
+    costs.first_step_seconds()
+    for _ in track(range(effort.rounds), "Start-up"):
+        yield from zip(("first step", "exit"), costs.first_step_seconds(), strict=True)
+        yield "help", costs.help_seconds()
     once = {
         "bytes": lambda: costs.peak_bytes(GAMES),
         "bytes x10": lambda: costs.peak_bytes(10 * GAMES),
@@ -61,9 +82,22 @@ def measure(names, effort):
     }
     if effort.cold_compile:
         once["cold compile"] = costs.cold_compile_seconds
-    for name, cost in track(once.items(), "Memory and start-up"):
-        measured[name].append(cost())
-    return {name: np.array(values) for name, values in measured.items()}
+    for name, cost in track(once.items(), "Memory and compiling"):
+        yield name, cost()
+
+
+def profile_training(effort):
+    for name in track(training_time.LEARNERS, "Training"):
+        for share in training_time.shares(name, effort.training_steps):
+            yield name, share
+
+
+PARTS = {
+    "loops": time_loops,
+    "jobs": time_jobs,
+    "costs": measure_costs,
+    "training": profile_training,
+}
 
 
 def main():
@@ -71,15 +105,19 @@ def main():
     parser.add_argument(
         "--quick", action="store_true", help="a rough run that only prints, with the peers at hand"
     )
-    quick = parser.parse_args().quick
-    names = [name for name, contender in CONTENDERS.items() if contender.installed]
-    if not quick and len(names) < len(CONTENDERS):
+    parser.add_argument("--only", nargs="+", choices=PARTS, help="print these parts alone")
+    arguments = parser.parse_args()
+    publishes = not (arguments.quick or arguments.only)
+    if publishes and not all(each.installed for each in CONTENDERS.values()):
         parser.error('a full run needs every peer: pip install ".[bench]"')
-    effort = QUICK if quick else FULL
-    measured = measure(names, effort)
-    text = report.markdown(measured, effort.matches, effort.long_run)
-    print(text)
-    if not quick:
+    effort, values = QUICK if arguments.quick else FULL, defaultdict(list)
+    with threadpool_limits(1):
+        for part in arguments.only or PARTS:
+            for name, value in PARTS[part](effort):
+                values[name].append(value)
+    measured = {name: np.array(each) for name, each in values.items()}
+    print(text := report.markdown(measured, effort.long_run))
+    if publishes:
         report.publish(PAGE, text, report.chart(measured))
 
 

@@ -1,62 +1,51 @@
 """Where the time of a training run goes, for both learners with their default settings."""
 
-import argparse
 import cProfile
+import io
 import pstats
 import tempfile
+from contextlib import redirect_stdout
 
-from maumau_agents import TrainSettings, train
+import maumau_agents
 
-# For each learner: its opponent, and the functions, as (file, name), that make up each part.
+PARTS = "the game", "encoding", "choosing and storing", "gradient steps"
+# A function is (file, name). For each learner: its opponent, its rollout, and the game within that.
+UPDATE, ENCODING = ("_ppo.py", "improve"), ("players/encoding.py", "__call__")
 LEARNERS = {
-    "self-play": (
+    "self-play, own learner": (
         "self",
-        {
-            "game": [("training/tables.py", "play"), ("batch.py", "states")],
-            "rollout": [("batch_ppo.py", "_roll_out")],
-        },
+        ("batch_ppo.py", "_roll_out"),
+        [("maumau_env/dispatcher.py", "step"), ("maumau_env/batch.py", "states")],
     ),
     "`MaskablePPO` against `greedy`": (
         "greedy",
-        {
-            "game": [("single_seat/sb3.py", "step_wait")],
-            "rollout": [("ppo_mask.py", "collect_rollouts")],
-        },
+        ("ppo_mask.py", "collect_rollouts"),
+        [("single_seat/sb3.py", "step_wait")],
     ),
 }
 
 
-def seconds_in(stats, functions):
-    return sum(
+def seconds_in(stats, function):
+    seconds = [
         cumulative
         for (path, _, name), (_, _, _, cumulative, _) in stats.stats.items()
-        for file, function in functions
-        if name == function and path.replace("\\", "/").endswith(file)
-    )
+        if name == function[1] and path.replace("\\", "/").endswith(function[0])
+    ]
+    if not seconds:
+        raise LookupError(f"Training no longer calls {function[1]} in {function[0]}.")
+    return max(seconds)
 
 
-def shares(opponent, parts, steps):
-    with tempfile.TemporaryDirectory() as out:
-        train(TrainSettings(out, opponent, steps=1, reports=0))  # Compiles and imports.
-        profile = cProfile.Profile()
-        profile.runcall(train, TrainSettings(out, opponent, steps=steps, reports=0, overwrite=True))
+def shares(learner, steps, **settings):
+    """Of each of `PARTS`."""
+    opponent, rollout, game = LEARNERS[learner]
+    for budget in (1, steps):  # The first run compiles and imports.
+        with tempfile.TemporaryDirectory() as out, redirect_stdout(io.StringIO()):
+            run = maumau_agents.TrainSettings(out, opponent, steps=budget, reports=0, **settings)
+            (profile := cProfile.Profile()).runcall(maumau_agents.train, run)
     stats = pstats.Stats(profile)
-    total = seconds_in(stats, [("_ppo.py", "improve")])
-    game, rollout = seconds_in(stats, parts["game"]), seconds_in(stats, parts["rollout"])
-    features = seconds_in(stats, [("encoding.py", "__call__")])
-    return [part / total for part in (game, features, rollout - game - features, total - rollout)]
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=2_000_000)
-    steps = parser.parse_args().steps
-    print("| learner | the game | encoding | choosing and storing | gradient steps |")
-    print("| --- | --- | --- | --- | --- |")
-    for name, (opponent, parts) in LEARNERS.items():
-        cells = " | ".join(f"{share:.0%}" for share in shares(opponent, parts, steps))
-        print(f"| {name} | {cells} |")
-
-
-if __name__ == "__main__":
-    main()
+    total, encoding, rollout, *game = (
+        seconds_in(stats, function) for function in (UPDATE, ENCODING, rollout, *game)
+    )
+    parts = sum(game), encoding, rollout - sum(game) - encoding, total - rollout
+    return [part / total for part in parts]
