@@ -20,6 +20,7 @@ from maumau_env import (
     CATCH,
     DRAW,
     NUM_ACTIONS,
+    NUM_CARDS,
     OBSERVATION_FIELDS,
     PASS,
     Game,
@@ -182,6 +183,34 @@ def test_a_given_seat_is_kept_and_a_field_overrides_the_rules(shell):
     assert env.env.unwrapped.rules == Rules(num_players=3, **SHORT)
 
 
+def test_a_reset_takes_a_dealer_and_a_deck_once(shell):
+    def reset(**options):
+        if env.kind != "sb3":
+            return np.atleast_2d(env.env.reset(options=options)[0])
+        env.env.set_options(options)
+        return env.env.reset()
+
+    env, deck = shell(seat=0, skip_forced=False), list(range(NUM_CARDS))
+    staged = Game(dealer=1, deck=deck).observe(0)
+    assert (reset(dealer=1, deck=deck, unknown=True) == staged).all()
+    assert (env.reset() != staged).any(axis=1).all()
+    with pytest.raises(ValueError, match="deck"):
+        reset(deck=deck[1:])
+
+
+def test_a_history_is_the_learners_own_recall(shell):
+    env = shell(size=2, history=12, preset="prsi", num_players=3, opponent=Lowest()).env.unwrapped
+    sb3, episodes = not hasattr(env, "np_random"), env._episodes
+    seen = env.reset() if sb3 else env.reset(seed=0)[0]
+    for _ in range(15):
+        assert sb3 or env.observation_space.contains(seen)
+        for row, history in enumerate(np.atleast_2d(seen["history"])):
+            assert np.array_equal(history, episodes.batch.game(row).recall(episodes.seats[row], 12))
+        if episodes.terminated.any():
+            break
+        seen = env.step(env.action_masks().argmax(axis=-1))[0]
+
+
 def test_returned_arrays_are_new_and_writing_to_them_changes_nothing(shell):
     clean, spoiled = shell(), shell()
     clean.reset(seed=1), spoiled.reset(seed=1)
@@ -280,6 +309,24 @@ def test_make_vec_env_takes_a_seed_and_without_one_differs():
     assert not np.array_equal(make_vec_env(4).reset(), make_vec_env(4).reset())
 
 
+@pytest.mark.parametrize("kind", ["single", "vector"])
+def test_np_random_and_its_seed_decide_the_deals_as_in_gymnasiums_own(kind):
+    def trace(env, seed=None):
+        return [env.reset(seed), *env.play(40)]
+
+    one, other = Shell(kind, **SHORT), Shell(kind, **SHORT)
+    unseeded = trace(one)
+    assert data_equivalence(unseeded, trace(other, one.env.unwrapped.np_random_seed), exact=True)
+    assert other.env.unwrapped.np_random_seed == one.env.unwrapped.np_random_seed
+    traces = []
+    for env, seed in ((one, 4), (other, 4), (other, 5)):
+        env.env.unwrapped.np_random = np.random.default_rng(seed)
+        traces.append(trace(env))
+    assert data_equivalence(traces[0], traces[1], exact=True)
+    assert not data_equivalence(traces[0], traces[2])
+    assert data_equivalence(trace(one, 3), trace(Shell(kind, **SHORT), 3), exact=True)
+
+
 def test_no_global_generator_is_read_or_changed(shell):
     def states():
         return pickle.dumps((random.getstate(), np.random.get_state()))  # noqa: NPY002
@@ -346,7 +393,8 @@ def test_a_refused_action_changes_nothing(shell, action, error, words):
         ({"skip_forced": "no"}, "skip_forced must be"),
         ({"on_illegal": "ignore"}, "on_illegal must be"),
         ({"num_players": 5}, "num_players must be"),
-        ({"players": 3}, "players"),
+        ({"oponent": "x"}, "'oponent' is no option. The options: opponent, seat, .*num_players"),
+        ({"history": -1}, "history must be"),
     ],
 )
 def test_a_bad_option_is_named(shell, options, words):
@@ -395,11 +443,12 @@ def test_importing_the_package_registers_the_environment_and_loads_no_compiler()
     assert not {"numba", "torch", "maumau_env"} & set(loaded.stdout.split())
 
 
-def test_the_vector_env_answers_as_gymnasiums_own_does_over_one_env():
-    ours = gymnasium.make_vec(ID, 1, **SHORT)
-    theirs = gymnasium.make_vec(ID, 1, vectorization_mode="sync", **SHORT)
+@pytest.mark.parametrize("limit", [{}, {"max_episode_steps": 9}])
+def test_the_vector_env_answers_as_gymnasiums_own_does_over_one_env(limit):
+    ours = gymnasium.make_vec(ID, 1, **SHORT, **limit)
+    theirs = gymnasium.make_vec(ID, 1, vectorization_mode="sync", **SHORT, **limit)
     assert type(ours) is not type(theirs)
-    (_, info), endings = theirs.reset(seed=9), 0
+    (_, info), endings, truncations = theirs.reset(seed=9), 0, 0
     ours.reset(seed=9)
     for step in range(200):
         actions = info["action_mask"].argmax(axis=1) if step % 50 else np.array([CATCH])
@@ -408,8 +457,8 @@ def test_the_vector_env_answers_as_gymnasiums_own_does_over_one_env():
             *expected, expected_info = theirs.step(actions)
         assert all(map(np.array_equal, results, expected))
         assert data_equivalence(info, expected_info, exact=True)
-        endings += "won" in info
-    assert endings > 5
+        endings, truncations = endings + ("won" in info), truncations + results[3].sum()
+    assert endings > 2 and bool(truncations) == bool(limit)
 
 
 def test_a_finished_row_offers_only_pass_and_its_action_is_ignored():
@@ -478,6 +527,43 @@ def test_sb3s_episode_info_adds_up():
             assert (episode["r"], episode["l"]) == (returns[row], lengths[row])
             returns[row], lengths[row], endings = 0, 0, endings + 1
     assert endings > 4
+
+
+def test_sb3_truncates_and_keeps_the_last_observation():
+    env, endless = Shell("sb3", max_episode_steps=3), Shell("sb3")
+    env.reset(seed=0), endless.reset(seed=0)
+    assert [dones.tolist() for *_, dones in env.play(3)] == [[False] * 4] * 2 + [[True] * 4]
+    for info, last in zip(env.info, endless.play(3)[-1][0], strict=True):
+        assert info["TimeLimit.truncated"] and info["episode"]["l"] == 3 and "won" not in info
+        assert np.array_equal(info["terminal_observation"], last)
+
+
+@pytest.mark.parametrize("indices", [None, 2, -1, [3, 1], range(2), np.array([1, 1]), []])
+def test_sb3_answers_for_some_rows_as_its_own_vec_env_does(indices):
+    from stable_baselines3.common.monitor import Monitor
+    from stable_baselines3.common.vec_env import DummyVecEnv
+
+    def answers(venv):
+        venv.reset()
+        venv.set_attr("note", "old")
+        venv.set_attr("note", "new", indices)
+        venv.env_method("reset", indices=indices, options=staged)
+        with pytest.raises(IndexError):
+            venv.get_attr("note", 4)
+        return [
+            venv.get_attr("note"),
+            venv.get_attr("rules", indices),
+            venv.get_attr("seat", indices),
+            venv.env_is_wrapped(Monitor, indices),
+            [mask.tolist() for mask in venv.env_method("action_masks", indices=indices)],
+            [game.observe(0).tobytes() == dealt for game in venv.get_attr("game")],
+        ]
+
+    options = {"seat": 0, "skip_forced": False}
+    staged = {"dealer": 1, "deck": list(range(NUM_CARDS))}
+    dealt = Game(**staged).observe(0).tobytes()
+    theirs = DummyVecEnv([lambda: Monitor(gymnasium.make(ID, **options))] * 4)
+    assert answers(make_vec_env(4, **options)) == answers(theirs)
 
 
 def test_sb3_asks_for_the_masks_by_name():
