@@ -38,7 +38,7 @@ def evaluate(
 
     A bot's mistake raises `BotError`, or under `on_error="forfeit"` loses it that match. So
     does taking more than `move_seconds` for a choice. With either argument, a bot that is named by
-    its file or module plays in a process of its own.
+    its file or module plays in a process of its own, where a choice may take a minute by default.
     """
     run = Run(rules, matches, seed, executor, on_error, move_seconds, progress, save_matches)
     candidates, opponents = run.roster.enter(agents, "agents"), run.roster.enter(against, "against")

@@ -41,7 +41,7 @@ class Job:
 
 
 @dataclass
-class Outcome:
+class JobResult:
     winners: NDArray[np.int8]  # A seat for each deal.
     tallies: books.Tally  # A row for each seat.
     failures: list[Failure]
@@ -59,7 +59,7 @@ def _stream(deals: range, seed: int, *labels: str | int) -> NDArray[np.uint64]:
     return np.random.PCG64(derive_seed(seed, *labels)).advance(deals.start).random_raw(len(deals))
 
 
-def play(job: Job, on_finished: Callable[[int], None] | None = None) -> Outcome:
+def play(job: Job, on_finished: Callable[[int], None] | None = None) -> JobResult:
     """`on_finished` hears the number of finished matches, as it grows."""
     with undisturbed(), processes_of(job.run) as processes, closing(_Arena(job)) as arena:
         arena.begin(processes)
@@ -143,7 +143,7 @@ class _Arena:
             self._forfeits[row][seat] = fault.reason
         self.loop.stop(np.array(rows, np.int64))
 
-    def outcome(self) -> Outcome:
+    def outcome(self) -> JobResult:
         scores = self.batch.scores
         forfeited = np.zeros(scores.shape, np.bool_)
         for row, seats in self._forfeits.items():
@@ -157,7 +157,7 @@ class _Arena:
         tallies[:, books.FORFEITS] = forfeited.sum(axis=0)
         strikes = [each.strikes for each in self._contestants]
         records = self._records() if self.job.record else []
-        return Outcome(winners.astype(np.int8), tallies, self._log.failures(), strikes, records)
+        return JobResult(winners.astype(np.int8), tallies, self._log.failures(), strikes, records)
 
     def _records(self) -> list[Record]:
         rules, names = self.job.rules, [recipe.name for recipe in self.job.lineup]

@@ -8,17 +8,17 @@ from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future,
 from itertools import islice
 from typing import TypeAlias
 
-from .arena import Job, Outcome, play
+from .arena import Job, JobResult, play
 from .failures import BotError, Interrupted
 
-Pending: TypeAlias = deque[tuple[Job, Future[Outcome]]]
+Pending: TypeAlias = deque[tuple[Job, Future[JobResult]]]
 
 JOBS_AHEAD = 256  # How many are with the executor at once. This keeps memory flat.
 RETRIES = 3
 LAST_WORDS_SECONDS = 2
 
 
-def play_on(executor: Executor, jobs: Iterator[Job]) -> Generator[Outcome, None, None]:
+def play_on(executor: Executor, jobs: Iterator[Job]) -> Generator[JobResult, None, None]:
     """The outcomes in the order of the jobs, so that even the first error is a plain run's."""
     pending: Pending = deque()
     try:
@@ -36,7 +36,7 @@ def play_on(executor: Executor, jobs: Iterator[Job]) -> Generator[Outcome, None,
             future.cancel()
 
 
-def _play_elsewhere(job: Job) -> Outcome:
+def _play_elsewhere(job: Job) -> JobResult:
     """A bot's own exception may not survive the way back, so only its text travels."""
     try:
         return play(job)
@@ -46,16 +46,16 @@ def _play_elsewhere(job: Job) -> Outcome:
     raise BotError(failure) from text
 
 
-def _submit(executor: Executor, job: Job) -> Future[Outcome]:
+def _submit(executor: Executor, job: Job) -> Future[JobResult]:
     try:
         return executor.submit(_play_elsewhere, job)
     except BrokenExecutor as error:
-        lost: Future[Outcome] = Future()
+        lost: Future[JobResult] = Future()
         lost.set_exception(error)
         return lost
 
 
-def _first_outcome(executor: Executor, pending: Pending) -> Outcome:
+def _first_outcome(executor: Executor, pending: Pending) -> JobResult:
     job, future = pending[0]
     if not _is_lost(future):
         return future.result()
@@ -75,7 +75,7 @@ def _first_outcome(executor: Executor, pending: Pending) -> Outcome:
     raise ChildProcessError(f"Each worker that played {_names(job)} died.")
 
 
-def _is_lost(future: Future[Outcome]) -> bool:
+def _is_lost(future: Future[JobResult]) -> bool:
     try:
         error = future.exception()
     except CancelledError:

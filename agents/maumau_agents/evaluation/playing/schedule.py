@@ -23,7 +23,7 @@ from ...progress import Progress, progress_meter
 from ...seeds import derive_seed
 from ...surroundings import undisturbed
 from .archive import archive, as_new_folder
-from .arena import Job, Outcome, play
+from .arena import Job, JobResult, play
 from .dispatch import play_on
 from .entrants import Entrant, Roster
 from .failures import FailureLog, Interrupted, given_up
@@ -136,11 +136,11 @@ class Run:
 
     def _outcomes(
         self, tables: Sequence[Table], show: Callable[[int], None]
-    ) -> Generator[Outcome, None, None]:
+    ) -> Generator[JobResult, None, None]:
         """When a bot is given up, the later jobs are handed out anew, as a plain run has them."""
         jobs_done = matches_done = 0
 
-        def play_here(job: Job) -> Outcome:
+        def play_here(job: Job) -> JobResult:
             return play(job, (lambda more: show(matches_done + more)) if self._progress else None)
 
         while True:
@@ -158,7 +158,7 @@ class Run:
                     show(matches_done)
                     yield outcome
 
-    def _note_failures(self, job: Job, outcome: Outcome) -> None:
+    def _note_failures(self, job: Job, outcome: JobResult) -> None:
         for failure in outcome.failures:
             self.log.add(failure)
         self._played.update({recipe.name: len(job.deals) for recipe in job.lineup})

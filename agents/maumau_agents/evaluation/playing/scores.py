@@ -8,7 +8,7 @@ import numpy as np
 
 from ...players.loading import Recipe
 from . import bookkeeping as books
-from .arena import Job, Outcome
+from .arena import Job, JobResult
 
 LARGEST_BLOCK = 2048  # Deals. With fewer, Python's share of each step grows; more gain nothing.
 SMALLEST_BLOCK = 32
@@ -43,7 +43,7 @@ class Score:
         self.wins = np.zeros((len(table.agents), len(table.deals)), np.uint8)  # For each deal.
         self.tallies = np.zeros((len(table.agents), len(table.seatings[0]), books.TALLY_SIZE))
 
-    def add(self, job: Job, outcome: Outcome) -> None:
+    def add(self, job: Job, outcome: JobResult) -> None:
         seating = np.array(self.table.seatings[job.seating])
         deals = np.arange(len(job.deals)) + (job.deals.start - self.table.deals.start)
         self.wins[seating[outcome.winners], deals] += 1
