@@ -49,6 +49,7 @@ class Traits(NamedTuple):
     history: int = 0
     row_by_row: bool = False
     minds_order: bool = True  # Whether it matters which matches it is asked about together.
+    hand_only: bool = False
 
 
 class Origin(NamedTuple):
@@ -100,7 +101,7 @@ class LocalBot:
             agent.function = announced
         minds_order = not (recipe.quick and isinstance(agent, _ORDER_FREE))
         memory = driver.remembers, driver.watches, driver.history
-        return Traits(*memory, bool(self._function), minds_order)
+        return Traits(*memory, bool(self._function), minds_order, driver.hand_only)
 
     def act(self, rows: Ints, *arrays: Any) -> Ints:
         """The arrays are those of `Driver.act`, from the observations on."""

@@ -67,7 +67,7 @@ def play(job: Job, on_finished: Callable[[int], None] | None = None) -> JobResul
         while arena.loop.advance():
             if on_finished and finished != (finished := int(arena.batch.finished.sum())):
                 on_finished(finished)
-        return arena.outcome()
+        return arena.result()
 
 
 class _Arena:
@@ -143,7 +143,7 @@ class _Arena:
             self._forfeits[row][seat] = fault.reason
         self.loop.stop(np.array(rows, np.int64))
 
-    def outcome(self) -> JobResult:
+    def result(self) -> JobResult:
         scores = self.batch.scores
         forfeited = np.zeros(scores.shape, np.bool_)
         for row, seats in self._forfeits.items():

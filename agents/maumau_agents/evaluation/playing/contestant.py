@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from operator import attrgetter
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -30,6 +31,9 @@ class Contestant:
     """Stands in for the agent's `Driver` in the play loop, and tells the referee of its faults."""
 
     skip = "forced"  # Calls and catches are counted, so the agent must make them itself.
+    watches = property(attrgetter("traits.watches"))
+    history = property(attrgetter("traits.history"))
+    hand_only = property(attrgetter("traits.hand_only"))
 
     def __init__(
         self, recipe: Recipe, seat: int, matches: int, referee: Referee, go_on: bool
@@ -41,14 +45,6 @@ class Contestant:
         self._tally, self._illegal = np.zeros(books.TALLY_SIZE), np.empty(matches, np.int64)
         self._bot: Any = None
         self._one_by_one = False
-
-    @property
-    def watches(self) -> bool:
-        return self.traits.watches
-
-    @property
-    def history(self) -> int:
-        return self.traits.history
 
     def sit_down(self, host: Callable[[], LocalBot | RemoteBot]) -> None:
         try:
@@ -94,11 +90,8 @@ class Contestant:
                 return self._ask_each(call, arrays)
             try:
                 # A user's code may change the arrays, so it gets copies.
-                return (
-                    call(*(arrays if self.recipe.quick else _cut(arrays, slice(None)))),
-                    [],
-                    set(),
-                )
+                given = arrays if self.recipe.quick else _cut(arrays, slice(None))
+                return call(*given), [], set()
             except Mistake as mistake:
                 return self._ask_each(call, arrays, mistake)
         except KeyboardInterrupt:
