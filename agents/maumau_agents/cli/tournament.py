@@ -1,6 +1,7 @@
 """`maumau tournament`"""
 
 import argparse
+import warnings
 
 from ..text import printable
 from . import measuring
@@ -34,7 +35,8 @@ def _write_feedback(arguments: argparse.Namespace) -> None:
     from ..evaluation.playing.entrants import Roster
 
     roster = Roster()
-    roster.enter(arguments.agents, "agents", folders=True)
+    with warnings.catch_warnings(action="ignore"):  # The tournament has given them.
+        roster.enter(arguments.agents, "agents", folders=True)
     how = min(arguments.matches, MATCHES), rules_from(arguments), arguments.seed
     write_feedback(
         roster.given, arguments.feedback, *how, progress=True, move_seconds=arguments.move_seconds
