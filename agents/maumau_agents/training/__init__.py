@@ -1,7 +1,7 @@
 """Training: one run loop around either of two learners.
 
 settings       all that a run can be told
-recipes        other defaults, for a league and for an attack
+recipes        other defaults, for self-play, a league and an attack
 settling       from what was given to what a run uses, new or resumed
 starts         the networks that it starts from
 run            the loop: improve, report, checkpoint

@@ -5,6 +5,9 @@ from typing import Any
 
 MOST_THREADS = 8  # The products are small, and more threads only wait for each other.
 
+# Half the rows, in as many gradient steps: more games in the same time, and a stronger agent.
+SELF_PLAY_DEFAULTS: dict[str, Any] = {"minibatch": 1024, "learn_share": 0.5}
+
 # A league explores, and settles slowly. docs/training.md gives the reasons.
 LEAGUE_DEFAULTS: dict[str, Any] = {
     "sampled": True,

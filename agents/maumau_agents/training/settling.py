@@ -8,7 +8,7 @@ from maumau_env import as_rules, as_seed, format_rule
 from ..players.loading import AgentLike, recipe_for
 from ..players.names import anchored, builtin_name
 from .folder import RunFolder
-from .recipes import league_defaults
+from .recipes import SELF_PLAY_DEFAULTS, league_defaults
 from .settings import FLAGS, SELF, TrainSettings, mode_of
 
 _FREE = {setting.name for setting in FLAGS if setting.metadata.get("free")}
@@ -35,7 +35,8 @@ def settle(given: TrainSettings) -> TrainSettings:
         opponent=tuple(map(_lasting, given.opponents)),
         start_from=builtin_name(given.start_from) or given.start_from,
     )
-    run = run.with_defaults(league_defaults()) if run.league else run
+    if run.self_play:
+        run = run.with_defaults(league_defaults() if run.league else SELF_PLAY_DEFAULTS)
     if run.league and run.pool < 2:
         raise ValueError("A league needs a pool of 2 or more.")
     return run
