@@ -31,7 +31,7 @@ class Effort:
     cold_compile: bool
 
 
-FULL = Effort(7, 0.3, {"stepping": 500, "evaluation": 12_288, "self-play": 5}, 10**8, 2**18, True)
+FULL = Effort(7, 0.3, {"stepping": 500, "evaluation": 12_288, "self-play": 3}, 10**8, 2**17, True)
 QUICK = Effort(3, 0.1, {"stepping": 100, "evaluation": 4096, "self-play": 2}, 10**6, 2**15, False)
 
 

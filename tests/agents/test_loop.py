@@ -1,6 +1,7 @@
 """The play loop, against plain loops over `Game`."""
 
 import copy
+import pickle
 
 import numpy as np
 import pytest
@@ -175,6 +176,17 @@ def test_play_moves_for_any_seat_and_a_replacement_takes_over():
     loop.replace(0, second)
     loop.run()
     assert second.asked and not first.asked
+
+
+def test_a_pickle_that_lends_its_arrays_read_only_plays_on():
+    loop, lent = PlayLoop(Batch(RULES, seeds=SEEDS), ["greedy"], 0, seed=0, record=True), []
+    data = pickle.dumps(loop, protocol=5, buffer_callback=lent.append)
+    buffers = [bytes(buffer) for buffer in lent]
+    kept = [bytearray(buffer) for buffer in buffers]
+    twin = pickle.loads(data, buffers=buffers)
+    loop.run(), twin.run()
+    assert twin.moves(0) == loop.moves(0) and twin.batch.finished.all()
+    assert buffers == kept
 
 
 def test_an_illegal_action_names_its_game_and_nothing_moves():

@@ -481,15 +481,19 @@ def test_a_reset_mask_resets_only_those_rows():
 
 
 def test_gymnasiums_vector_wrappers():
-    envs = vector_wrappers.RecordEpisodeStatistics(gymnasium.make_vec(ID, 8, reward="win", **SHORT))
-    for wrapper in ("NormalizeObservation", "NormalizeReward", "DictInfoToList"):
+    """Gymnasium 1.2.0 cannot list the infos of its own statistics, so those are read apart."""
+    envs = gymnasium.make_vec(ID, 8, reward="win", **SHORT)
+    for wrapper in ("NormalizeObservation", "DictInfoToList"):
         envs = getattr(vector_wrappers, wrapper)(envs)
-    (_, infos), results = envs.reset(seed=0), set()
+    counted = gymnasium.make_vec(ID, 8, reward="win", **SHORT)
+    counted = vector_wrappers.NormalizeReward(vector_wrappers.RecordEpisodeStatistics(counted))
+    (_, infos), _, results = envs.reset(seed=0), counted.reset(seed=0), set()
     envs.action_space.seed(0)
     for _ in range(100):
         actions = envs.action_space.sample(tuple(info["action_mask"] for info in infos))
-        infos = envs.step(actions)[-1]
-        results |= {(info["won"], info["episode"]["r"]) for info in infos if "episode" in info}
+        infos, totals = envs.step(actions)[-1], counted.step(actions)[-1]
+        ended = (row for row, info in enumerate(infos) if "won" in info)
+        results |= {(infos[row]["won"], totals["episode"]["r"][row]) for row in ended}
     assert results and results <= {(True, 1), (False, -1)}
 
 
