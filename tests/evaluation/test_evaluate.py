@@ -4,13 +4,14 @@ import json
 import threading
 import tracemalloc
 import warnings
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from maumau_agents import DEFER, evaluate
+from maumau_agents import DEFER, evaluate, tournament
 from maumau_agents.evaluation.playing import scores
 from maumau_agents.evaluation.playing.arena import deal_seeds
 from maumau_env import CATCH, MAU, MAU_MAU, PASS, Game, Rules, load_records, points_of
@@ -199,23 +200,24 @@ def test_it_is_quiet_unless_asked_and_progress_counts_up_to_the_total(capsys):
     assert seen == sorted(seen) and seen[-1] == (200, 200) and len(seen) > 10
 
 
-def test_the_json_keeps_every_key_of_version_1():
+@pytest.mark.parametrize("kind", ["evaluation", "tournament"])
+def test_the_json_keeps_every_key_of_version_1(kind):
     def keys(value):
         if isinstance(value, dict):
             return {(key, *rest) for key in value for rest in {(), *keys(value[key])}}
         return set().union(*map(keys, value)) if isinstance(value, list) else set()
 
-    stored = json.loads((Path(__file__).parents[1] / "data" / "evaluation-v1.json").read_text())
+    stored = json.loads((Path(__file__).parents[1] / "data" / f"{kind}-v1.json").read_text())
     agents = [agent["name"] for agent in stored["agents"]]
-    results = evaluate(
-        agents, "greedy", Rules(**stored["rules"]), stored["matches"], stored["seed"]
-    )
+    run = tournament if kind == "tournament" else partial(evaluate, against="greedy")
+    rules = Rules(**stored["rules"])
+    results = run(agents, rules=rules, matches=stored["matches"], seed=stored["seed"])
     fresh = json.loads(results.to_json())
     assert keys(stored) <= keys(fresh)
     for old, new in zip(stored["results"], fresh["results"], strict=True):
         assert (old["wins"], old["decisions"]) == (new["wins"], new["decisions"])
     with pytest.raises(dataclasses.FrozenInstanceError):
-        results[0].win_rate = 1
+        getattr(results, "results", results)[0].win_rate = 1
 
 
 @pytest.mark.parametrize(
