@@ -10,16 +10,19 @@ if TYPE_CHECKING:
     from .analysis.exact import Exploitability, exploitability
     from .analysis.feedback import write_feedback
     from .analysis.review import review
+    from .comparison import compare
     from .datasets import write_dataset
     from .evaluation import BotError, evaluate, tournament
     from .players.bots import DEFER
     from .players.loading import make_agent
+    from .players.own.player import load_network
     from .players.protocol import Agent
     from .players.text_agent import TextAgent
     from .playing import CALLER, PlayLoop
     from .single_seat import make_vec_env
     from .training.exploit import exploit
     from .training.run import train
+    from .training.several_seeds import train_seeds
     from .training.settings import TrainSettings
 
 # Each public name loads its module on first use, so `maumau --help` waits for no compiler.
@@ -33,14 +36,17 @@ _HOMES = {
     "Exploitability": "analysis.exact",
     "exploitability": "analysis.exact",
     "TrainSettings": "training.settings",
+    "compare": "comparison",
     "evaluate": "evaluation",
     "exploit": "training.exploit",
+    "load_network": "players.own.player",
     "make_agent": "players.loading",
     "make_vec_env": "single_seat",
     "review": "analysis.review",
     "review_bot": "analysis.bot_review",
     "tournament": "evaluation",
     "train": "training.run",
+    "train_seeds": "training.several_seeds",
     "write_dataset": "datasets",
     "write_feedback": "analysis.feedback",
 }
@@ -54,15 +60,18 @@ __all__ = [
     "PlayLoop",
     "TextAgent",
     "TrainSettings",
+    "compare",
     "evaluate",
     "exploit",
     "exploitability",
+    "load_network",
     "make_agent",
     "make_vec_env",
     "review",
     "review_bot",
     "tournament",
     "train",
+    "train_seeds",
     "write_dataset",
     "write_feedback",
 ]

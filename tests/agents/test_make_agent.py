@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from maumau_agents import DEFER, evaluate, make_agent
-from maumau_agents.players.loading import MAX_BOT_BYTES, recipe_for
+from maumau_agents.players.bot_code import MAX_BOT_BYTES
+from maumau_agents.players.loading import recipe_for
 from maumau_env import DRAW, Batch, Rules
 from sample_bots import EXAMPLES, SHORT, Fixed, defers, write_bot, write_network
 

@@ -45,6 +45,7 @@ def settings_from(arguments: argparse.Namespace) -> dict[str, Any]:
     given = {name: getattr(arguments, name) for name in typed if name in arguments}
     if typed_rules(arguments):  # On a resumed run, the fields that were not typed stay its own.
         folder = RunFolder(arguments.out or ".")
+        folder = folder.of_seed(seeds[0]) if (seeds := folder.seeds()) else folder
         resumed = given.get("resume") and folder.settings.exists()
         given["rules"] = rules_from(
             arguments, as_rules(folder.load_settings().rules if resumed else None)

@@ -3,17 +3,31 @@
 import argparse
 
 from ..text import printable
-from . import learning
+from ..training.folder import RunFolder
+from . import learning, measuring
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--out", required=True, metavar="DIR", help="the run's folder")
+    add = parser.add_argument
+    add("--out", required=True, metavar="DIR", help="the run's folder")
     learning.add_settings(parser, {})
+    add("--seeds", type=int, metavar="N", help="train N runs, in DIR/seed-0, DIR/seed-1 and so on")
+    where = parser.add_mutually_exclusive_group().add_argument
+    where("--workers", type=int, default=1, metavar="N", help="seeds side by side (default: 1)")
+    where("--scheduler", metavar="ADDRESS", help="train the seeds on this Dask cluster")
 
 
 def run(arguments: argparse.Namespace) -> None:
     from ..training.run import train
     from ..training.settings import TrainSettings
+    from ..training.several_seeds import train_seeds
 
-    path = train(TrainSettings(arguments.out, **learning.settings_from(arguments)))
-    print(printable(f"Saved {path}"))
+    settings = TrainSettings(arguments.out, **learning.settings_from(arguments))
+    if arguments.seeds is not None or (settings.resume and RunFolder(settings.out).seeds()):
+        with measuring.executor_of(arguments) as executor:
+            paths = train_seeds(settings, arguments.seeds, executor)
+    elif arguments.workers != 1 or arguments.scheduler:
+        raise ValueError("--workers and --scheduler need --seeds. One run takes --threads.")
+    else:
+        paths = [train(settings)]
+    print(*(printable(f"Saved {path}") for path in paths), sep="\n")

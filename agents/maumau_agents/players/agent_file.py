@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import safetensors.numpy
@@ -38,6 +38,8 @@ _USAGE = {
 class AgentFile:
     """`networks` holds a "policy", and may hold a "critic" and a "belief"."""
 
+    KIND: ClassVar[str] = "maumau_agent"  # The name of its header.
+
     rules: Rules  # Those it was trained under.
     fields: tuple[str, ...]
     networks: Mapping[str, Layers]
@@ -58,6 +60,10 @@ class AgentFile:
         return tuple(name for name in rules.changes(self.rules) if name != "auto_calls")
 
     def to_bytes(self) -> bytes:
+        tensors, header = self._contents()
+        return safetensors.numpy.save(tensors, {self.KIND: json.dumps(header)})
+
+    def _contents(self) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
         header = _USAGE | {
             "moves": "sampled" if self.sampled else "best",
             "fields": self.fields,
@@ -69,22 +75,25 @@ class AgentFile:
             for depth, layer in enumerate(layers)
             for part, array in zip(("weight", "bias"), layer, strict=True)
         }
-        return safetensors.numpy.save(tensors, {"maumau_agent": json.dumps(header)})
+        return tensors, header
+
+    def read_alike(self, data: bytes, source: str) -> Self:
+        """Another agent of the same run."""
+        return self.from_bytes(data, source)
 
     @classmethod
-    def from_bytes(cls, data: bytes, source: str) -> Self:
+    def from_bytes(cls, data: bytes, source: str, **more: Any) -> Self:
         """Read and check a file. `source` names it in an error."""
         try:
-            tensors, header = unpack(data, "maumau_agent")
+            tensors, header = unpack(data, cls.KIND)
             for key, known in _USAGE.items():
                 if header[key] != known:
                     raise ValueError(f"its {key} is {header[key]!r}; this release reads {known!r}")
             if header["moves"] not in ("best", "sampled"):
                 raise ValueError(f"its moves are {header['moves']!r}, not 'best' or 'sampled'")
-            names = {"policy", *(key.partition(".")[0] for key in tensors)}
-            networks = {name: _layers(tensors, name) for name in sorted(names)}
             rules, fields = Rules(**header["rules"]), tuple(header["fields"])
-            agent = cls(rules, fields, networks, sampled=header["moves"] == "sampled")
+            parts = cls._parts(tensors, header, **more)
+            agent = cls(rules, fields, sampled=header["moves"] == "sampled", **parts)
             agent._check_networks()
         except KeyError as error:
             raise ValueError(f"{source} is no usable agent file: it lacks {error}.") from None
@@ -92,6 +101,15 @@ class AgentFile:
             reason = str(error).rstrip(".")
             raise ValueError(f"{source} is no usable agent file: {reason}.") from None
         return agent
+
+    @classmethod
+    def _parts(cls, tensors: Mapping[str, NDArray[Any]], header: Any, **more: Any) -> dict[str, Any]:
+        return {"networks": cls._perceptrons(tensors, "policy")}
+
+    @staticmethod
+    def _perceptrons(tensors: Mapping[str, NDArray[Any]], *needed: str) -> dict[str, Layers]:
+        names = {*needed, *(key.partition(".")[0] for key in tensors)}
+        return {name: _layers(tensors, name) for name in sorted(names)}
 
     def _check_networks(self) -> None:
         ends = network_ends(self.encoding, self.rules.num_players)

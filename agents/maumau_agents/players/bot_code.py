@@ -13,8 +13,18 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+MAX_BOT_BYTES = 2**24
+
 _PACKAGE = str(Path(__file__).parents[1])
 _IMPORTING = threading.RLock()  # `sys.path` and `sys.modules` are shared by all threads.
+
+
+def read_source(path: Path, limit: int = MAX_BOT_BYTES) -> bytes:
+    if not path.is_file():
+        raise ValueError(f"There is no file {path}.")
+    if path.stat().st_size > limit:
+        raise ValueError(f"{path} is larger than the limit of {limit // 2**20:,} MB.")
+    return path.read_bytes()
 
 
 def from_source(source: bytes, path: Path, name: str) -> Any:

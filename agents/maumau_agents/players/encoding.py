@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maumau_env import (
+    MAX_PLAYERS,
     NUM_CARDS,
+    OBSERVATION_FIELDS,
     PASS,
     STATE_FIELDS,
     STATE_SIZE,
@@ -20,6 +22,7 @@ from maumau_env import (
     compiled,
     count_bits,
     inlined,
+    relabel_suits,
 )
 
 from .protocol import Floats, Ints, Masks
@@ -49,6 +52,7 @@ _GAINS = {"hand_sizes": 6, "debt": 16, "turn": 4}  # These rarely come near 1 by
 _ORDERS = np.array(list(permutations(range(4))))
 REAL_CARDS = np.arange(NUM_CARDS).reshape(4, 8)[_ORDERS].reshape(len(_ORDERS), NUM_CARDS)
 REAL_ACTIONS = np.hstack([REAL_CARDS, WISH_C + _ORDERS, np.tile([PASS - 1, PASS], (24, 1))])
+_NEW_SUITS = np.argsort(_ORDERS)  # What each real suit is called in that order.
 
 _SUIT, _HAND, _DISCARD = (_STARTS[name] for name in ("suit", "hand", "discard"))
 
@@ -112,10 +116,14 @@ class Encoding:
         parts = [REAL_ACTIONS, *(_sources(name, _SHAPES[name], num_players) for name in fields)]
         parts.append(_sources("other_hands", _HIDDEN_SHAPE, num_players - 1))
         gains = [_GAINS.get(name, 1) for name in ("mask", *fields, "other_hands")]
+        self._lay_out(parts, gains)
+        self.size -= parts[-1].shape[1]
+
+    def _lay_out(self, parts: Sequence[Ints], gains: Sequence[int]) -> None:
         self._sources = np.ascontiguousarray(np.hstack(parts), np.uint16)
         self._gains = np.repeat(np.array(gains, np.float32), [part.shape[1] for part in parts])
-        self.full_size = len(self._gains)
-        self.size = self.full_size - parts[-1].shape[1]
+        self.size: int = len(self._gains)
+        self.full_size = self.size
 
     @property
     def positions(self) -> NDArray[np.uint16]:
@@ -127,6 +135,30 @@ class Encoding:
         width = self.full_size if seen.shape[1] == STATE_SIZE else self.size
         features, orders = np.empty((len(seen), width), np.float32), np.empty(len(seen), np.int64)
         _encode(seen, masks, self._sources, self._gains, features, orders)
+        return features, orders
+
+
+class WholeEncoding(Encoding):
+    """For a user's network: the mask, then the observation in its own layout and scale.
+
+    A field that could be among `fields`, and is not, reads as zeros.
+    """
+
+    def __init__(self, fields: Sequence[str]) -> None:
+        self.fields = tuple(fields)
+        hidden = {"spare" if name == SKIP_PENDING else name for name in _SHAPES.keys() - fields}
+        parts = [
+            _sources(name, SHAPES.get(name, (1, 1, span.stop - span.start)), MAX_PLAYERS)
+            for name, span in OBSERVATION_FIELDS.items()
+        ]
+        gains = [name not in hidden for name in OBSERVATION_FIELDS]
+        self._lay_out([REAL_ACTIONS, *parts], [1, *gains])
+
+    def rows(self, seen: Floats, masks: Masks, histories: NDArray[np.int16]) -> tuple[Floats, Ints]:
+        """As a call, but each row ends with its history, in the same order of the suits."""
+        features, orders = self(seen, masks)
+        if histories.size:
+            features = np.hstack([features, relabel_suits(histories, _NEW_SUITS[orders])])
         return features, orders
 
 

@@ -30,6 +30,8 @@ from .names import (
     split_label,
 )
 from .network import PolicyPlayer
+from .own.player import OwnPlayer
+from .own.stored import BOT_FILE, WEIGHTS_FILE, OwnAgentFile, is_bot_file
 from .protocol import Agent
 from .sb3_zip import ZipPlayer
 from .simple import GreedyPlayer, RandomPlayer
@@ -37,10 +39,10 @@ from .simple import GreedyPlayer, RandomPlayer
 AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Callable[..., Any]
 Maker: TypeAlias = Callable[[Rules, int], Agent]
 
-MAX_BOT_BYTES = 2**24
 MAX_ZIP_BYTES = 2**30
 
-_QUICK_CLASSES = RandomPlayer, GreedyPlayer, ExpertPlayer, PolicyPlayer, ZipPlayer  # No subclass.
+# But no subclass of them.
+_QUICK_CLASSES = RandomPlayer, GreedyPlayer, ExpertPlayer, PolicyPlayer, OwnPlayer, ZipPlayer
 
 
 def make_agent(agent: AgentLike, rules: RulesLike = None, seed: int | None = None) -> Agent:
@@ -115,22 +117,29 @@ def _recipe_for_place(text: str, typed: str) -> Recipe:
 
 def _recipe_for_path(text: str, path: Path) -> Recipe:
     if path.is_dir():
-        _check_folder(text, path)
+        check_folder(text, path)
+    elif path.name == WEIGHTS_FILE and (path.parent / BOT_FILE).exists():
+        check_folder(text, path.parent)
     elif is_python(path.name):
         return _recipe_for_source(text, path, "")
     elif path.suffix.lower() == ".zip":  # By name alone: nothing that looks harmless runs code.
-        data = _read(path, MAX_ZIP_BYTES)
+        data = bot_code.read_source(path, MAX_ZIP_BYTES)
         return Recipe(text, text, partial(ZipPlayer, data, text), _digest(data), quick=True)
     data = read_agent_bytes(path)
     return Recipe(text, text, partial(_from_agent_file, data, text), _digest(data), quick=True)
 
 
-def _check_folder(text: str, folder: Path) -> None:
+def check_folder(text: str, folder: Path) -> None:
     """Naming a folder never runs code, so say what to name instead."""
     if (folder / AGENT_FILE_NAME).exists():
         return
-    if is_training_folder(folder) and (bot := folder / "agent.py").exists():
+    if is_training_folder(folder) and (bot := folder / BOT_FILE).exists():
         raise ValueError(f"The agent in {text} is Python code. To run that code, name {bot}.")
+    if runs := sorted(folder.glob("seed-*/settings.json")):
+        raise ValueError(
+            f"{text} holds a run for each of several seeds. Name one of them, such as "
+            f"{runs[0].parent}, or use maumau compare."
+        )
     if bots := bots_in(folder):
         raise ValueError(
             f"{text} is a folder of bots, which only a tournament takes. "
@@ -139,7 +148,11 @@ def _check_folder(text: str, folder: Path) -> None:
 
 
 def _recipe_for_source(text: str, file: Path, name: str) -> Recipe:
-    source = _read(file.absolute(), MAX_BOT_BYTES)
+    source = bot_code.read_source(file.absolute())
+    if is_bot_file(source) and name in ("", "agent"):  # What lies beside it must travel too.
+        stored = OwnAgentFile.in_folder(file.absolute().parent)
+        make, digest = partial(_from_own_network, stored), _digest(stored.code.source)
+        return Recipe(text, text, make, digest, quick=True, named_code=True)
     find = partial(bot_code.from_source, source, file.absolute(), name)
     return Recipe(text, text, partial(_from_code, text, find), _digest(source), named_code=True)
 
@@ -178,12 +191,10 @@ def _from_agent_file(data: bytes, name: str, rules: Rules, seed: int) -> Agent:
     return PolicyPlayer(AgentFile.from_bytes(data, name), rules, seed)
 
 
-def _read(path: Path, limit: int) -> bytes:
-    if not path.is_file():
-        raise ValueError(f"There is no file {path}.")
-    if path.stat().st_size > limit:
-        raise ValueError(f"{path} is larger than the limit of {limit // 2**20:,} MB.")
-    return path.read_bytes()
+def _from_own_network(stored: OwnAgentFile, rules: Rules, seed: int) -> Agent:
+    agent = replace(stored)  # With a module of its own, which no other thread calls.
+    agent.policy  # noqa: B018, since a mistake should show now.
+    return OwnPlayer(agent, rules, seed)
 
 
 def _digest(data: bytes) -> str:

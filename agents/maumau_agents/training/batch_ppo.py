@@ -12,12 +12,14 @@ from torch import Tensor, nn
 
 from ..players.agent_file import AgentFile
 from ..players.encoding import REAL_ACTIONS
+from ..players.own.stored import OwnAgentFile
 from ..players.protocol import Agent
 from ..seeds import derive_seed
 from .learner import Arrays, Figures, as_device, restore_torch, save_torch
 from .matches import Matches
-from .networks import Networks
+from .networks import Networks, completed
 from .openings import FREE, Openings
+from .own_networks import OwnNetworks
 from .rivals import Rivals
 from .rollout import Choices, Rollout, Targets, generalised_advantages
 from .settings import TrainSettings
@@ -32,11 +34,17 @@ class BatchPPO:
         self.settings, self.device = settings, as_device(settings.device)
         self.generator = torch.Generator(self.device).manual_seed(derive_seed(seed, "choices"))
         self.rng = np.random.default_rng(derive_seed(seed, "minibatches"))
-        self.networks = Networks.new(settings, derive_seed(seed, "weights"), start, self.device)
+        first = completed(settings, derive_seed(seed, "weights"), start)
+        self.networks = (
+            OwnNetworks(first, self.device)
+            if isinstance(first, OwnAgentFile)
+            else Networks(first, self.device)
+        )
         self.magnet = self.networks.frozen()
         self.optimiser = torch.optim.Adam(self.networks.parameters(), eps=1e-6, fused=True)
         self.rivals = Rivals(settings, named, self.agent_file(), derive_seed(seed, "pool"))
-        self.matches = Matches(settings, self.rivals, derive_seed(seed, "training deals"))
+        deals = derive_seed(seed, "training deals")
+        self.matches = Matches(settings, self.rivals, deals, self.networks.history)
         self.openings = Openings(self.networks.rules, settings.games, derive_seed(seed, "openings"))
 
     def improve(self, progress: float) -> tuple[int, Figures]:
@@ -46,7 +54,9 @@ class BatchPPO:
         # Past selves join at even intervals, so the pool spans the whole run.
         if not settings.league and len(self.rivals.pool) < int(progress * (settings.pool + 1)):
             self.rivals.admit(self.agent_file())
+        self.networks.eval()  # A user's network may have dropout or a batch norm.
         rollout = self._roll_out()
+        self.networks.train()
         logged = [
             self._descend(*minibatch, entropy_bonus)
             for _ in range(settings.epochs if rollout.free.sum() > 1 else 0)
@@ -63,6 +73,7 @@ class BatchPPO:
         batch, horizon, networks = self.matches.batch, self.settings.horizon, self.networks
         shape = horizon + 1, len(batch), networks.encoding.full_size
         features = torch.empty(shape, dtype=networks.precision, device=self.device)
+        inputs = networks.room_for_inputs(features)
         values, movers, samples, outcomes = [], [], [], []
         for step, position in enumerate(features):
             states = batch.states()
@@ -71,7 +82,8 @@ class BatchPPO:
             values.append(networks.ask("critic", position))
             movers.append(batch.current_players)
             if step < horizon:  # The last position only lends its value.
-                samples.append(networks.sample(position, self.generator))
+                networks.encode_inputs(inputs[step], states, batch)
+                samples.append(networks.sample(inputs[step], self.generator))
                 chosen = REAL_ACTIONS[orders, samples[-1][0].cpu().numpy()[:, 0]]
                 opening = self.openings.actions(states, batch.action_masks, movers[-1])
                 paid = self.matches.step(np.where(opening == FREE, chosen, opening))
@@ -86,6 +98,7 @@ class BatchPPO:
         )
         choices, log_probs = map(torch.cat, zip(*samples, strict=True))
         return Rollout(
+            inputs[:-1].flatten(0, 1),
             features[:-1].flatten(0, 1),
             choices,
             log_probs,
@@ -99,7 +112,7 @@ class BatchPPO:
             return (batch.weights * column).mean()
 
         networks, clip = self.networks, self.settings.clip
-        log_probs = networks.logits(batch.features).log_softmax(1)
+        log_probs = networks.logits(batch.inputs).log_softmax(1)
         probabilities = log_probs.softmax(1)  # `exp` is slow where it underflows.
         log_ratio = log_probs.gather(1, batch.choices) - batch.log_probs
         ratio = log_ratio.exp()
@@ -112,7 +125,7 @@ class BatchPPO:
             "value_loss": errors.square().mean() / 2,
         }
         if self.settings.magnet:  # As in magnetic mirror descent: it damps play that circles.
-            gaps = log_probs - self.magnet.logits(batch.features).log_softmax(1)
+            gaps = log_probs - self.magnet.logits(batch.inputs).log_softmax(1)
             pull = mean((probabilities * gaps).sum(1, keepdim=True))
             losses["magnet_loss"] = self.settings.magnet * pull
         if "belief" in networks:

@@ -17,6 +17,7 @@ from maumau_env import OBSERVATION_VERSION, Rules, write_atomically
 from ..locks import claimed
 from ..players.agent_file import AGENT_FILE_NAME, AgentFile, unpack
 from ..players.names import stored_name
+from ..players.own.stored import BOT_FILE, CODE_FILE, WEIGHTS_FILE, OwnAgentFile
 from .curve import curve_csv, curve_png
 from .settings import TrainSettings
 
@@ -40,10 +41,24 @@ class RunFolder:
         self.path = path = Path(os.path.expanduser(out)).absolute()  # noqa: PTH111, for `~a`.
         self.settings = path / "settings.json"
         self.checkpoint = path / "checkpoint.safetensors"
-        self.agent = path / AGENT_FILE_NAME
+        self.weights = path / WEIGHTS_FILE  # Of a user's own network.
         self.curve, self.curve_table = path / "curve.png", path / "curve.csv"
         self.tensorboard = path / "tensorboard"
         self.trials, self.matches = path / "trials", path / "attack.maumau"  # Of an attack.
+
+    @property
+    def agent(self) -> Path:
+        """The file that names its agent."""
+        return self.path / (BOT_FILE if self.weights.exists() else AGENT_FILE_NAME)
+
+    def of_seed(self, seed: int) -> "RunFolder":
+        return RunFolder(self.path / f"seed-{seed}")
+
+    def seeds(self) -> list[int]:
+        """Those whose runs it holds, if it is no run itself."""
+        names = (file.parent.name for file in self.path.glob(f"seed-*/{self.settings.name}"))
+        numbers = (name.removeprefix("seed-") for name in names)
+        return [] if self.settings.exists() else sorted(int(n) for n in numbers if n.isdecimal())
 
     def holds_work(self) -> bool:
         """A run that stopped before its first checkpoint has left nothing worth keeping."""
@@ -64,16 +79,28 @@ class RunFolder:
     def claim(self, settings: TrainSettings) -> Iterator[None]:
         """Keep other runs out, clear an older run unless this one resumes it, save the settings."""
         with claimed(self.path, f"Another run is training in {self.path}."):
-            stale = list(self.path.glob(".*.partial"))
-            if not settings.resume:
-                stale += self.checkpoint, self.agent, self.curve, self.curve_table, self.matches
-                trials = [file.parent for file in self.trials.glob(f"*/{self.settings.name}")]
-                for folder in (self.tensorboard, *trials):
-                    shutil.rmtree(folder, ignore_errors=True)
-            for file in stale:
+            for file in self.path.glob(".*.partial"):
                 file.unlink(missing_ok=True)
+            if not settings.resume:
+                self.clear(keep_code=bool(settings.network))
             self.save_settings(settings)
             yield
+
+    def in_use(self) -> bool:
+        with suppress(ValueError), claimed(self.path, "In use."):
+            return False
+        return True
+
+    def clear(self, keep_code: bool = False) -> None:
+        """Remove what a run has made. The code may be the very file that the next one reads."""
+        stale = [self.checkpoint, self.agent, self.curve, self.curve_table, self.matches]
+        if self.weights.exists():
+            stale += [self.weights, *([] if keep_code else [self.path / CODE_FILE])]
+        trials = [file.parent for file in self.trials.glob(f"*/{self.settings.name}")]
+        for folder in (self.tensorboard, *trials):
+            shutil.rmtree(folder, ignore_errors=True)
+        for file in stale:
+            file.unlink(missing_ok=True)
 
     def save_settings(self, settings: TrainSettings) -> None:
         write_atomically(self.settings, json.dumps(_VERSIONS | settings.to_dict(), indent=2))
@@ -81,7 +108,11 @@ class RunFolder:
     def save(self, history: History, arrays: dict[str, NDArray[Any]], agent: AgentFile) -> None:
         header = {"maumau_checkpoint": json.dumps(_VERSIONS | asdict(history))}
         write_atomically(self.checkpoint, safetensors.numpy.save(arrays, header))
-        write_atomically(self.agent, agent.to_bytes())
+        own = isinstance(agent, OwnAgentFile)
+        if isinstance(agent, OwnAgentFile) and not self.weights.exists():
+            for name, source in agent.code_files().items():
+                write_atomically(self.path / name, source)
+        write_atomically(self.weights if own else self.agent, agent.to_bytes())
 
     def save_curve(self, history: History, players: int) -> None:
         """On Windows a viewer may hold a file. The next report makes up for this one."""

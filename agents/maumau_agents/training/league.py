@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..players.agent_file import AgentFile
-from ..players.network import PolicyPlayer
+from ..players.own.player import player_of
 from ..players.protocol import Agent
 from ..seeds import derive_seed
 from .batch_ppo import BatchPPO
@@ -29,7 +29,7 @@ class League:
         self.main = BatchPPO(settings, seed, named, start)
         self._settings, self._seed = settings, seed
         first = policy_of(self.main.agent_file())
-        self._victim = PolicyPlayer(first, first.rules, derive_seed(seed, "victim"))
+        self._victim = player_of(first, first.rules, derive_seed(seed, "victim"))
         self._term, self._attackers_due = 0, 0.0
         self.attacker = self._new_attacker()
 
@@ -55,9 +55,9 @@ class League:
         """By turns a copy of the main player, which finds its slips, and of an earlier player,
         which has another style. Each has the main player's critic."""
         main, seed = self.main.agent_file(), derive_seed(self._seed, "attacker", self._term)
-        pool, networks = self.main.rivals.pool, dict(main.networks)
+        pool, model = self.main.rivals.pool, main
         if self._term % 2 and pool:
-            networks |= pool[np.random.default_rng(seed).integers(len(pool))].networks
+            model = pool[np.random.default_rng(seed).integers(len(pool))]
         settings = replace(
             self._settings,
             opponent=self._victim,
@@ -68,7 +68,8 @@ class League:
             learning_rate=self._settings.learning_rate / 2,
             entropy=(self._settings.entropy + self._settings.final_entropy) / 2,
         )
-        return BatchPPO(settings, seed, [self._victim], replace(main, networks=networks))
+        start = replace(model, networks={**main.networks, **model.networks})
+        return BatchPPO(settings, seed, [self._victim], start)
 
     def agent_file(self) -> AgentFile:
         return self.main.agent_file()

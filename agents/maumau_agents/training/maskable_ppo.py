@@ -1,12 +1,8 @@
 """sb3-contrib's `MaskablePPO` against a named opponent."""
 
-import random
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-import torch
 from gymnasium import spaces
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
@@ -25,18 +21,6 @@ from .learner import Arrays, Diverged, Figures, as_device, export_layers, restor
 from .settings import TrainSettings
 
 _LOGGED = "value_loss", "approx_kl", "clip_fraction", "explained_variance"
-
-
-@contextmanager
-def borrowed_generators() -> Iterator[None]:
-    """SB3 seeds the global generators and draws from them. This puts them back as they were."""
-    plain, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
-    with torch.random.fork_rng(range(torch.cuda.device_count())):
-        try:
-            yield
-        finally:
-            random.setstate(plain)
-            np.random.set_state(numpy)  # noqa: NPY002
 
 
 class Encoded(VecEnvWrapper):

@@ -23,11 +23,10 @@ class Paid(NamedTuple):
 
 
 class Matches:
-    def __init__(self, settings: TrainSettings, rivals: Rivals, seed: int) -> None:
+    def __init__(self, settings: TrainSettings, rivals: Rivals, seed: int, history: int) -> None:
         self._reward, self._rivals = settings.reward, rivals
-        self.batch = Batch(
-            as_rules(settings.rules), settings.games, seed, history=history_needed(rivals.agents)
-        )
+        history = max(history, history_needed(rivals.agents))
+        self.batch = Batch(as_rules(settings.rules), settings.games, seed, history=history)
         seating = rivals.seating(settings.games)
         self._loop = PlayLoop(
             self.batch, rivals.agents, seating, skip="routine", reseat=self._reseat

@@ -11,7 +11,7 @@ from maumau_env import NUM_CARDS, as_rules
 from ..analysis.exact import exploitability
 from ..evaluation import evaluate
 from ..players.agent_file import AgentFile
-from ..players.network import PolicyPlayer
+from ..players.own.player import player_of
 from ..seeds import derive_seed
 from .folder import History, RunFolder
 from .learner import Figures
@@ -22,10 +22,10 @@ HOARDER = {"hoarder": "hoarder-v1"}  # A yardstick where it was trained: two pla
 
 
 class Monitor:
-    def __init__(self, settings: TrainSettings, folder: RunFolder, history: History) -> None:
+    def __init__(self, settings: TrainSettings, folder: RunFolder, history: History, quiet: bool) -> None:
         self._settings, self._folder, self._history = settings, folder, history
         self._rules = as_rules(settings.rules)
-        self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+        self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True, quiet=quiet)
         self._bar = Progress(
             BarColumn(20),  # A line that fills the terminal would wrap at ^C, and stay behind.
             TaskProgressColumn(),
@@ -33,7 +33,7 @@ class Monitor:
             TimeRemainingColumn(),
             console=self._console,
             transient=True,
-            disable=not self._console.is_terminal,
+            disable=quiet or not self._console.is_terminal,
         )
         self._reported = int(self._progress * settings.reports)
         self._task = self._bar.add_task("", total=1)
@@ -67,7 +67,7 @@ class Monitor:
     def report(self, agent: AgentFile) -> None:
         """Measure the agent on deals that it never trains on, the same ones each time."""
         history, seed = self._history, derive_seed(self._settings.seed or 0, "reports")
-        player, matches = PolicyPlayer(agent, self._rules, seed), self._settings.report_matches
+        player, matches = player_of(agent, self._rules, seed), self._settings.report_matches
         hoards = self._rules.num_players == 2 and len(self._rules.cards) == NUM_CARDS
         yardsticks = {name: name for name in YARDSTICKS} | (HOARDER if hoards else {})
         results = evaluate([player], yardsticks, self._rules, matches, seed)

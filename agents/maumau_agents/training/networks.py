@@ -1,6 +1,6 @@
 """An agent file's perceptrons in torch, where they can learn."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
 from typing import Self
@@ -9,10 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from maumau_env import as_rules
+from maumau_env import Batch, as_rules
 
 from ..players.agent_file import AgentFile, Layers, network_ends
-from ..players.encoding import NUM_CHOICES, Encoding
+from ..players.encoding import NUM_CHOICES
+from ..players.own.stored import OwnAgentFile
+from ..players.protocol import Floats
 from .learner import Diverged, export_layers
 from .settings import TrainSettings
 
@@ -20,45 +22,43 @@ NEVER = -1e4  # Added to the logit of an illegal action. Minus infinity would ma
 
 
 class Networks(nn.ModuleDict):
+    """The critic reads `features`, and the policy `inputs`. For our perceptron they are the same."""
+
+    history = 0  # The events that the policy reads.
+
     def __init__(self, agent: AgentFile, device: torch.device) -> None:
         super().__init__({name: _perceptron(layers) for name, layers in agent.networks.items()})
         self.rules, self.encoding, self.device = agent.rules, agent.encoding, device
         self.precision = torch.bfloat16 if _has_bfloat16(device) else torch.float32
         self.to(device)
 
-    @classmethod
-    def new(
-        cls, settings: TrainSettings, seed: int, start: AgentFile | None, device: torch.device
-    ) -> Self:
-        """Those of `start`, and fresh ones for what it lacks."""
-        rules, generator = as_rules(settings.rules), torch.Generator().manual_seed(seed)
-        encoding = Encoding(rules.num_players, start.fields if start else settings.input_fields)
-        given: Mapping[str, Layers] = start.networks if start else {}
-        networks = {}
-        for name, (inputs, outputs) in network_ends(encoding, rules.num_players).items():
-            if width := settings.belief_width if name == "belief" else settings.width:
-                sizes = [inputs, *[width] * settings.depth, outputs]
-                networks[name] = given.get(name) or _fresh_layers(sizes, generator)
-        return cls(AgentFile(rules, encoding.fields, networks), device)
+    def room_for_inputs(self, features: Tensor) -> Tensor:
+        return features
+
+    def encode_inputs(self, inputs: Tensor, states: Floats, batch: Batch) -> None:
+        """They have been written, as the features."""
+
+    def halving(self, wanted: bool) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, wanted)
 
     def ask(self, name: str, features: Tensor) -> Tensor:
         """Only the critic reads the hidden hands, with which the features end."""
         seen = features if name == "critic" else features[:, : self.encoding.size]
-        with torch.autocast(self.device.type, torch.bfloat16, self.precision == torch.bfloat16):
+        with self.halving(self.precision == torch.bfloat16):
             outputs: Tensor = self[name](seen)
         return outputs.float()
 
-    def logits(self, features: Tensor) -> Tensor:
-        illegal = 1 - features[:, :NUM_CHOICES].float()  # Features begin with the mask.
-        return self.ask("policy", features).add(illegal, alpha=NEVER)
+    def logits(self, inputs: Tensor) -> Tensor:
+        illegal = 1 - inputs[:, :NUM_CHOICES].float()  # They begin with the mask.
+        return self.ask("policy", inputs).add(illegal, alpha=NEVER)
 
-    def sample(self, features: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+    def sample(self, inputs: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
         """A column of choices, and one of their log-probabilities."""
-        probabilities = self.logits(features).softmax(1)
+        probabilities = self.logits(inputs).softmax(1)
         sums = probabilities.cumsum(1)
         uniforms = 1 - torch.rand(len(sums), 1, generator=generator, device=self.device)
         choices = torch.searchsorted(sums, uniforms * sums[:, -1:])
-        if sums[:, -1].isnan().any() or not features.gather(1, choices).all():
+        if sums[:, -1].isnan().any() or not inputs.gather(1, choices).all():
             raise Diverged
         return choices, probabilities.gather(1, choices).log()
 
@@ -72,15 +72,37 @@ class Networks(nn.ModuleDict):
             self["policy"].parameters(), other["policy"].parameters(), strict=True
         ):
             own.lerp_(goal, pace)
+        for buffer, latest in zip(self["policy"].buffers(), other["policy"].buffers(), strict=True):
+            buffer.copy_(latest)
 
     def agent_file(self, sampled: bool) -> AgentFile:
-        networks = {name: export_layers(network.children()) for name, network in self.items()}
-        return AgentFile(self.rules, self.encoding.fields, networks, sampled)
+        return AgentFile(self.rules, self.encoding.fields, self.perceptrons(self), sampled)
+
+    def perceptrons(self, names: Iterable[str]) -> dict[str, Layers]:
+        return {name: export_layers(self[name].children()) for name in names}
+
+
+def completed(settings: TrainSettings, seed: int, start: AgentFile | None) -> AgentFile:
+    """The networks of `start`, and fresh ones for what it lacks."""
+    rules, generator = as_rules(settings.rules), torch.Generator().manual_seed(seed)
+    agent = replace(start, rules=rules) if start else AgentFile(rules, settings.input_fields, {})
+    widths = {
+        "policy": 0 if isinstance(agent, OwnAgentFile) else settings.width,
+        "critic": settings.width,
+        "belief": settings.belief_width,
+    }
+    networks = {}
+    for name, (inputs, outputs) in network_ends(agent.encoding, rules.num_players).items():
+        if widths[name]:
+            sizes = [inputs, *[widths[name]] * settings.depth, outputs]
+            networks[name] = agent.networks.get(name) or _fresh_layers(sizes, generator)
+    return replace(agent, networks=networks)
 
 
 def policy_of(agent: AgentFile) -> AgentFile:
     """As an opponent in training needs it: without the other networks, and drawing its moves."""
-    return replace(agent, networks={"policy": agent.networks["policy"]}, sampled=True)
+    policy = {name: layers for name, layers in agent.networks.items() if name == "policy"}
+    return replace(agent, networks=policy, sampled=True)
 
 
 def _fresh_layers(sizes: list[int], generator: torch.Generator) -> Layers:

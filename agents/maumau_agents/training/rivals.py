@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..players.agent_file import AgentFile
-from ..players.network import PolicyPlayer
+from ..players.own.player import player_of
 from ..players.protocol import Agent, Ints
 from ..playing import CALLER
 from ..seeds import derive_seed
@@ -29,7 +29,7 @@ class Rivals:
         )
         self._players, self._rng = own.rules.num_players, np.random.default_rng(seed)
         seeds = (derive_seed(seed, slot) for slot in range(settings.pool))
-        self._slots = [PolicyPlayer(own, own.rules, each) for each in seeds]
+        self._slots = [player_of(own, own.rules, each) for each in seeds]
         self.agents, self._named = [*named, *self._slots], len(named)
         self.pool: list[AgentFile] = []
         self.forms = np.ones(len(self.agents))  # Recent wins, over those of an equal player.
@@ -68,5 +68,5 @@ class Rivals:
 
     def restore(self, arrays: Arrays) -> None:
         while (key := f"pool/{len(self.pool)}") in arrays:
-            self.admit(AgentFile.from_bytes(arrays[key].tobytes(), key))
+            self.admit(self._slots[0].agent.read_alike(arrays[key].tobytes(), key))
         self.forms = arrays.get("forms", self.forms).copy()

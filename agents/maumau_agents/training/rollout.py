@@ -11,7 +11,7 @@ PRIORITY_FLOOR = 0.25  # Of the mean priority. It bounds the weight of a rarely 
 
 
 class Choices(NamedTuple):
-    features: Tensor
+    inputs: Tensor
     choices: Tensor
     log_probs: Tensor
     advantages: Tensor
@@ -26,7 +26,8 @@ class Targets(NamedTuple):
 class Rollout(NamedTuple):
     """One row per position."""
 
-    features: Tensor
+    inputs: Tensor  # For the policy.
+    features: Tensor  # For the critic.
     choices: Tensor
     log_probs: Tensor
     advantages: Tensor  # For each seat, from the mover on, as the values are.
@@ -52,7 +53,7 @@ class Rollout(NamedTuple):
             gradients = (own.abs() * (1 - self.log_probs.exp())).clamp(0, 2)
             priorities = free * (gradients + PRIORITY_FLOOR * gradients[self.free].mean() + 1e-6)
         weights = priorities[self.free].mean() / priorities
-        choices = self.features, self.choices, self.log_probs, own, weights
+        choices = self.inputs, self.choices, self.log_probs, own, weights
         targets, count = (self.features, self.advantages + self.values), int(share * len(own)) or 1
         drawn = (_draw(each, count, rng).split(size) for each in (priorities, free))
         for rows, others in zip(*drawn, strict=True):

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,16 +12,17 @@ from maumau_env import IllegalAction
 from ..analysis.exact import exploitability
 from ..extras import require_extra
 from ..interrupts import interruptible, patiently
-from ..players.agent_file import AgentFile
 from ..players.bot_code import describe
 from ..players.driver import is_agents_fault
 from ..players.loading import make_agent
+from ..players.own.code import NetworkCode
+from ..players.own.stored import OwnAgentFile
 from ..players.protocol import Agent
 from ..seeds import derive_seed
 from .folder import History, RunFolder
 from .settings import TrainSettings, mode_of
 from .settling import settle
-from .starts import start_named
+from .starts import start_of, warn_of_edits
 
 if TYPE_CHECKING:
     from .learner import Learner
@@ -38,25 +39,54 @@ def train(settings: TrainSettings) -> Path:
     Ctrl-C saves a checkpoint before it raises `KeyboardInterrupt`, and so does a mistake of the
     opponent before it raises `ValueError`.
     """
+    check_ready(settings)
+    warn_of_edits(settings)
+    return run(settle(settings))
+
+
+def check_ready(settings: TrainSettings) -> None:
     if not isinstance(settings, TrainSettings):
         raise TypeError(f"train needs a TrainSettings, not {settings!r}.")
     require_extra("train", "Training", "torch", "tensorboard", "threadpoolctl")
+
+
+def run(
+    settings: TrainSettings,
+    code: NetworkCode | None = None,
+    called_off: Callable[[], bool] | None = None,
+) -> Path:
+    """From settled settings. A run that can be `called_off` is watched from afar, and is quiet."""
     folder = RunFolder(settings.out)
-    settings = settle(settings)
+    history, arrays = folder.load() if settings.resume else (History(), {})
+    with new_learner(settings, history.steps, code) as learner:
+        if arrays:
+            learner.restore(arrays)
+        with folder.claim(settings):  # Last, so that a mistake leaves the folder untouched.
+            _spend_budget(settings, folder, history, learner, called_off)
+    return Path(os.path.expanduser(settings.out), folder.agent.name)  # noqa: PTH111
+
+
+@contextmanager
+def new_learner(
+    settings: TrainSettings, steps: int, code: NetworkCode | None
+) -> Iterator["Learner"]:
+    from ..players.generators import borrowed_generators
+
     if settings.uses_sb3:
         require_extra("train", "MaskablePPO")
-    history, arrays = folder.load() if settings.resume else (History(), {})
     # With the steps in the seed, a resumed run meets fresh deals.
-    seed = derive_seed(settings.seed or 0, "training", history.steps)
-    named, start = _named_opponents(settings, seed), _start(settings, folder)
+    seed = derive_seed(settings.seed or 0, "training", steps)
+    named = _named_opponents(settings, seed)
     if settings.exact:  # A game that is too large is refused now, not at the first report.
         exploitability("greedy", settings.rules)
     with _torch_threads(settings.threads), ExitStack() as stack:
+        start = start_of(settings, derive_seed(seed, "network"), code)
+        if settings.uses_sb3 or isinstance(start, OwnAgentFile):
+            stack.enter_context(borrowed_generators(seed, gpus=True))
         learner: Learner
         if settings.uses_sb3:
-            from .maskable_ppo import MaskablePPOLearner, borrowed_generators
+            from .maskable_ppo import MaskablePPOLearner
 
-            stack.enter_context(borrowed_generators())
             learner = MaskablePPOLearner(settings, seed, named[0])
         else:
             from .batch_ppo import BatchPPO
@@ -64,15 +94,15 @@ def train(settings: TrainSettings) -> Path:
 
             with _blaming_the_opponent(settings):  # It may have the first move.
                 learner = (League if settings.league else BatchPPO)(settings, seed, named, start)
-        if arrays:
-            learner.restore(arrays)
-        with folder.claim(settings):  # Last, so that a mistake leaves the folder untouched.
-            _spend_budget(settings, folder, history, learner)
-    return Path(os.path.expanduser(settings.out), folder.agent.name)  # noqa: PTH111
+        yield learner
 
 
 def _spend_budget(
-    settings: TrainSettings, folder: RunFolder, history: History, learner: "Learner"
+    settings: TrainSettings,
+    folder: RunFolder,
+    history: History,
+    learner: "Learner",
+    called_off: Callable[[], bool] | None,
 ) -> None:
     from .monitor import Monitor
 
@@ -80,7 +110,10 @@ def _spend_budget(
         folder.save(history, learner.save(), learner.agent_file())
         return f"Saved after {history.steps:,} steps; --resume goes on from there in {folder.path}."
 
-    with Monitor(settings, folder, history) as monitor, patiently() as interrupted:
+    def stopped() -> bool:
+        return interrupted.is_set() or bool(called_off and called_off())
+
+    with Monitor(settings, folder, history, bool(called_off)) as monitor, patiently() as interrupted:
         began, saved_at = time.monotonic() - history.seconds, history.seconds
         while (progress := settings.progress(history.steps, history.seconds)) < 1:
             try:
@@ -92,7 +125,7 @@ def _spend_budget(
                 raise OpponentError(f"{error} {save()}") from error.__cause__
             history.steps, history.seconds = history.steps + steps, time.monotonic() - began
             monitor.show(figures)
-            if interrupted.is_set():
+            if stopped():
                 break
             if monitor.report_is_due:
                 monitor.report(learner.agent_file())
@@ -100,7 +133,7 @@ def _spend_budget(
                 save()
                 saved_at = history.seconds
         saved = save()
-    if interrupted.is_set():
+    if stopped():
         raise KeyboardInterrupt(saved)
 
 
@@ -134,13 +167,6 @@ def _named_opponents(settings: TrainSettings, seed: int) -> list[Agent]:
         make_agent(opponent, settings.rules, derive_seed(seed, "opponent", index))
         for index, opponent in enumerate(named)
     ]
-
-
-def _start(settings: TrainSettings, folder: RunFolder) -> AgentFile | None:
-    if not settings.start_from:
-        return None
-    stored = settings.resume and folder.agent.exists()  # It has the same shapes, and is at hand.
-    return start_named(str(folder.agent) if stored else settings.start_from, settings.rules)
 
 
 @contextmanager

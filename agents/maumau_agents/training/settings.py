@@ -82,6 +82,9 @@ class TrainSettings:
     start_from: str = _setting(
         "", "an agent file or a built-in network, whose networks training continues", shown="AGENT"
     )
+    network: str = _option(
+        "", "a torch module of your own as the policy; see docs/research.md", shown="FILE.py:CLASS"
+    )
     width: int = _setting(192, "units in each hidden layer", within=(1, 2048))
     depth: int = _setting(2, "hidden layers", within=(1, 8))
     belief_width: int = _setting(
@@ -210,7 +213,7 @@ class TrainSettings:
         }
         needs |= {
             name: getattr(self, name)
-            for name in ("start_from", "openings", "magnet", "belief_width")
+            for name in ("network", "start_from", "openings", "magnet", "belief_width")
         }
         return [name for name, needed in needs.items() if needed]
 

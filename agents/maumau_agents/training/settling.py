@@ -1,6 +1,7 @@
 """From the settings that a user gave to those that a run uses: a new run's, or a stored one's."""
 
 from dataclasses import replace
+from pathlib import PureWindowsPath
 from typing import Any
 
 from maumau_env import as_rules, as_seed, format_rule
@@ -19,6 +20,8 @@ def settle(given: TrainSettings) -> TrainSettings:
     folder = RunFolder(given.out)
     if folder.path.exists() and not folder.path.is_dir():
         raise ValueError(f"{folder.path} is a file, and a run needs a folder.")
+    if folder.seeds():
+        raise ValueError(f"{folder.path} holds the runs of several seeds, and needs --seeds.")
     if given.resume and folder.settings.exists():
         return _resumed(given, folder.load_settings())
     if folder.checkpoint.exists() and not (folder.settings.exists() or given.overwrite):
@@ -34,6 +37,7 @@ def settle(given: TrainSettings) -> TrainSettings:
         seed=as_seed(given.seed),
         opponent=tuple(map(_lasting, given.opponents)),
         start_from=builtin_name(given.start_from) or given.start_from,
+        network=anchored(given.network),
     )
     if run.self_play:
         run = run.with_defaults(league_defaults() if run.league else SELF_PLAY_DEFAULTS)
@@ -80,6 +84,8 @@ def _conflict(name: str, given: TrainSettings, run: TrainSettings) -> str | None
         return None if same else f"opponent={run.opponent_name}, not {given.opponent_name}"
     ours, theirs = getattr(given, name), getattr(run, name)
     same = _names(ours, theirs) if name == "start_from" else ours == theirs
+    if name == "network":  # The run has its copy, so the file may have moved.
+        same = PureWindowsPath(ours).name == PureWindowsPath(theirs).name
     return None if same else f"{name}={theirs}, not {ours}"
 
 
