@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from .single_seat import make_vec_env
     from .training.exploit import exploit
     from .training.run import train
-    from .training.several_seeds import train_seeds
     from .training.settings import TrainSettings
+    from .training.several_seeds import train_seeds
 
 # Each public name loads its module on first use, so `maumau --help` waits for no compiler.
 _HOMES = {

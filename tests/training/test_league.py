@@ -127,10 +127,10 @@ def test_drawing_rows_by_priority_leaves_the_mean_as_it_is(share):
     rows, generator = 40_000, torch.Generator().manual_seed(0)
     numbers, advantages = torch.arange(rows)[:, None], torch.randn(rows, 1, generator=generator)
     log_probs, free = torch.rand(rows, 1, generator=generator).log(), torch.arange(rows) % 4 > 0
-    rollout = Rollout(numbers, numbers, log_probs, advantages, advantages, free)
+    rollout = Rollout(numbers, numbers, numbers, log_probs, advantages, advantages, free)
     ((drawn, targets),) = rollout.minibatches(rows, share, np.random.default_rng(0))
-    assert len(drawn.features) == len(targets.features) == rows * share
-    assert free[drawn.features].all()
+    assert len(drawn.inputs) == len(targets.features) == rows * share
+    assert free[drawn.inputs].all()
     assert free[targets.features].all()
     sizes = drawn.advantages.abs()
     assert abs((sizes * drawn.weights).mean() - advantages.abs().mean()) < 0.02

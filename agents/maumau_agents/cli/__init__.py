@@ -16,6 +16,7 @@ COMMANDS = {
     "train": "Train an agent, against a named opponent or by self-play.",
     "evaluate": "Measure win rates, with 95% intervals.",
     "tournament": "Play all against all, and rate the agents.",
+    "compare": "Compare groups of training runs, counting the spread between seeds.",
     "exploit": "Train a best response to an agent, to see how beatable it is.",
     "dataset": "Let agents play, and write their moves as Parquet shards.",
     "play": "Sit down at the table yourself.",

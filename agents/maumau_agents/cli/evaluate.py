@@ -6,13 +6,7 @@ from . import measuring
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--against",
-        nargs="+",
-        action="extend",
-        metavar="AGENT",
-        help="each fills all other seats in turn (default: greedy)",
-    )
+    measuring.add_against(parser)
     measuring.add_arguments(parser)
 
 

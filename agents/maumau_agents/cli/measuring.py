@@ -21,7 +21,8 @@ AGENT_FORMS = (
     "random, greedy, expert, champion, search, hoarder, an agent file, a training folder, "
     "a MaskablePPO zip, module:name, file.py or file.py:name; LABEL=NAME shows it as LABEL"
 )
-OUTPUTS = {  # By flag: the method that makes the file, and what it holds.
+Outputs = dict[str, tuple[str, str]]  # By flag: the method that makes the file, and what it holds.
+OUTPUTS: Outputs = {
     "json": ("to_json", "the results, and all that repeats them"),
     "csv": ("to_csv", "the main table, for a spreadsheet"),
     "report": ("to_html", "one HTML page"),
@@ -42,11 +43,25 @@ def add_arguments(parser: argparse.ArgumentParser, on_error: str | None = "raise
     add_rules(parser)
     add_seed(parser)
     add_faults(parser, on_error)
-    where = parser.add_mutually_exclusive_group().add_argument
-    where("--workers", type=int, default=1, metavar="N", help="local processes (default: 1)")
-    where("--scheduler", metavar="ADDRESS", help="play on the Dask cluster at this address")
+    add_workers(parser)
     add_outputs(parser)
     add("--save-matches", type=absolute, metavar="DIR", help="write every match as a record")
+
+
+def add_against(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--against",
+        nargs="+",
+        action="extend",
+        metavar="AGENT",
+        help="each fills all other seats in turn (default: greedy)",
+    )
+
+
+def add_workers(parser: argparse.ArgumentParser) -> None:
+    where = parser.add_mutually_exclusive_group().add_argument
+    where("--workers", type=int, default=1, metavar="N", help="local processes (default: 1)")
+    where("--scheduler", metavar="ADDRESS", help="work on the Dask cluster at this address")
 
 
 def add_faults(parser: argparse._ActionsContainer, on_error: str | None = "raise") -> None:
@@ -76,8 +91,8 @@ def absolute(text: str) -> Path:
     return Path(text).absolute()
 
 
-def add_outputs(parser: argparse.ArgumentParser) -> None:
-    for flag, (_, content) in OUTPUTS.items():
+def add_outputs(parser: argparse.ArgumentParser, outputs: Outputs = OUTPUTS) -> None:
+    for flag, (_, content) in outputs.items():
         parser.add_argument(f"--{flag}", type=absolute, metavar="FILE", help=f"write {content}")
 
 
@@ -107,10 +122,10 @@ def measure(arguments: argparse.Namespace, function: Callable[..., object], **mo
             publish(results, arguments)
 
 
-def check_outputs(arguments: argparse.Namespace) -> None:
+def check_outputs(arguments: argparse.Namespace, outputs: Outputs = OUTPUTS) -> None:
     """Better now than after the run."""
     flags: dict[Path, str] = {}
-    for flag in OUTPUTS:
+    for flag in outputs:
         if not (file := getattr(arguments, flag, None)):
             continue
         if (first := flags.setdefault(Path(os.path.realpath(file)), flag)) != flag:
@@ -137,14 +152,22 @@ def executor_of(arguments: argparse.Namespace) -> AbstractContextManager["Execut
     return nullcontext() if arguments.workers == 1 else LocalWorkers(arguments.workers)
 
 
-def publish(results: Publishable, arguments: argparse.Namespace) -> None:
-    """The work is done, so a signal waits for the files, and one that fails stops no other."""
+def publish(
+    results: Publishable,
+    arguments: argparse.Namespace,
+    outputs: Outputs = OUTPUTS,
+    **passed: list[str],
+) -> None:
+    """The work is done, so a signal waits for the files, and one that fails stops no other.
+
+    `passed` has the arguments of those methods that take any.
+    """
 
     def write(file: Path, method: str) -> None:
-        write_atomically(file, getattr(results, method)())
+        write_atomically(file, getattr(results, method)(*passed.get(method, ())))
 
     with patiently(), ExitStack() as afterwards:
-        for flag, (method, _) in reversed(OUTPUTS.items()):
+        for flag, (method, _) in reversed(outputs.items()):
             if file := getattr(arguments, flag):
                 afterwards.callback(write, file, method)
         from ..reports.terminal import show

@@ -12,9 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", required=True, metavar="DIR", help="the run's folder")
     learning.add_settings(parser, {})
     add("--seeds", type=int, metavar="N", help="train N runs, in DIR/seed-0, DIR/seed-1 and so on")
-    where = parser.add_mutually_exclusive_group().add_argument
-    where("--workers", type=int, default=1, metavar="N", help="seeds side by side (default: 1)")
-    where("--scheduler", metavar="ADDRESS", help="train the seeds on this Dask cluster")
+    measuring.add_workers(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -50,6 +50,7 @@ def evaluate(
     def finished() -> Evaluation:
         results = Evaluation(result_of([(score, AGENT, OPPONENT)]) for score in run.scores)
         results.setup, results.complete = run.setup, len(run.scores) == len(tables)
+        results.wins_by_deal = [score.wins[AGENT] for score in run.scores]
         results.failures = run.log.failures()
         results.differences = [
             difference_of(*pair)

@@ -4,6 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..reports.pages import page_of
 from ..reports.sheets import Report
 from ..reports.spreadsheet import to_csv
@@ -22,6 +25,7 @@ class Evaluation(list[Result]):
     differences: list[Difference]  # Each agent minus each later one.
     failures: list[Failure]  # Each way in which an agent forfeited.
     complete: bool
+    wins_by_deal: list[NDArray[np.uint8]]  # For each result.
 
     def report(self) -> Report:
         sheets = tables.win_rates(self, self.setup), tables.differences(self.differences)

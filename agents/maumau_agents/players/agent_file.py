@@ -103,7 +103,9 @@ class AgentFile:
         return agent
 
     @classmethod
-    def _parts(cls, tensors: Mapping[str, NDArray[Any]], header: Any, **more: Any) -> dict[str, Any]:
+    def _parts(
+        cls, tensors: Mapping[str, NDArray[Any]], header: Any, **more: Any
+    ) -> dict[str, Any]:
         return {"networks": cls._perceptrons(tensors, "policy")}
 
     @staticmethod

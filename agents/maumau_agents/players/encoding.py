@@ -46,7 +46,7 @@ _SHAPES = SHAPES | {SKIP_PENDING: (1, 1, 1)}
 _STARTS = {name: field.start for name, field in STATE_FIELDS.items()}
 _STARTS[SKIP_PENDING] = _STARTS["spare"]
 _HIDDEN_SHAPE = (3, 4, 8)
-_GAINS = {"hand_sizes": 6, "debt": 16, "turn": 4}  # These rarely come near 1 by themselves.
+_SCALES = {"hand_sizes": 6, "debt": 16, "turn": 4}  # These rarely come near 1 by themselves.
 
 # Every order of the suits; the real card and the real action behind each relabelled one.
 _ORDERS = np.array(list(permutations(range(4))))
@@ -90,7 +90,7 @@ def _encode(
     seen: Floats,
     masks: Masks,
     sources: NDArray[np.uint16],
-    gains: Floats,
+    scales: Floats,
     features: Floats,
     orders: Ints,
 ) -> None:
@@ -102,7 +102,7 @@ def _encode(
             out[choice] = mask[source[choice]] != 0
         # An unsigned index spares the test for one that counts from the end.
         for index in range(np.uint64(NUM_CHOICES), np.uint64(len(out))):
-            out[index] = values[source[index]] * gains[index]
+            out[index] = values[source[index]] * scales[index]
 
 
 class Encoding:
@@ -115,14 +115,14 @@ class Encoding:
         self.fields = tuple(fields)
         parts = [REAL_ACTIONS, *(_sources(name, _SHAPES[name], num_players) for name in fields)]
         parts.append(_sources("other_hands", _HIDDEN_SHAPE, num_players - 1))
-        gains = [_GAINS.get(name, 1) for name in ("mask", *fields, "other_hands")]
-        self._lay_out(parts, gains)
+        scales = [_SCALES.get(name, 1) for name in ("mask", *fields, "other_hands")]
+        self._lay_out(parts, scales)
         self.size -= parts[-1].shape[1]
 
-    def _lay_out(self, parts: Sequence[Ints], gains: Sequence[int]) -> None:
+    def _lay_out(self, parts: Sequence[Ints], scales: Sequence[int]) -> None:
         self._sources = np.ascontiguousarray(np.hstack(parts), np.uint16)
-        self._gains = np.repeat(np.array(gains, np.float32), [part.shape[1] for part in parts])
-        self.size: int = len(self._gains)
+        self._scales = np.repeat(np.array(scales, np.float32), [part.shape[1] for part in parts])
+        self.size: int = len(self._scales)
         self.full_size = self.size
 
     @property
@@ -134,7 +134,7 @@ class Encoding:
         """The features of checked observations or states, and each row's order of the suits."""
         width = self.full_size if seen.shape[1] == STATE_SIZE else self.size
         features, orders = np.empty((len(seen), width), np.float32), np.empty(len(seen), np.int64)
-        _encode(seen, masks, self._sources, self._gains, features, orders)
+        _encode(seen, masks, self._sources, self._scales, features, orders)
         return features, orders
 
 
@@ -151,8 +151,8 @@ class WholeEncoding(Encoding):
             _sources(name, SHAPES.get(name, (1, 1, span.stop - span.start)), MAX_PLAYERS)
             for name, span in OBSERVATION_FIELDS.items()
         ]
-        gains = [name not in hidden for name in OBSERVATION_FIELDS]
-        self._lay_out([REAL_ACTIONS, *parts], [1, *gains])
+        scales = [name not in hidden for name in OBSERVATION_FIELDS]
+        self._lay_out([REAL_ACTIONS, *parts], [1, *scales])
 
     def rows(self, seen: Floats, masks: Masks, histories: NDArray[np.int16]) -> tuple[Floats, Ints]:
         """As a call, but each row ends with its history, in the same order of the suits."""

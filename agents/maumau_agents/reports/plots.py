@@ -44,7 +44,12 @@ def interval_plot(plot: Plot) -> str:
         axes.spines[["left", "top", "right"]].set_visible(False)
         svg = io.StringIO()
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(_METADATA))
-    element = svg.getvalue()[svg.getvalue().index("<svg") :]
+    return as_element(svg.getvalue())
+
+
+def as_element(svg: str) -> str:
+    """An SVG file as a part of a page, where it takes the width that it is given."""
+    element = svg[svg.index("<svg") :]
     return re.sub(
         r'<svg [^>]*(viewBox="[^"]*")[^>]*>', r'<svg \1 class="plot" role="img">', element, count=1
     )

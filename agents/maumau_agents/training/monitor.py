@@ -22,10 +22,14 @@ HOARDER = {"hoarder": "hoarder-v1"}  # A yardstick where it was trained: two pla
 
 
 class Monitor:
-    def __init__(self, settings: TrainSettings, folder: RunFolder, history: History, quiet: bool) -> None:
+    def __init__(
+        self, settings: TrainSettings, folder: RunFolder, history: History, quiet: bool
+    ) -> None:
         self._settings, self._folder, self._history = settings, folder, history
         self._rules = as_rules(settings.rules)
-        self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True, quiet=quiet)
+        self._console = Console(
+            stderr=True, markup=False, highlight=False, soft_wrap=True, quiet=quiet
+        )
         self._bar = Progress(
             BarColumn(20),  # A line that fills the terminal would wrap at ^C, and stay behind.
             TaskProgressColumn(),

@@ -22,7 +22,7 @@ NEVER = -1e4  # Added to the logit of an illegal action. Minus infinity would ma
 
 
 class Networks(nn.ModuleDict):
-    """The critic reads `features`, and the policy `inputs`. For our perceptron they are the same."""
+    """The critic reads `features`, and the policy `inputs`. For ours they are the same."""
 
     history = 0  # The events that the policy reads.
 

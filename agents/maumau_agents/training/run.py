@@ -113,7 +113,10 @@ def _spend_budget(
     def stopped() -> bool:
         return interrupted.is_set() or bool(called_off and called_off())
 
-    with Monitor(settings, folder, history, bool(called_off)) as monitor, patiently() as interrupted:
+    with (
+        Monitor(settings, folder, history, bool(called_off)) as monitor,
+        patiently() as interrupted,
+    ):
         began, saved_at = time.monotonic() - history.seconds, history.seconds
         while (progress := settings.progress(history.steps, history.seconds)) < 1:
             try:

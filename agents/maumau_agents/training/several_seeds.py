@@ -83,7 +83,9 @@ def _planned(given: TrainSettings, seeds: int | None) -> list[TrainSettings]:
         begun = any(group.of_seed(seed).holds_work() for seed in stored)
         if (others or begun) and not given.overwrite:
             advice = "--resume to go on with its runs, " * begun
-            raise ValueError(f"{group.path} is not empty. Use {advice}--overwrite or another --out.")
+            raise ValueError(
+                f"{group.path} is not empty. Use {advice}--overwrite or another --out."
+            )
         numbers = _numbers(as_seed(given.seed), seeds)
         return [settle(replace(given, out=group.of_seed(n).path, seed=n)) for n in numbers]
     if given.given.get("seed", stored[0]) != stored[0]:

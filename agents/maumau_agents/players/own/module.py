@@ -63,7 +63,9 @@ class OwnPolicy(nn.Module):
     def weights(self) -> dict[str, NDArray[Any]]:
         with self.blamed("has weights that cannot be stored"):
             state = self.network.state_dict()
-            return {name: np.array(tensor.cpu().numpy(), order="C") for name, tensor in state.items()}
+            return {
+                name: np.array(tensor.cpu().numpy(), order="C") for name, tensor in state.items()
+            }
 
     def load(self, weights: Mapping[str, NDArray[Any]]) -> None:
         try:

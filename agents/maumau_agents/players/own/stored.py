@@ -83,7 +83,9 @@ class OwnAgentFile(Uncached, AgentFile):
         return tensors | own, header | {"class": self.code.name, "seed": self.seed}
 
     @classmethod
-    def _parts(cls, tensors: Mapping[str, NDArray[Any]], header: Any, **more: Any) -> dict[str, Any]:
+    def _parts(
+        cls, tensors: Mapping[str, NDArray[Any]], header: Any, **more: Any
+    ) -> dict[str, Any]:
         own = {key: array for key, array in tensors.items() if key.startswith(_POLICY)}
         return {
             "networks": cls._perceptrons({k: v for k, v in tensors.items() if k not in own}),

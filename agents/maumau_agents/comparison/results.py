@@ -1,0 +1,195 @@
+"""What `compare` returns."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import mean
+
+from markupsafe import Markup
+
+from ..evaluation import Evaluation
+from ..evaluation.presentation.summary import json_of, report_of
+from ..evaluation.statistics.intervals import Interval
+from ..reports.formats import percent, points, span
+from ..reports.latex import to_latex
+from ..reports.pages import render
+from ..reports.sheets import Column, Estimate, Plot, Report, Sheet, label
+from ..reports.spreadsheet import to_csv
+from .curves import curves_of, picture
+from .groups import Run
+
+FEW_SEEDS = 3  # Up to here, an interval is mostly doubt about the spread itself.
+UNEQUAL_STEPS = 1.1
+
+_AGAINST = Column("opponent", heading="against")
+_METHOD = (
+    "Every run plays the same deals, from every seat. The 95% intervals count the spread between "
+    "training seeds and the luck of the deals. Each holds for its own figure, not for all at once."
+)
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    opponent: str
+    runs: int
+    matches: int  # Of each run.
+    win_rate: float
+    ci95: Interval | None  # None for one run.
+    win_rates: tuple[float, ...]  # Of each run.
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The win rate of `first` minus that of `second`."""
+
+    first: str
+    second: str
+    opponent: str
+    difference: float
+    ci95: Interval | None
+    from_seeds: float  # The share of its variance that more matches would not remove.
+
+    @property
+    def clear(self) -> bool:
+        return self.ci95 is not None and not self.ci95[0] <= 0 <= self.ci95[1]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    groups: list[Group]  # Each group against each opponent, opponent by opponent.
+    differences: list[Difference]  # Each group minus each later one.
+    evaluation: Evaluation = field(repr=False)  # Of the single runs.
+    _runs: Mapping[str, Sequence[Run]] = field(repr=False, compare=False)
+
+    @property
+    def cautions(self) -> list[str]:
+        return [*dict.fromkeys([*self._too_few(), *self._unfair()])]
+
+    def report(self) -> Report:
+        sheets = [sheet for sheet in (self._win_rates(), self._differences()) if sheet.rows]
+        plain = report_of("comparison", self.evaluation, self.evaluation, ())
+        notes, appendix = [*self.cautions, *plain.cautions], [self._single(), *plain.appendix]
+        return plain._replace(sheets=sheets, cautions=notes, method=_METHOD, appendix=appendix)
+
+    def to_json(self) -> str:
+        figures = {"groups": self.groups, "differences": self.differences}
+        more = {"cautions": self.cautions, "results": self.evaluation}
+        return json_of("comparison", self.evaluation, **figures, **more)
+
+    def to_csv(self) -> str:
+        """A row for each group, with its lead over the first group."""
+        leads = {
+            (d.second, d.opponent): {
+                "lead": -d.difference,
+                "lead_ci95": d.ci95 and (-d.ci95[1], -d.ci95[0]),
+            }
+            for d in self.differences
+            if d.first == self.groups[0].name
+        }
+        rows = [{"lead": None} | vars(g) | leads.get((g.name, g.opponent), {}) for g in self.groups]
+        for row in rows:
+            row |= {key: row.get(key) or (None, None) for key in ("ci95", "lead_ci95")}
+        keys = "name", "opponent", "runs", "matches", "win_rate", "ci95", "lead", "lead_ci95"
+        return to_csv(Sheet("Groups", [*map(Column, keys)], rows))
+
+    def to_latex(self) -> str:
+        return "\n".join(map(to_latex, self.report().sheets))
+
+    def to_html(self) -> str:
+        from ..reports.plots import as_element  # It loads Matplotlib.
+
+        drawn = curves_of(self._runs, self._yardstick)
+        svg = Markup(as_element(self.curves().decode())) if drawn else ""
+        return render("comparison/page.html", curves=svg, **self.report()._asdict())
+
+    def curves(self, kind: str = "svg") -> bytes:
+        """The learning curves as a file of this kind: "svg", "pdf" or "png"."""
+        return picture(curves_of(self._runs, self._yardstick), self._yardstick, kind)
+
+    @property
+    def _yardstick(self) -> str:
+        """The first opponent, if the runs' reports have it."""
+        wanted = self.evaluation[0].opponent_full_name.partition("-v")[0]
+        return wanted if curves_of(self._runs, wanted) else "greedy"
+
+    def _pattern(self, pattern: str) -> str:
+        return pattern + " against {}" * (len(self.groups) > len(self._runs))
+
+    def _win_rates(self) -> Sheet:
+        columns = (
+            *(Column("name", heading="group"), _AGAINST, Column("runs", str)),
+            *(Column("win_rate", percent), _interval_column(percent)),
+            Column("win_rates", lambda rates: span(percent)((min(rates), max(rates))), "range"),
+        )
+        rates = [
+            Estimate(label(self._pattern("{}"), g.name, g.opponent), g.win_rate, g.ci95)
+            for g in self.groups
+            if g.ci95
+        ]
+        even = 1 / self.evaluation.setup.rules.num_players
+        note = f"The mean over the runs, each in {self.groups[0].matches:,} matches."
+        plot = Plot(rates, even, "matches won, %", 100) if rates else None
+        return Sheet("Win rates", columns, [*map(vars, self.groups)], note, plot)
+
+    def _differences(self) -> Sheet:
+        columns = (
+            *(Column("first", heading="group"), Column("second", heading="minus"), _AGAINST),
+            *(Column("difference", points), _interval_column(points), Column("clear")),
+        )
+        pattern = self._pattern("{} minus {}")
+        leads = [
+            Estimate(label(pattern, d.first, d.second, d.opponent), d.difference, d.ci95)
+            for d in self.differences
+            if d.ci95
+        ]
+        rows = [vars(d) | {"clear": "yes" if d.clear else "no"} for d in self.differences]
+        note = "In percentage points. Clear: the interval excludes zero."
+        plot = Plot(leads, 0, "percentage points", 100) if leads else None
+        return Sheet("Differences", columns, rows, note, plot)
+
+    def _single(self) -> Sheet:
+        columns = Column("agent", heading="run"), _AGAINST, Column("win_rate", percent)
+        note = "These intervals count the deals alone."
+        rows = [*map(vars, self.evaluation)]
+        return Sheet("Each run", (*columns, _interval_column(percent)), rows, note)
+
+    def _too_few(self) -> Iterator[str]:
+        for group in self.groups:
+            if group.runs == 1:
+                yield (
+                    f"{group.name} has one run: too few seeds to tell its method from its luck, "
+                    "so it has no interval. Train it with --seeds 5."
+                )
+            elif group.runs <= FEW_SEEDS:
+                yield (
+                    f"{group.name} has {group.runs} runs: too few seeds to tell much of their "
+                    "spread, which makes its intervals wide. Five or more are better."
+                )
+        for each in self.differences:
+            if each.ci95 and not each.clear:
+                lacking = "seeds" if each.from_seeds > 0.5 else "seeds or matches"
+                yield (
+                    f"Too few {lacking} to tell {each.first} from {each.second} against "
+                    f"{each.opponent}: a lead of {span(points)(each.ci95)} points would fit."
+                )
+
+    def _unfair(self) -> Iterator[str]:
+        steps = {}
+        digests = {a.name: a.weights_sha256 for a in self.evaluation.setup.agents}
+        for name, runs in self._runs.items():
+            for run in runs:
+                if run.unfinished:
+                    fate = "has no agent yet, and is left out" if run.agent is None else ""
+                    yield f"{run.name} {fate or 'has not used up its budget'}."
+            known = [digests.get(run.name) or run.agent or run.name for run in runs]
+            if any(known.count(each) > 1 for each in known):
+                yield f"{name} holds one agent twice, so its intervals are too narrow."
+            if taken := [run.history.steps for run in runs if run.history]:
+                steps[name] = mean(taken)
+        if steps and max(steps.values()) > UNEQUAL_STEPS * min(steps.values()):
+            listed = ", ".join(f"{name} {count:,.0f}" for name, count in steps.items())
+            yield f"The groups have trained for unequal numbers of steps: {listed}."
+
+
+def _interval_column(show: Callable[[float], str]) -> Column:
+    return Column("ci95", lambda ends: span(show)(ends) if ends else "none", "95% interval")
