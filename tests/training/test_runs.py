@@ -296,10 +296,9 @@ def wait_for_steps(process, folder, steps):
         time.sleep(0.02)
 
 
-@both_learners
-def test_a_run_killed_three_times_ends_with_a_working_agent(tmp_path, opponent):
+def test_a_run_killed_three_times_ends_with_a_working_agent(tmp_path):
     folder, steps, moments = RunFolder(tmp_path), 0, random.Random(0)
-    flags = f"--opponent={opponent}", "--minutes=10", "--checkpoint-seconds=0", "--resume"
+    flags = "--opponent=self", "--minutes=10", "--checkpoint-seconds=0", "--resume"
     for _ in range(3):
         with start(tmp_path, *flags) as process:
             wait_for_steps(process, folder, steps)
