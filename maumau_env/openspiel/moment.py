@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..cards import NUM_ACTIONS, NUM_CARDS, action_name
 from ..engine import resampling, tree
+from ..engine.caller import NODE
 from ..engine.sets import members_of
 from ..engine.state import NONE
 from ..events import ACTION, HIDDEN_CARD, NUM_EVENTS, OWN_CARD, RESHUFFLE, TURNED_UP, event_name
@@ -31,67 +32,67 @@ class Round(NamedTuple):
     stories: tuple[str, ...]  # By seat.
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False)
 class Moment:
-    """It never changes, so OpenSpiel's clones can all share one."""
+    """It never changes, so OpenSpiel's clones can all share one.
+
+    Solvers make millions and read few, so events are kept raw and sorted out on demand.
+    """
 
     round: Round
     node: tree.Nodes
-    player: int
-    choices: bytes  # The actions and cards of this round.
-    events: tuple[tuple[int, ...], ...]  # Of this round, by seat.
-    unfinished: tuple[
-        tuple[int, ...], ...
-    ]  # The same for an action or a deal that waits for cards.
+    player: int = tree.CHANCE
+    choices: bytes = b""  # The actions and cards of this round.
+    news: bytes = b""  # Its events, as int16 by finished action, seat and place, padded with zeros.
+    waiting: tuple[tuple["Moment", int], ...] = ()  # The choices since, and where each was made.
 
     @classmethod
     def first(cls, rules: Rules, scores: tuple[int, ...]) -> Self:
         lead = f", from scores {list(scores)}" if any(scores) else ""
         stories = tuple(f"player {seat}{lead}\n" for seat in range(rules.num_players))
-        return cls._dealing(Round(rules, scores, tree.first_node(rules, scores), b"", stories))
+        node = tree.first_node(rules, scores)
+        return cls(Round(rules, scores, node, b"", stories), node)
 
-    @classmethod
-    def _dealing(cls, round_: Round) -> Self:
-        nothing = ((),) * round_.rules.num_players
-        return cls(round_, round_.node, tree.CHANCE, b"", nothing, nothing)
+    @property
+    def seats(self) -> int:
+        return self.round.rules.num_players
 
     def after(self, choice: int) -> "Moment":
-        node, news = (
-            np.empty_like(self.node),
-            np.zeros((1, len(self.events), _STEP_EVENTS), np.int16),
-        )
+        node = np.ndarray(1, NODE, bytearray(NODE.itemsize))  # `np.empty` would visit every slot.
+        news = np.zeros((1, self.seats, _STEP_EVENTS), np.int16)
         if tree.follow_all(self.node, _FIRST_ROW, np.array([choice]), node, news) != NONE:
             if self.player == tree.CHANCE:
                 raise ValueError(f"Chance can give the cards {self.options()}, not {choice}.")
             raise refusal(self.round.rules, self.node[0], choice)
-        choices = self.choices + bytes([choice])
+        choices = self.choices + choice.to_bytes()
         if not node["offered"].item():
-            told = (tuple(filter(None, row)) for row in news[0].tolist())
-            events = tuple(old + new for old, new in zip(self.events, told, strict=True))
             player = node["mover"].item() if node["legal"].item() else tree.TERMINAL
-            return Moment(self.round, node, player, choices, events, ((),) * len(events))
-        unfinished = tuple(
-            (*old, self._event(seat, choice)) for seat, old in enumerate(self.unfinished)
-        )
-        moment = Moment(self.round, node, tree.CHANCE, choices, self.events, unfinished)
-        return (
-            moment if node["rounds"].item() == self.node["rounds"].item() else moment._next_round()
-        )
+            return Moment(self.round, node, player, choices, self.news + news.tobytes())
+        waiting = (*self.waiting, (self, choice))
+        moment = Moment(self.round, node, tree.CHANCE, choices, self.news, waiting)
+        renewed = node["rounds"].item() != self.node["rounds"].item()
+        return moment._next_round() if renewed else moment
+
+    def events(self, seat: int) -> list[int]:
+        told = np.frombuffer(self.news, np.int16).reshape(-1, self.seats, _STEP_EVENTS)[:, seat]
+        unfinished = [moment._event(seat, choice) for moment, choice in self.waiting]
+        return [*told[told.nonzero()].tolist(), *unfinished]
 
     def _event(self, seat: int, choice: int) -> int:
         """How a seat sees a choice, for as long as the engine has no finished action to tell of."""
         if self.player != tree.CHANCE:
-            return ACTION + NUM_ACTIONS * ((self.player - seat) % len(self.events)) + choice
-        place: int = (self.node["taker"].item() - seat) % len(self.events)
+            return ACTION + NUM_ACTIONS * ((self.player - seat) % self.seats) + choice
+        place: int = (self.node["taker"].item() - seat) % self.seats
         return HIDDEN_CARD + place - 1 if place else OWN_CARD + choice
 
     def _next_round(self) -> "Moment":
-        stories = tuple(f"{self.story(seat)}{self._score()}\n" for seat in range(len(self.events)))
+        stories = tuple(f"{self.story(seat)}{self._score()}\n" for seat in range(self.seats))
         choices = self.round.choices + self.choices
-        return self._dealing(self.round._replace(node=self.node, choices=choices, stories=stories))
+        round_ = self.round._replace(node=self.node, choices=choices, stories=stories)
+        return Moment(round_, self.node)
 
     def _score(self) -> str:
-        return f"; scores {self.node['scores'][0, : len(self.events)].tolist()}"
+        return f"; scores {self.node['scores'][0, : self.seats].tolist()}"
 
     def options(self) -> list[int]:
         """The legal actions, or the cards that chance may give."""
@@ -99,12 +100,8 @@ class Moment:
 
     def story(self, seat: int) -> str:
         """All that a seat has seen in the match, with a line for each round."""
-        told = ", ".join([_NAMES[event] for event in self.events[seat] + self.unfinished[seat]])
-        return (
-            self.round.stories[seat]
-            + told
-            + (self._score() if self.player == tree.TERMINAL else "")
-        )
+        told = self.round.stories[seat] + ", ".join([_NAMES[event] for event in self.events(seat)])
+        return told + self._score() if self.player == tree.TERMINAL else told
 
     def observe(self, seat: int) -> NDArray[np.float32]:
         observations = np.zeros((1, OBSERVATION_SIZE), np.float32)
@@ -128,7 +125,7 @@ def replayed(rules: dict[str, Any], scores: tuple[int, ...], choices: bytes) -> 
     return reduce(Moment.after, choices, Moment.first(Rules(**rules), scores))
 
 
-def fitting_choices(round_: Round, seat: int, events: tuple[int, ...], seed: int) -> list[int]:
+def fitting_choices(round_: Round, seat: int, events: list[int], seed: int) -> list[int]:
     """The actions and cards of a random round in which that seat sees these events."""
     seen = [
         (event - ACTION) % NUM_ACTIONS if event < TURNED_UP else (event - TURNED_UP) % NUM_CARDS
@@ -136,9 +133,8 @@ def fitting_choices(round_: Round, seat: int, events: tuple[int, ...], seed: int
         if event < HIDDEN_CARD
     ]
     hidden = sum(HIDDEN_CARD <= event < RESHUFFLE for event in events)
-    if any(
-        TURNED_UP <= event < OWN_CARD for event in events
-    ):  # No event tells of the others' hands.
+    if any(TURNED_UP <= event < OWN_CARD for event in events):
+        # The deal is over, and no event tells of the other hands.
         hidden += round_.rules.hand_size * (round_.rules.num_players - 1)
     guesses, path = np.zeros((2, hidden), np.int64), np.empty(len(seen) + hidden, np.int64)
     nodes, seeds = round_.node.repeat(3), np.array([seed], np.uint64)

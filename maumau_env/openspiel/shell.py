@@ -78,10 +78,8 @@ class MauMauGame(pyspiel.Game):  # type: ignore[misc]
 
         The seats are turned so that the last one dealt, and earlier rounds count by their scores.
         """
-        events, players = (
-            tuple(filter(None, as_ints("history", history).tolist())),
-            self.num_players(),
-        )
+        events = [event for event in as_ints("history", history).tolist() if event]
+        players = self.num_players()
         size, observation = self.rules.hand_size, np.asarray(observation, np.float32)
         if len(events) <= size or not TURNED_UP <= events[size] < OWN_CARD:
             raise ValueError(f"history must begin with a deal of {size} cards, as {self} has it.")
@@ -89,12 +87,9 @@ class MauMauGame(pyspiel.Game):  # type: ignore[misc]
         shares = observation[OBSERVATION_FIELDS["scores"]][:players].clip(0, 1)
         scores = np.rint(np.roll(shares, seat) * self.rules.target_score).astype(int)
         first = Moment.first(self.rules, tuple(scores.tolist()))
-        state = MauMauState(self, first)._play(
-            fitting_choices(first.round, seat, events, as_seed(seed))
-        )
-        if tuple(state.events(seat)) != events or not np.array_equal(
-            state.observe(seat), observation
-        ):
+        choices = fitting_choices(first.round, seat, events, as_seed(seed))
+        state = MauMauState(self, first)._play(choices)
+        if state.events(seat) != events or not np.array_equal(state.observe(seat), observation):
             raise ValueError(f"This observation and history come from no round of {self}.")
         return state
 
@@ -127,7 +122,7 @@ class MauMauState(pyspiel.State):  # type: ignore[misc]
         return action_name(action)
 
     def returns(self) -> list[float]:
-        players = self._moment.round.rules.num_players
+        players = self._moment.seats
         if not self.is_terminal():
             return [0.0] * players
         winner = self._moment.node["round_winner"].item()
@@ -139,24 +134,23 @@ class MauMauState(pyspiel.State):  # type: ignore[misc]
         rules, scores, _, earlier, _ = moment.round
         choices: Iterable[int] = moment.choices
         if not self.is_terminal():
-            choices = fitting_choices(moment.round, player, tuple(self.events(player)), seed)
+            choices = fitting_choices(moment.round, player, self.events(player), seed)
         return MauMauState(self.get_game(), Moment.first(rules, scores))._play([*earlier, *choices])
 
     def observe(self, player: int) -> NDArray[np.float32]:
-        """As `Game.observe`. It is as before an action that waits for cards, and zeros in a deal."""
+        """As `Game.observe`; as before an action that waits for cards, and zeros in a deal."""
         return self._moment.observe(self._seat(player))
 
     def events(self, player: int) -> list[int]:
         """The player's events in this round, as `Game.recall` has them."""
-        seat = self._seat(player)
-        return [*self._moment.events[seat], *self._moment.unfinished[seat]]
+        return self._moment.events(self._seat(player))
 
     def story(self, player: int) -> str:
         """The information state's string."""
         return self._moment.story(self._seat(player))
 
     def _seat(self, player: int) -> int:
-        return as_index("player", player, len(self._moment.events))
+        return as_index("player", player, self._moment.seats)
 
     def _play(self, choices: Iterable[int]) -> Self:
         for choice in choices:

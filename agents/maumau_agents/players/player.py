@@ -40,4 +40,4 @@ def one_hot(actions: Ints) -> Probabilities:
 
 def acts_in_place(agent: object) -> bool:
     """Whether `act_on_rows` stands for this agent's `act`, which a subclass may have replaced."""
-    return getattr(getattr(agent, "act", None), "__func__", None) is Player.act
+    return isinstance(agent, Player) and agent.act == Player.act.__get__(agent)

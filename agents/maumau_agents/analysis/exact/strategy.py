@@ -9,7 +9,7 @@ from maumau_env import NUM_ACTIONS, Rules
 
 from ...players.bot_code import describe
 from ...players.builtin import searches
-from ...players.driver import Driver
+from ...players.driver import Driver, history_of
 from ...players.loading import AgentLike, recipe_for
 from ...players.protocol import Floats, Masks, Probabilities
 
@@ -26,7 +26,7 @@ class Strategy:
         recipe = recipe_for(agent)
         self.name = recipe.name
         self._agent: Any = recipe.make(rules, 0)
-        self.history: int = getattr(self._agent, "history", 0)
+        self.history = history_of(self._agent)
         if hasattr(self._agent, "initial_state"):
             raise self._refusal("keeps a memory of its own. Let it ask for `history` instead")
         if recipe.builtin and searches(recipe.full_name):
