@@ -2,13 +2,14 @@
 
 import copy
 import threading
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from maumau_env import NUM_ACTIONS, Rules
-from maumau_env.openspiel import MauMauGame  # First, since it says what to install.
+from maumau_env.openspiel import MauMauGame, MauMauState  # First: it says what to install.
 
 # isort: split
 from open_spiel.python.policy import Policy
@@ -52,6 +53,8 @@ class AgentPolicy(Policy):  # type: ignore[misc]
         legal = state.legal_actions(player) if player >= 0 else []
         if len(legal) < 2:
             return dict.fromkeys(legal, 1.0)
+        if not isinstance(state, MauMauState):  # A wrapper's, such as OpenSpiel's `cached_tree`.
+            state = reduce(MauMauState.child, state.history(), self.game.new_initial_state())
         masks, length = np.zeros((1, NUM_ACTIONS), np.int8), self._strategy.history
         masks[0, legal] = 1
         events = [0] * length + state.events(player)

@@ -30,7 +30,8 @@ DEAL = NUM_ACTIONS  # As a node's action. Until it is done, the state shows a st
 CHANCE, TERMINAL = -1, -4  # In place of the seat to move. The numbers are OpenSpiel's.
 
 # One random factor for each value of an observation.
-_FACTORS = scramble(scramble(GOLDEN * np.arange(1, OBSERVATION_SIZE + 1, dtype=np.uint64)))
+_COUNTS: Any = GOLDEN * np.arange(1, OBSERVATION_SIZE + 1, dtype=np.uint64)
+_FACTORS: Any = scramble(scramble(_COUNTS))
 _RESOLUTION = 16_777_213  # A prime: with a power of two, every flag would end in zero bits.
 
 

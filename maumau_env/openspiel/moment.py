@@ -22,7 +22,7 @@ _FIRST_ROW = np.zeros(1, np.int64)
 _STEP_EVENTS = NUM_CARDS + 2  # The most that one action causes.
 
 
-class Round(NamedTuple):
+class RoundStart(NamedTuple):
     """How a round began, and all that went before it."""
 
     rules: Rules
@@ -39,7 +39,7 @@ class Moment:
     Solvers make millions and read few, so events are kept raw and sorted out on demand.
     """
 
-    round: Round
+    round: RoundStart
     node: tree.Nodes
     player: int = tree.CHANCE
     choices: bytes = b""  # The actions and cards of this round.
@@ -51,7 +51,7 @@ class Moment:
         lead = f", from scores {list(scores)}" if any(scores) else ""
         stories = tuple(f"player {seat}{lead}\n" for seat in range(rules.num_players))
         node = tree.first_node(rules, scores)
-        return cls(Round(rules, scores, node, b"", stories), node)
+        return cls(RoundStart(rules, scores, node, b"", stories), node)
 
     @property
     def seats(self) -> int:
@@ -125,7 +125,7 @@ def replayed(rules: dict[str, Any], scores: tuple[int, ...], choices: bytes) -> 
     return reduce(Moment.after, choices, Moment.first(Rules(**rules), scores))
 
 
-def fitting_choices(round_: Round, seat: int, events: list[int], seed: int) -> list[int]:
+def fitting_choices(round_: RoundStart, seat: int, events: list[int], seed: int) -> list[int]:
     """The actions and cards of a random round in which that seat sees these events."""
     seen = [
         (event - ACTION) % NUM_ACTIONS if event < TURNED_UP else (event - TURNED_UP) % NUM_CARDS

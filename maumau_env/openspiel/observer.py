@@ -28,7 +28,7 @@ class Observer:
         observation, lines = state.observe(player), [f"player {player}"]
         for name, place in OBSERVATION_FIELDS.items():
             if (values := observation[place]).any():
-                cards = map(action_name, np.flatnonzero(values))
+                cards = map(action_name, np.flatnonzero(values).tolist())
                 words = cards if len(values) == NUM_CARDS else map("{:g}".format, values.tolist())
                 lines.append(f"{name}: {' '.join(words)}")
         return "\n".join(lines)

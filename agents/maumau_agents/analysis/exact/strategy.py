@@ -15,7 +15,6 @@ from ...players.protocol import Floats, Masks, Probabilities
 
 Histories: TypeAlias = NDArray[np.int16]
 
-ASKINGS = 3  # How often an agent without `probabilities` must give the same answer.
 TOLERANCE = 1e-4  # For the sum of probabilities that were computed in float32.
 
 
@@ -31,10 +30,11 @@ class Strategy:
             raise self._refusal("keeps a memory of its own. Let it ask for `history` instead")
         if recipe.builtin and searches(recipe.full_name):
             raise self._refusal("samples the hidden cards, so its chances are unknown")
-        self._copies: list[Driver] = []
+        self._askings: list[Driver] = []
         if not hasattr(self._agent, "probabilities"):
-            others = [recipe.make(rules, seed) for seed in range(1, ASKINGS)]
-            self._copies = [Driver(one, 1, rules.num_players) for one in (self._agent, *others)]
+            # One copy is asked twice, since copies of a generator that we cannot seed draw alike.
+            agents = self._agent, self._agent, recipe.make(rules, 1)
+            self._askings = [Driver(agent, 1, rules.num_players) for agent in agents]
 
     def __call__(self, observations: Floats, masks: Masks, histories: Histories) -> Probabilities:
         """For each row, chances that sum to 1. The agent is asked only where it has a choice."""
@@ -51,13 +51,13 @@ class Strategy:
         return chances
 
     def _ask(self, seen: Floats, masks: Masks, histories: Histories) -> list[Probabilities]:
-        if not self._copies:
+        if not self._askings:
             extra = {"histories": histories} if self.history else {}
             return [np.asarray(self._agent.probabilities(seen, masks, **extra), np.float64)]
         rows = np.zeros(len(seen), np.int64)
         moves = [
             driver.act(rows, 0, seen.copy(), masks.copy(), None, histories.copy())
-            for driver in self._copies
+            for driver in self._askings
         ]
         return [np.equal.outer(each, np.arange(NUM_ACTIONS)).astype(np.float64) for each in moves]
 
@@ -70,7 +70,7 @@ class Strategy:
             fault = (
                 "gives probabilities that are negative, or do not sum to 1 over the legal actions"
             )
-            raise self._refusal("plays an action that is not legal" if self._copies else fault)
+            raise self._refusal("plays an action that is not legal" if self._askings else fault)
         return legal / sums
 
     def _refusal(self, reason: str) -> ValueError:
