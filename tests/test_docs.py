@@ -25,9 +25,12 @@ BUDGETS = [
     (r"(--minutes |minutes=)[\d.]+", r"\g<1>0.002"),
     (r"(--steps |steps=)[\d_]+", r"\g<1>1000"),
     (r"(--games) \d+", r"\1 256"),
+    (r"--preset small (.*--exact)", r"--preset tiny \1"),
+    (r'("maumau", {"preset": "tiny")}', r'\1, "max_round_turns": 1}'),
     (r"--device cuda", "--device cpu"),
-    (r"(maumau exploit (?!.*--minutes).*)", r"\1 --minutes 0.002 --matches 12"),
-    (r"((?:maumau train|train\.py|maumau exploit) .*)", r"\1 --report-matches 12"),
+    (r"(maumau exploit (?!.*--(?:minutes|steps|exact)).*)", r"\1 --minutes 0.002"),
+    (r"(maumau exploit (?!.*--exact).*)", r"\1 --matches 12"),
+    (r"((?:maumau train|train\.py|maumau exploit(?!.*--exact)) .*)", r"\1 --report-matches 12"),
     (r"(examples/(sb3|self_play)_ppo\.py)$", r"\1 --steps 1000 --matches 12"),
 ]
 # `make test-integrations` runs these as they are written.

@@ -12,7 +12,7 @@ from .result import Exploitability
 from .size import BEYOND_COUNTING, tree_size
 from .strategy import Strategy
 
-MAX_SIZE = 1e11  # Such a tree takes about half an hour.
+MAX_SIZE = 1e11  # A larger tree would take hours.
 PARTS = 100  # Of the work, as progress counts it.
 
 
