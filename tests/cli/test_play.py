@@ -282,3 +282,15 @@ def test_a_mistake_is_one_line(play, words, message):
     (line,) = play(words, status=2).splitlines()
     assert message in line
     assert not Path("runs").exists()
+
+
+def test_an_opponent_is_given_the_history_that_it_asks_for(play):
+    Path("reader.py").write_text(
+        "class Reader:\n"
+        "    history = 6\n"
+        "    def __init__(self, rules, seed): pass\n"
+        "    def act(self, observations, action_masks, histories):\n"
+        "        print('told of', histories.shape, histories.any())\n"
+        "        return action_masks.argmax(axis=1)\n"
+    )
+    assert "told of (1, 6) True" in play(f"reader.py --seed {SEED}", EVERY_MOVE + "quit\n")

@@ -12,7 +12,7 @@ from ..players.bot_code import describe
 from ..players.driver import Driver
 from ..players.loading import make_agent, recipe_for
 from ..players.protocol import Ints
-from ..playing import CALLER, PlayLoop, history_needed
+from ..playing import CALLER, PlayLoop
 from ..scenes import Storyboard
 from ..scenes.narration import count_cards, first_seats_view
 from ..seeds import derive_seed
@@ -41,7 +41,7 @@ class Sitting:
         self.names = [player["name"] for player in self._board.scene["players"]]
         self.scenes = [self._board.scene]
         drivers = [_Opponent(name, start, seat) for seat, name in enumerate(opponents, 1)]
-        batch = Batch.from_games([start.game(0)], history=history_needed(drivers))
+        batch = Batch.from_games([start.game(0)], history=max(each.history for each in drivers))
         seating = [CALLER, *range(len(drivers))]
         self._loop = PlayLoop(batch, drivers, seating, skip="nothing", on_step=self._follow)
         for action in start.moves:
