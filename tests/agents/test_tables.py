@@ -64,6 +64,12 @@ def plain_greedy(position):
     return plain or cards[:1] or [DRAW if DRAW in legal else PASS]
 
 
+def test_greedy_learns_the_wild_rank_of_the_table_that_it_is_seated_at():
+    rows, moved = positions("prsi"), make_agent(make_agent("greedy"), "prsi")
+    expected = make_agent("greedy", "prsi").probabilities(*rows)
+    assert np.array_equal(moved.probabilities(*rows), expected)
+
+
 @each_table
 def test_greedy_agrees_with_a_plain_model(rules):
     seen, masks = positions(rules)

@@ -97,7 +97,10 @@ class GreedyPlayer(EvenPlayer):
 
     def __init__(self, rules: Rules, seed: int) -> None:
         super().__init__(rules, seed)
-        self._wilds = cards_with(rules, "wild")
+        self.use_rules(rules)
+
+    def use_rules(self, rules: Rules) -> None:
+        self.rules, self._wilds = rules, cards_with(rules, "wild")
 
     def _fill_options(self, seen: Floats, masks: Masks, rows: Ints, options: Ints) -> None:
         _greedy_options(seen, masks, rows, self._wilds, options)
