@@ -8,7 +8,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from numba.core.dispatcher import Dispatcher
 
-from maumau_agents import evaluate, make_agent
+from maumau_agents import evaluate, make_agent, make_vec_env
 from maumau_env import PRESETS, Batch, Game, Record, Renderer, Rules
 from refereed import careful, finish, some_rules
 
@@ -37,6 +37,19 @@ def test_a_vector_environment_plays_matches_to_their_end(preset):
         )
         results += rewards[ended].tolist()
     assert set(results) == {-1, 1}
+
+
+@each_preset
+def test_the_sb3_environment_plays_matches_to_their_end(preset):
+    pytest.importorskip("stable_baselines3")
+    venv = make_vec_env(16, "champion-v1", 0, rules=preset, reward="win", on_illegal="raise")
+    player, observations, results = make_agent("greedy", preset, seed=0), venv.reset(), []
+    while len(results) < 40:
+        observations, rewards, ended, infos = venv.step(
+            player.act(observations, venv.action_masks())
+        )
+        results += [(infos[row]["won"], rewards[row]) for row in np.flatnonzero(ended)]
+    assert set(results) == {(False, -1), (True, 1)}
 
 
 @each_preset

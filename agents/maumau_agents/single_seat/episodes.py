@@ -26,6 +26,7 @@ from maumau_env import (
     as_rules,
     as_seed,
     forfeit_rewards,
+    in_range,
 )
 
 from ..players.loading import AgentLike, make_agent
@@ -72,8 +73,10 @@ class Episodes:
             events = spaces.Box(0, NUM_EVENTS - 1, (self.history,), np.int16)
             self.observation_space = spaces.Dict(observation=self.observation_space, history=events)
         self.action_space: spaces.Space[Any] = spaces.Discrete(NUM_ACTIONS)
-        self._fixed_seat = _optional("seat", seat, 0, self.rules.num_players - 1)
-        self._limit = _optional("max_episode_steps", max_episode_steps, 1, 2**62) or 2**62
+        last_seat = self.rules.num_players - 1
+        self._fixed_seat = None if seat is None else in_range("seat", seat, 0, last_seat)
+        limit = 2**62 if max_episode_steps is None else max_episode_steps
+        self._limit = in_range("max_episode_steps", limit, 1, 2**62)
         self._forfeits, self._at_rest, self._warned = on_illegal == "forfeit", False, False
         self._penalty = forfeit_rewards(self.rules, reward, 0)[0]
 
@@ -207,14 +210,6 @@ def by_row(seen: Any) -> list[Any]:
     if isinstance(seen, dict):
         return [dict(zip(seen, row, strict=True)) for row in zip(*seen.values(), strict=True)]
     return list(seen)
-
-
-def _optional(name: str, value: Any, low: int, high: int) -> int | None:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer | None):
-        raise TypeError(f"{name} must be an integer or None, not {value!r}.")
-    if value is not None and not low <= value <= high:
-        raise ValueError(f"{name} must be from {low} to {high:,}, not {value}.")
-    return None if value is None else int(value)
 
 
 def _as_actions(actions: ArrayLike, size: int) -> Ints:
