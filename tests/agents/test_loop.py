@@ -29,6 +29,14 @@ class Picker:
         return np.array([self.pick(mask) for mask in action_masks])
 
 
+class Reader(Picker):
+    def __init__(self, history):
+        self.history = history
+
+    def act(self, observations, action_masks, histories):
+        raise AssertionError("It should have been refused.")
+
+
 def by_rule(legal, skip):
     if skip == "routine" and legal[-1] in (MAU, MAU_MAU, CATCH):
         return legal[-1]
@@ -178,6 +186,26 @@ def test_play_moves_for_any_seat_and_a_replacement_takes_over():
     assert second.asked and not first.asked
 
 
+def test_a_bot_may_use_our_words_for_things_of_its_own():
+    class Stacker:
+        history, watches = 4, 0
+
+        def initial_state(self, rows):
+            return np.zeros((rows, self.history), np.int64)
+
+        def act(self, observations, action_masks, histories):
+            return action_masks.argmax(axis=1), histories
+
+        def watch(self, seats, actions, histories):
+            self.watches += len(actions)
+            return np.column_stack([histories[:, 1:], actions])
+
+    bot = Stacker()
+    loop = PlayLoop(Batch(RULES, seeds=[0]), [bot, "greedy"], [0, 1, 1], seed=0, record=True)
+    loop.run()
+    assert bot.watches == len(loop.moves(0)) > 0
+
+
 def test_a_pickle_that_lends_its_arrays_read_only_plays_on():
     loop, lent = PlayLoop(Batch(RULES, seeds=SEEDS), ["greedy"], 0, seed=0, record=True), []
     data = pickle.dumps(loop, protocol=5, buffer_callback=lent.append)
@@ -209,6 +237,10 @@ def test_an_illegal_action_names_its_game_and_nothing_moves():
         ({"skip": True}, "skip must be"),
         ({"rng_keys": [1]}, "4 games need as many"),
         ({"agents": "greedy"}, "must be a list"),
+        ({"agents": Picker()}, "must be a list"),
+        ({"agents": [Reader(-1)]}, "history must be from 0"),
+        ({"agents": [Reader(4.0)]}, "history must be an integer"),
+        ({"reseat": [CALLER, 0, 0]}, "reseat must be a function"),
     ],
 )
 def test_a_bad_argument_is_named(arguments, words):

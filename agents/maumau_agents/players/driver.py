@@ -2,12 +2,13 @@
 
 import inspect
 import traceback
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from maumau_env import Skip
+from maumau_env import Skip, as_history
 
 from .bots import reseed
 from .player import acts_in_place
@@ -21,6 +22,8 @@ class Driver:
     `rows` are indices of matches, below `num_games`, and seats are absolute. At first the agent
     has just started a match in every seat of every row; `reset` says otherwise.
     """
+
+    is_driver = True  # The play loop seats whatever says so as it is.
 
     def __init__(self, agent: Agent, num_games: int, num_players: int) -> None:
         self.agent: Any = agent
@@ -117,10 +120,11 @@ class Driver:
 def history_of(agent: object) -> int:
     """How many events the agent is given. A bot may well keep other things under this name."""
     length = getattr(agent, "history", 0)
-    if not isinstance(length, int | np.integer) or not length:
+    if not isinstance(length, Real) or not length:
         return 0
-    act = getattr(agent, "act")  # noqa: B009
-    return int(length) if "histories" in inspect.signature(act).parameters else 0
+    names = list(inspect.signature(getattr(agent, "act")).parameters)  # noqa: B009
+    is_its_state = hasattr(agent, "initial_state") and names[2:3] == ["histories"]
+    return as_history(length) if "histories" in names and not is_its_state else 0
 
 
 def is_agents_fault(error: BaseException) -> bool:

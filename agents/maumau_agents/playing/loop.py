@@ -30,8 +30,11 @@ class PlayLoop(Dispatcher):
         **options: Any,
     ) -> None:
         super().__init__(batch, **options)
-        if isinstance(agents, str):
+        if isinstance(agents, str) or not isinstance(agents, Iterable):
             raise TypeError(f"agents must be a list, such as [{agents!r}].")
+        for name, hook in ("reseat", reseat), ("on_step", on_step):
+            if not (hook is None or callable(hook)):
+                raise TypeError(f"{name} must be a function or None, not {hook!r:.80}.")
         self.drivers: list[Driver] = []
         self.stepwise = on_step is not None
         self._seed, self._reseat, self._on_step = as_seed(seed), reseat, on_step
@@ -48,12 +51,12 @@ class PlayLoop(Dispatcher):
         batch = self.batch
         if not is_agent(agent):
             agent = make_agent(agent, batch.rules, derive_seed(self._seed, "loop agent", index))
-        if not hasattr(agent, "watches"):  # A driver, or a stand-in for one, is taken as it is.
+        if not hasattr(agent, "is_driver"):
             tell_rules(agent, batch.rules)
             agent = Driver(agent, len(batch), batch.rules.num_players)
         if agent.history > batch.history:
             raise ValueError(f"Agent {index} needs a Batch with history={agent.history} or more.")
-        self.appoint(index, agent.skip, getattr(agent, "hand_only", False))
+        self.appoint(index, agent.skip, agent.hand_only)
         self.drivers[index : index + 1] = [agent]
         self.stepwise |= agent.watches
 

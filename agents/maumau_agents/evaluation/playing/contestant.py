@@ -30,6 +30,7 @@ class Referee(Protocol):
 class Contestant:
     """Stands in for the agent's `Driver` in the play loop, and tells the referee of its faults."""
 
+    is_driver = True
     skip = "forced"  # Calls and catches are counted, so the agent must make them itself.
     watches = property(attrgetter("traits.watches"))
     history = property(attrgetter("traits.history"))
