@@ -258,6 +258,21 @@ def test_a_broken_bot_is_named_and_the_match_is_saved(play, answer, message):
     assert Record.load("out").moves == (parse_action("7H"),)
 
 
+def test_a_bot_that_cannot_begin_its_memory_is_named(play):
+    methods = "__init__(*_): ...", "act(*_): ...", "initial_state(*_): raise KeyError"
+    Path("bot.py").write_text("class Bot:" + "".join(f"\n    def {each}" for each in methods))
+    assert "bot.py failed. KeyError" in play("bot.py", status=2)
+
+
+def test_a_bot_that_moves_house_and_takes_the_terminal_leaves_the_match_untouched(play):
+    Path("home").mkdir()
+    meddle = "os.chdir(os.path.dirname(__file__)); sys.stdout = io.StringIO()"
+    bot = f"import io, os, sys\n{meddle}\ndef bot(view): {meddle}; return max(view.legal_actions)"
+    Path("home/bot.py").write_text(bot)
+    shown = play(f"home/bot.py --resume {start_with('7H', '8C', '9C')} --save out", "7h\n")
+    assert "home/bot.py drew 2 cards" in shown and len(Record.load("out").moves) > 1
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [

@@ -16,6 +16,7 @@ from ..playing import CALLER, PlayLoop
 from ..scenes import Storyboard
 from ..scenes.narration import count_cards, first_seats_view
 from ..seeds import derive_seed
+from ..surroundings import undisturbed
 
 PERSON = "you"
 
@@ -124,9 +125,12 @@ class _Opponent(Driver):
     """Is asked for every move, so that each is a step of its own, and is named if it fails."""
 
     def __init__(self, name: str, start: Record, seat: int) -> None:
-        agent = make_agent(name, start.rules, derive_seed(start.seed, "table agent", seat))
-        super().__init__(agent, 1, start.rules.num_players)
-        self.name, self.skip = label_of(name), "nothing"
+        self.name = label_of(name)
+        with undisturbed():
+            agent = make_agent(name, start.rules, derive_seed(start.seed, "table agent", seat))
+        with self._blamed():
+            super().__init__(agent, 1, start.rules.num_players)
+        self.skip = "nothing"
 
     def act(self, *question: Any, **more: Any) -> Ints:
         with self._blamed():
@@ -139,7 +143,8 @@ class _Opponent(Driver):
     @contextmanager
     def _blamed(self) -> Iterator[None]:
         try:
-            yield
+            with undisturbed():
+                yield
         except KeyboardInterrupt:
             raise
         except BaseException as error:  # Such as `SystemExit`.

@@ -11,7 +11,7 @@ class Shelf:
     """`save` and its numbered followers, or else files in the usual folder, named by the time."""
 
     def __init__(self, save: Path | None, overwrite: bool) -> None:
-        self._save = save and save.absolute()  # A bot may change the working folder.
+        self._save = save and save.absolute()
         self._folder = self._save.parent if self._save else FOLDER.absolute()
         self.may_replace = overwrite and save is not None
 
