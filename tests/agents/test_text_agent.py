@@ -1,13 +1,15 @@
 import copy
 import re
 import runpy
+import signal
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from maumau_agents import TextAgent, evaluate, make_agent
+from maumau_agents import TextAgent, evaluate, make_agent, tournament
 from maumau_agents.players.replies import UnusableReply, find_move
 from maumau_env import Batch, Game, Rules, action_name, describe, parse_action, view
 
@@ -60,6 +62,7 @@ def test_the_move_is_found_in_a_wordy_reply(reply, legal, move):
         ("", "no move"),
         ("As I said, it's a heart.", "no move"),
         ("I will not draw.", "no move"),
+        ("<think>If I had to, I play 7H, but then", "no move"),
         ("7H is good. DRAW is weak.", "several moves: 7H, DRAW"),
         ("Move: 7H or JC", "several moves: 7H, JC"),
         ("I play 7H now, and then I'll play AH.", "several moves"),
@@ -149,6 +152,24 @@ def test_an_evaluation_tells_it_the_rules_and_the_original_counts():
     assert all(Rules.preset("prsi").describe() in prompt for prompt in client.prompts)
     assert all("This round so far:\nseat +0 gets" in prompt for prompt in client.prompts)
     assert copy.deepcopy(agent).replies == 0
+
+
+def test_the_warning_counts_a_match_with_several_opponents_once():
+    mute = TextAgent(lambda prompt: "", retries=0)
+    table = tournament({"mute": mute, "random": "random"}, Rules.preset("prsi", num_players=3), 1)
+    assert "in 100.0% of its replies, and 100.0% of its choices" in "".join(table.report().cautions)
+
+
+def test_a_function_that_swallows_the_interrupt_is_not_asked_again():
+    def ask(prompt):
+        prompts.append(prompt)
+        with suppress(BaseException):
+            signal.raise_signal(signal.SIGTERM)
+
+    prompts = []
+    with pytest.raises(KeyboardInterrupt):
+        evaluate(TextAgent(ask), rules="prsi", matches=40)
+    assert len(prompts) == 1
 
 
 def test_the_example_understands_its_stand_in(capsys):

@@ -8,6 +8,8 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,7 +18,7 @@ from maumau_agents import BotError, evaluate, tournament
 from maumau_agents.cli import main
 from maumau_agents.evaluation.playing import failures
 from maumau_agents.evaluation.playing.arena import deal_seeds
-from maumau_agents.hosting import processes, remote
+from maumau_agents.hosting import clock, processes, remote
 from maumau_agents.workers.local import LocalWorkers
 from maumau_env import Rules, load_records, view
 from sample_bots import SHORT, is_alive, wait_for, write_bot
@@ -180,7 +182,7 @@ if not (compiled := pathlib.Path({str(tmp_path / "compiled")!r})).exists():
     assert (tmp_path / "compiled").exists()
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells who waits for a processor")
+@pytest.mark.skipif(not Path("/proc/self/schedstat").exists(), reason="the system does not tell")
 def test_a_bot_is_not_charged_for_a_busy_machine(tmp_path):
     """Its first choice takes 0.3 s on a processor that it shares with four others."""
     body = f"""
@@ -194,6 +196,38 @@ if not (done := pathlib.Path({str(tmp_path / "done")!r})).exists():
     bot = write_bot(tmp_path / "bot.py", body)
     assert not evaluate(bot, rules=ONE_ROUND, matches=2, move_seconds=0.5).failures
     assert float((tmp_path / "done").read_text()) > 0.5
+
+
+@pytest.mark.parametrize(("pause", "waits"), [(0, 2), (3600, 3)])
+def test_a_job_that_was_suspended_gives_the_bot_its_time_anew(pause, waits, monkeypatch):
+    now, timeouts = [0.0], []
+
+    def silence():
+        now[0] += timeouts[-1] + pause * (len(timeouts) == 2)
+        raise TimeoutError
+
+    for module in clock, remote:
+        monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    channel = SimpleNamespace(settimeout=timeouts.append, sendall=len)
+    process = processes.BotProcess("bot", channel, [0.0] * clock.SIZE, lambda: None)
+    monkeypatch.setattr(process.answers, "read", silence)
+    with pytest.raises(TimeoutError):
+        remote._exchange(process, b"", 1)
+    assert timeouts[1:] == [1] * (waits - 1) + [1e-3]
+
+
+def test_a_lost_process_takes_no_count_of_replies_with_it(tmp_path):
+    (tmp_path / "model.py").write_text(f"""
+import os, pathlib
+from maumau_agents import TextAgent
+log = pathlib.Path({str(tmp_path / "asked")!r})
+def ask(prompt):
+    with log.open("a") as file: file.write(".")
+    return os._exit(0) if log.stat().st_size == 4 else "No idea."
+agent = TextAgent(ask, retries=0)""")
+    (result,) = evaluate(tmp_path / "model.py", rules=SHORT, matches=2, on_error="forfeit")
+    assert result.forfeits == 1
+    assert result.fallbacks == result.decisions == (tmp_path / "asked").stat().st_size - 1
 
 
 def test_nothing_that_a_bot_does_to_its_process_touches_the_run(tmp_path, monkeypatch):

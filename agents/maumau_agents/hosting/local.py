@@ -50,6 +50,7 @@ class Traits(NamedTuple):
     row_by_row: bool = False
     minds_order: bool = True  # Whether it matters which matches it is asked about together.
     hand_only: bool = False
+    counts_replies: bool = False
 
 
 class Origin(NamedTuple):
@@ -101,7 +102,8 @@ class LocalBot:
             agent.function = announced
         minds_order = not (recipe.quick and isinstance(agent, _ORDER_FREE))
         memory = driver.remembers, driver.watches, driver.history
-        return Traits(*memory, bool(self._function), minds_order, driver.hand_only)
+        row_by_row, counts_replies = bool(self._function), hasattr(agent, "replies")
+        return Traits(*memory, row_by_row, minds_order, driver.hand_only, counts_replies)
 
     def act(self, rows: Ints, *arrays: Any) -> Ints:
         """The arrays are those of `Driver.act`, from the observations on."""

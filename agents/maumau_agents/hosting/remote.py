@@ -6,6 +6,7 @@ import pickle
 import signal
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, Any, TypeVar
@@ -54,6 +55,8 @@ class RemoteBot:
         self._name, self._processes, self._move_seconds = recipe.name, processes, move_seconds
         self._process: BotProcess | None = None
         self._journal: IO[bytes] | None = None  # The calls so far, which restore a lost memory.
+        self._counted: dict[str, float] = {}  # What this process said last.
+        self._of_lost_processes: Counter[str] = Counter()
         try:
             self._making = wire.pack("make", recipe, place)
         except Exception as error:
@@ -70,7 +73,10 @@ class RemoteBot:
         def actions(values: Any) -> Ints:
             return np.array(values, np.int64).reshape(len(rows))
 
-        return self._call(actions, "act", rows, *arrays)
+        chosen = self._call(actions, "act", rows, *arrays)
+        if self.traits.counts_replies:  # The other counts end up as shares, which bear a loss.
+            self.counts()
+        return chosen
 
     def watch(self, rows: Ints, movers: Ints, actions: Ints) -> None:
         self._call(bool, "watch", rows, movers, actions)
@@ -82,7 +88,11 @@ class RemoteBot:
         def numbers(values: Any) -> dict[str, float]:
             return {name: float(value) for name, value in dict(values).items()}
 
-        return self._ask(wire.pack("counts"), numbers, LOAD_SECONDS) if self._process else {}
+        if self._process:
+            self._counted = self._ask(wire.pack("counts"), numbers, LOAD_SECONDS)
+        total = self._of_lost_processes.copy()
+        total.update(self._counted)
+        return dict(total)
 
     def close(self) -> None:
         if self._journal:
@@ -101,6 +111,8 @@ class RemoteBot:
             raise
 
     def _restart(self) -> None:
+        self._of_lost_processes.update(self._counted)
+        self._counted = {}
         try:
             self._make()
             if journal := self._journal:
@@ -169,13 +181,15 @@ def _exchange(process: BotProcess, request: bytes, seconds: float) -> bytearray:
     wire.send(process.channel, request)
     asked = time.monotonic()
     while True:
-        left = time_left(process.pulse, asked, seconds)
+        looked, left = time.monotonic(), time_left(process.pulse, asked, seconds)
         # Even when the time is up, an answer that has come counts.
         process.channel.settimeout(max(left, 1e-3))
         try:
             return process.answers.read()
         except TimeoutError:
-            if left <= 0:
+            if time.monotonic() - looked > max(left, 0) + LOAD_SECONDS:
+                asked = time.monotonic()  # A job scheduler had suspended us both.
+            elif left <= 0:
                 raise
 
 

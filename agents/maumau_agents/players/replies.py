@@ -17,7 +17,7 @@ _MENTION = "|".join(
         r"\b(?:draw|pass|catch|mau[ _-]?mau|mau)\b",
     ]
 )
-_THINKING = re.compile(r"(?s)^.*</think(?:ing)?>")
+_THINKING = re.compile(r"(?s)^.*</think(?:ing)?>|<think(?:ing)?>.*")
 _FLAGS = re.IGNORECASE | re.MULTILINE | re.ASCII  # Some scripts put no space around a word.
 _ANY = re.compile(f"({_MENTION})", _FLAGS)
 # "Their last move:" and "the reason for this choice:" are no labels.

@@ -21,6 +21,7 @@ from maumau_env import (
     view,
 )
 
+from ..interrupts import raise_if_interrupted
 from .protocol import Ints, checked_rows
 from .replies import UnusableReply, find_move
 
@@ -87,6 +88,7 @@ class TextAgent:
         prompt = _question(seen, events)
         for _ in range(1 + self.retries):
             reply = self.ask(prompt)
+            raise_if_interrupted()
             if not isinstance(reply, str | None):  # Services give None for an empty reply.
                 raise TypeError(f"ask must return a string, not {reply!r:.80}.")
             self._count("replies")

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from ...reports.formats import percent
 from ..playing.failures import Failure
 from ..playing.schedule import Setup
 from ..statistics.figures import Result
@@ -29,14 +30,19 @@ def missed_calls(results: Sequence[Result], setup: Setup) -> list[str]:
 
 
 def unusable_replies(results: Sequence[Result]) -> list[str]:
+    """As shares, since with more seats a match is among the results of each opponent."""
     totals: dict[str, Counter[str]] = defaultdict(Counter)
     for each in results:
         totals[each.agent].update(
-            replies=each.replies, bad=each.unusable_replies, lost=each.fallbacks
+            replies=each.replies,
+            bad=each.unusable_replies,
+            lost=each.fallbacks,
+            choices=each.decisions,
         )
     return [
-        f"{agent} named no legal move in {total['bad']:,} of {total['replies']:,} replies, "
-        f"and {total['lost']:,} of its choices were made at random."
+        f"{agent} named no legal move in {percent(total['bad'] / max(total['replies'], 1))} of "
+        f"its replies, and {percent(total['lost'] / max(total['choices'], 1))} of its choices were "
+        "made at random."
         for agent, total in totals.items()
         if total["bad"]
     ]
