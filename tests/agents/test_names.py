@@ -137,3 +137,13 @@ def test_a_training_folder_is_one_agent_and_runs_no_code():
 
 def test_each_example_is_found_by_its_file_alone():
     assert len([make_agent(file) for _, file in bots_in(EXAMPLES)]) >= 4
+
+
+@pytest.mark.parametrize("file", ["ann/bot.py", "bot.py.txt", "bot.ipynb"])
+def test_a_student_whose_bot_is_not_found_is_not_left_out_in_silence(file, tmp_path):
+    for path in (tmp_path / "ann" / file, tmp_path / "notes" / "marks.txt"):
+        path.parent.mkdir(parents=True)
+        path.touch()
+    with pytest.warns(UserWarning, match="ann holds no bot.py") as given:
+        assert bots_in(tmp_path) == []
+    assert len(given) == 1

@@ -98,6 +98,7 @@ def test_a_failing_bot_costs_one_line_and_no_finished_result(tmp_path, capsys):
         (["--report", "file/page.html"], "no writable folder"),
         (["--json", "a", "--report", "a"], "same file"),
         (["--save-matches", "file"], "saved in a folder"),
+        (["--save-matches", "a", "--json", "a"], "is a folder"),
         (["--scheduler", ""], "address looks like"),
     ],
 )

@@ -124,6 +124,18 @@ def test_a_class_of_students_is_rated_although_one_file_does_not_even_load(tmp_p
     assert "SyntaxError" in table.failures[0].reason
 
 
+@pytest.mark.parametrize("length", [-1, 10**6])
+def test_a_history_that_cannot_be_had_is_the_bots_failure(length):
+    class Historian(Fixed):
+        history = length
+
+        def act(self, observations, action_masks, histories):
+            return super().act(observations, action_masks)
+
+    results = evaluate(Historian(), rules=SHORT, matches=4, on_error="forfeit")
+    assert results[0].forfeits == 4 and "history must be from 0" in results.failures[0].reason
+
+
 def test_ctrl_c_names_the_bot_that_was_thinking_even_under_forfeit():
     def slowpoke(view):
         raise KeyboardInterrupt

@@ -130,7 +130,7 @@ def check_outputs(arguments: argparse.Namespace, outputs: Outputs = OUTPUTS) -> 
             continue
         if (first := flags.setdefault(Path(os.path.realpath(file)), flag)) != flag:
             raise ValueError(f"--{first} and --{flag} name the same file.")
-        if file.is_dir():
+        if file.is_dir() or file == getattr(arguments, "save_matches", None):
             raise ValueError(f"{file} is a folder; name a file.")
         if file.is_file() or not file.exists():  # A pipe or a device is written through.
             check_folder(Path(os.path.realpath(file)).parent, file)

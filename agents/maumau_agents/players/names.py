@@ -7,6 +7,7 @@ Text that version 0.1 resolved keeps its meaning, so an existing path outranks e
 # ruff: noqa: PTH100, PTH110, PTH111, PTH112
 
 import os
+import re
 import warnings
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from .builtin import full_name
 _FIRST_VERSIONS = {name: f"{name}-v1" for name in ("expert", "champion", "search")}
 _OUTRANK_A_PATH = {"random", "greedy", *_FIRST_VERSIONS, *_FIRST_VERSIONS.values()}
 _SIGNS_OF_TRAINING = AGENT_FILE_NAME, "checkpoint.safetensors"
+_CODE = re.compile(r"\.(py|ipynb)\b", re.IGNORECASE)
 
 
 def builtin_name(text: str) -> str | None:
@@ -64,10 +66,11 @@ def bots_in(agent: object) -> list[tuple[str, Path]]:
     bots = []
     for entry in sorted(folder.glob("[!._]*")):
         if entry.is_dir():
-            code = sorted(file for file in entry.iterdir() if is_python(file.name))
-            own = [file for file in code if file.stem.lower() == "bot"]
+            own = sorted(file for file in entry.iterdir() if file.name.lower() == "bot.py")
             bots += [(entry.name, file) for file in own]
-            if code and not own and not is_training_folder(entry):
+            # Such as `ann/ann/bot.py` from a zip, `bot.py.txt` or a notebook.
+            code = (_CODE.search(file.name) for file in entry.rglob("*"))
+            if not own and not is_training_folder(entry) and any(code):
                 warnings.warn(f"{entry} holds no bot.py, so it is left out.", stacklevel=2)
         elif is_python(entry.name):
             bots.append((entry.stem, entry))

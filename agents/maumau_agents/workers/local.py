@@ -52,7 +52,7 @@ def one_thread_each() -> Iterator[None]:
         yield
     finally:
         for name in unset:
-            del os.environ[name]
+            os.environ.pop(name, None)  # Another thread may have been here too.
 
 
 def _prepare_worker() -> None:
