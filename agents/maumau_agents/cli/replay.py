@@ -8,7 +8,8 @@ from pathlib import Path
 from maumau_env import Record, Renderer, iter_records, write_atomically
 
 from ..extras import require_extra
-from ..table.playback import Playback, players_of
+from ..scenes.narration import players_of
+from ..table.playback import Playback
 from ..table.screen import Screen
 from ..text import printable
 

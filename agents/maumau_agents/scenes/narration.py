@@ -12,6 +12,7 @@ from maumau_env import (
     SUIT_NAMES,
     WISH_C,
     Game,
+    Record,
     RoundResult,
     View,
     action_name,
@@ -22,6 +23,10 @@ from ..text import printable
 
 _CALLS = {MAU: "Mau!", MAU_MAU: "Mau Mau!"}
 _PASSES = {"call": "said nothing", "catch": "let it go"}
+
+
+def players_of(record: Record) -> tuple[str, ...]:
+    return record.players or tuple(f"player_{seat}" for seat in range(record.rules.num_players))
 
 
 class Narrator:

@@ -5,7 +5,7 @@ from typing import Any
 
 from maumau_env import DRAW, NUM_CARDS, PASS, WISH_C, Record, action_name
 
-from .narration import Narrator, call_words, first_seats_view, missed_seat
+from .narration import Narrator, call_words, first_seats_view, missed_seat, players_of
 
 Scene = dict[str, Any]
 
@@ -17,8 +17,7 @@ class Storyboard:
 
     def __init__(self, start: Record, seat: int, open_hands: bool = False) -> None:
         self.game = start.game(0)
-        players = start.players or [f"player_{n}" for n in range(start.rules.num_players)]
-        self._narrator = Narrator(players, None if open_hands else seat)
+        self._narrator = Narrator(players_of(start), None if open_hands else seat)
         self._seat, self._open_hands = seat, open_hands
         self._wish: str | None = None
         self._public = first_seats_view(self.game)

@@ -5,12 +5,8 @@ from typing import Any
 
 from maumau_env import Record, Renderer
 
-from ..scenes.narration import Narrator
+from ..scenes.narration import Narrator, players_of
 from ..text import printable
-
-
-def players_of(record: Record) -> tuple[str, ...]:
-    return record.players or tuple(f"player_{seat}" for seat in range(record.rules.num_players))
 
 
 class Playback:
