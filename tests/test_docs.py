@@ -27,6 +27,7 @@ BUDGETS = [
     (r"(--games) \d+", r"\1 256"),
     (r"--preset small (.*--exact)", r"--preset tiny \1"),
     (r'("maumau", {"preset": "tiny")}', r'\1, "max_round_turns": 1}'),
+    (r"(--seeds) \d+", r"\1 2"),
     (r"--device cuda", "--device cpu"),
     (r"(maumau exploit (?!.*--(?:minutes|steps|exact)).*)", r"\1 --minutes 0.002"),
     (r"(maumau exploit (?!.*--exact).*)", r"\1 --matches 12"),

@@ -49,7 +49,7 @@ def _residual(group: Shares) -> float:
     """The variance that is left when each run's and each deal's mean is taken out."""
     rest = group - group.mean(axis=0)
     rest -= rest.mean(axis=1, keepdims=True)
-    return float(np.vdot(rest, rest)) / (len(group) - 1) / (group.shape[1] - 1)
+    return float(np.vdot(rest, rest) / (len(group) - 1) / (group.shape[1] - 1))
 
 
 def student(freedom: float) -> float:

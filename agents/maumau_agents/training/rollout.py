@@ -55,7 +55,7 @@ class Rollout(NamedTuple):
         weights = priorities[self.free].mean() / priorities
         choices = self.inputs, self.choices, self.log_probs, own, weights
         targets, count = (self.features, self.advantages + self.values), int(share * len(own)) or 1
-        drawn = (_draw(each, count, rng).split(size) for each in (priorities, free))
+        drawn = (torch.split(_draw(each, count, rng), size) for each in (priorities, free))
         for rows, others in zip(*drawn, strict=True):
             yield (
                 Choices(*(part.index_select(0, rows) for part in choices)),

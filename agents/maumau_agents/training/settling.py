@@ -65,7 +65,7 @@ def _resumed(given: TrainSettings, run: TrainSettings) -> TrainSettings:
     for name in changes.keys() - _FREE - {"out"}:
         if conflict := _conflict(name, given, run):
             raise ValueError(f"The run in {run.out} has {conflict}.")
-    budget = (
+    budget: dict[str, Any] = (
         {"steps": given.steps, "minutes": given.minutes} if given.steps or given.minutes else {}
     )
     return replace(run, **{name: changes[name] for name in changes.keys() & _FREE} | budget)

@@ -65,9 +65,8 @@ def train_seeds(
             faults = _side_by_side(runs, code, executor, progress)
     if STOPPED in faults:
         raise KeyboardInterrupt(f"All seeds are saved; --resume goes on in {group.path}.")
-    if failed := {each.seed: fault for each, fault in zip(runs, faults, strict=True) if fault}:
-        seed, fault = next(iter(failed.items()))
-        raise ValueError(f"{len(failed)} of {len(runs)} seeds failed. Seed {seed}: {fault}")
+    if failed := [f"Seed {one.seed}: {why}" for one, why in zip(runs, faults, strict=True) if why]:
+        raise ValueError(f"{len(failed)} of {len(runs)} seeds failed. {failed[0]}")
     out = Path(os.path.expanduser(settings.out))  # noqa: PTH111
     return [out / RunFolder(each.out).agent.relative_to(group.path) for each in runs]
 

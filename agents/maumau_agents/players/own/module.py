@@ -58,7 +58,8 @@ class OwnPolicy(nn.Module):
 
     @torch.no_grad()
     def answer(self, inputs: Floats) -> Floats:
-        return torch.cat([*map(self, torch.from_numpy(inputs).split(ROWS_AT_ONCE))]).numpy()
+        parts = torch.split(torch.from_numpy(inputs), ROWS_AT_ONCE)
+        return torch.cat([self(part) for part in parts]).numpy()
 
     def weights(self) -> dict[str, NDArray[Any]]:
         with self.blamed("has weights that cannot be stored"):

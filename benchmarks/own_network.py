@@ -1,0 +1,40 @@
+"""How fast the example networks train by self-play, as a ratio to the built-in perceptron."""
+
+import argparse
+import statistics
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from maumau_agents import TrainSettings
+from maumau_agents.training.run import new_learner
+from maumau_agents.training.settling import settle
+
+EXAMPLES = Path(__file__).parents[1] / "examples" / "networks"
+
+
+def seconds_for_an_update(learner):
+    start = time.process_time()
+    learner.improve(0.1)
+    return time.process_time() - start
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=["perceptron", "gru", "attention"])
+    parser.add_argument("--updates", type=int, default=15)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as out, ExitStack() as stack:
+        networks = ["", *(str(EXAMPLES / f"{name}.py") for name in arguments.names)]
+        runs = (settle(TrainSettings(out, "self", network=network)) for network in networks)
+        learners = [stack.enter_context(new_learner(run, 0, None)) for run in runs]
+        # By turns, so that a busy machine slows all alike. The first turn compiles.
+        _, *turns = ([*map(seconds_for_an_update, learners)] for _ in range(arguments.updates + 1))
+    for place, name in enumerate(arguments.names, 1):
+        ratio = statistics.median(turn[0] / turn[place] for turn in turns)
+        print(f"{name}: {ratio:.2f} times the built-in perceptron's steps a second")
+
+
+if __name__ == "__main__":
+    main()
