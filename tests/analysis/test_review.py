@@ -110,11 +110,19 @@ def test_noise_alone_makes_no_mistake(samples):
 
     def worse(means):
         drawn = rng.normal(means, samples**0.5 / 200, (samples, 8)).T
-        outcomes = sorted(enumerate(drawn), key=lambda each: -each[1].mean())
-        return Advice(dict(outcomes), {}, 0).clearly_worse
+        return Advice(dict(enumerate(drawn)), {}, 0).clearly_worse
 
     assert sum(0 in worse([0.5] * 8) for _ in range(500)) <= 6
     assert worse([0.45] + [0.5] * 7) == {0}
+
+
+def test_a_lead_over_the_guide_counts_as_far_as_it_is_clear_of_the_noise():
+    noise = np.resize([0.1, -0.1], 100)  # A standard error of 0.01.
+    leads = {1: 0.015, 2: -0.015, 4: 0.2}
+    outcomes = {action: 0.5 + lead + noise for action, lead in leads.items()}
+    chances = Advice(outcomes | {3: np.full(100, 0.5)}, {}, 3).chances
+    assert list(chances) == [4, 3, 1, 2]
+    assert chances == pytest.approx({4: 0.698, 3: 0.5, 1: 0.5, 2: 0.485}, abs=1e-4)
 
 
 def test_a_missed_call_is_a_mistake_and_costs_skill():

@@ -24,7 +24,8 @@ class Decision:
     guide_action: int
     loss: float  # The best chance minus the played one's.
     loss_error: float  # Its standard error.
-    skill_error: float  # That of `skill`.
+    skill: float  # The sampled lead over the guide's move. Noise pushes it neither way.
+    skill_error: float
     clearly_worse: frozenset[int]  # Than the best, beyond sampling noise.
     grade: str | None  # One of `GRADES`, if the loss is clear of sampling noise.
     kind: str | None  # What a graded move did wrong, in words.
@@ -32,11 +33,6 @@ class Decision:
     @property
     def best(self) -> int:
         return next(iter(self.chances))
-
-    @property
-    def skill(self) -> float:
-        """The lead over the guide's own move. Unlike `loss`, noise does not push it one way."""
-        return self.chances[self.action] - self.chances[self.guide_action]
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {
@@ -58,6 +54,7 @@ def judge(guide: Guide, game: Game, action: int, samples: int | None = None) -> 
     advice = guide.advise(seen, mask, samples)
     chances, worse = advice.chances, advice.clearly_worse
     loss = chances[advice.best] - chances[action]
+    skill, skill_error = advice.lead(action, advice.guide_action)
     grade = next((name for name in GRADES if action in worse and loss >= GRADES[name]), None)
     return Decision(
         move=len(game.history),
@@ -69,7 +66,8 @@ def judge(guide: Guide, game: Game, action: int, samples: int | None = None) -> 
         guide_action=advice.guide_action,
         loss=loss,
         loss_error=advice.lead(advice.best, action)[1],
-        skill_error=advice.lead(advice.guide_action, action)[1],
+        skill=skill,
+        skill_error=skill_error,
         clearly_worse=worse,
         grade=grade,
         kind=grade and kind_of(view(game.rules, seen, mask), action, advice.best),

@@ -7,6 +7,7 @@ sampled games, the guide plays every seat to the end of the round, and the score
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -43,6 +44,7 @@ EFFORT, EFFORT_BY_RULE = 4500, 24_000
 ROUNDS, SLOW_ROUNDS = 2048, 512  # The guide plays them against itself, to show how rounds end.
 GAMES_AT_ONCE = 4096
 FALSE_ALARMS = 0.005  # How often noise alone may make a best move look clearly worse.
+DOUBT = 2  # The standard errors up to which a lead over the guide's move counts for nothing.
 DECLINED = 0.2  # The weight left to a suit on which a seat drew.
 
 
@@ -50,13 +52,25 @@ DECLINED = 0.2  # The weight left to a suit on which a seat drew.
 class Advice:
     """What each legal move in one position leads to."""
 
-    outcomes: dict[int, Chances]  # By action, the best first: its chance in each sampled game.
+    outcomes: dict[int, Chances]  # By action: its chance in each sampled game.
     round_chances: dict[int, float]  # To win this round, which often tells why.
     guide_action: int  # What the guide itself would play.
 
-    @property
+    @cached_property
     def chances(self) -> dict[int, float]:
-        return {action: float(each.mean()) for action, each in self.outcomes.items()}
+        """The best first, and among equals the guide's move.
+
+        Among moves that are about as good, noise would crown one and charge all the others for it.
+        So a lead over the guide's move counts only as far as it is clear of the noise.
+        """
+        means = {action: float(each.mean()) for action, each in self.outcomes.items()}
+        own = means[self.guide_action]
+        for action in means:
+            lead, error = self.lead(action, self.guide_action)
+            if lead > 0:
+                means[action] = min(1, own + max(0, lead - (DOUBT * error) ** 2 / lead))
+        order = sorted(means, key=lambda action: (-means[action], action != self.guide_action))
+        return {action: means[action] for action in order}
 
     @property
     def samples(self) -> int:
@@ -64,7 +78,7 @@ class Advice:
 
     @property
     def best(self) -> int:
-        return next(iter(self.outcomes))
+        return next(iter(self.chances))
 
     @property
     def clearly_worse(self) -> frozenset[int]:
@@ -108,10 +122,9 @@ class Guide:
         samples = checked_samples(samples) or self._affordable(seen[0], len(legal))
         (outcomes,), (wins,) = self._try_out(seen, masks, legal[None], samples, seed)
         (own,) = self.choose(seen, masks, seed).tolist()
-        order = np.lexsort((legal != own, -outcomes.mean(axis=1)))
         return Advice(
-            {int(legal[index]): outcomes[index] for index in order},
-            {int(legal[index]): float(wins[index].mean()) for index in order},
+            dict(zip(legal.tolist(), outcomes, strict=True)),
+            dict(zip(legal.tolist(), wins.mean(axis=1).tolist(), strict=True)),
             own,
         )
 

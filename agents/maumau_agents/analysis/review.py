@@ -99,7 +99,7 @@ class Review:
 
     def report(self) -> Report:
         """The costliest moves, and skill and luck round by round."""
-        chance = "{:.1%}".format
+        chance = "{:z.1%}".format
         moves = Sheet(
             "Costliest moves",
             [

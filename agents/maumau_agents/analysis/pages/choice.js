@@ -2,7 +2,8 @@
 
 const percent = (chance, digits = 1) => `${(100 * chance).toFixed(digits)}%`;
 const points = (chance) => (100 * chance).toFixed(1);
-const ranked = ({ chances }) => Object.keys(chances).sort((a, b) => chances[b] - chances[a]);
+const ranked = ({ chances, guide_action: own }) =>
+  Object.keys(chances).sort((a, b) => chances[b] - chances[a] || (b === own) - (a === own));
 const bestOf = (decision) => (decision.loss ? ranked(decision)[0] : decision.action);
 
 function marksFor(decision) {
@@ -33,7 +34,7 @@ function verdictOf(decision) {
     ? [chip(bestOf(decision)), ` was better, by ${cost}.`]
     : loss
       ? [chip(bestOf(decision)), ` leads by ${cost}, which ${slight}.`]
-      : ["No other move did better."];
+      : ["No other move did clearly better."];
   return make("div", `verdict ${tone}`, head, make("p", "", ...words), make("p", "kind", kind ?? ""));
 }
 
