@@ -170,7 +170,7 @@ def test_a_resumed_run_meets_fresh_deals(tmp_path, monkeypatch):
 
 @both_learners
 def test_resume_goes_on_with_the_optimiser_the_pool_and_the_steps(tmp_path, opponent):
-    pool = {"pool": 3} if opponent == "self" else {}
+    pool = {"pool": 3, "learn_share": 1} if opponent == "self" else {}
     tiny(tmp_path, opponent=opponent, steps=4 * ROLLOUT, learning_rate=1e-6, **pool)
     _, before = RunFolder(tmp_path).load()
     train(TrainSettings(tmp_path, resume=True, steps=5 * ROLLOUT))
@@ -243,6 +243,14 @@ def test_a_flag_typed_at_its_default_counts_as_given(tmp_path, capsys, flags, co
     assert main([*resume, *flags.split()]) == 2
     assert capsys.readouterr().err.endswith(f" has {conflict}.\n")
     assert main([*resume, "--players=3", "--seed=5"]) == 0
+
+
+def test_settings_continue_from_those_that_were_saved():
+    saved = TrainSettings("run", "self", Rules(3), minutes=2, width=9).to_dict()
+    run = TrainSettings("run", steps=5, width=9).continuing(saved)
+    assert (run.opponent, run.rules, run.steps, run.minutes) == ("self", Rules(3), 5, None)
+    with pytest.raises(ValueError, match="width=9, not 10"):
+        TrainSettings("run", width=10).continuing(saved)
 
 
 def test_a_run_comes_back_to_the_default_device(tmp_path):

@@ -8,7 +8,7 @@ from dataclasses import Field, InitVar, dataclass, field, fields, replace
 from functools import wraps
 from typing import Any, Self, TypeVar
 
-from maumau_env import RulesLike, as_rules, as_seed
+from maumau_env import Rules, RulesLike, as_rules, as_seed
 
 from ..players.bots import check_form
 from ..players.encoding import fields_for
@@ -235,6 +235,22 @@ class TrainSettings:
     def with_defaults(self, defaults: Mapping[str, Any]) -> Self:
         return replace(self, **{**defaults, **self.given})
 
+    def continuing(self, saved: dict[str, Any]) -> Self:
+        """The settings that `to_dict` gave for a run, with what was given here and may change."""
+        stored: dict[str, Any] = saved | {"rules": Rules(**saved["rules"])}
+        run = type(self)(self.out, **stored)
+        for name, value in self.given.items():
+            if name not in FREE and value != (kept := getattr(run, name)):
+                raise ValueError(f"The run in {self.out} has {name}={kept}, not {value}.")
+        return run.adjusted_by(self)
+
+    def adjusted_by(self, other: "TrainSettings") -> Self:
+        """With the free settings that `other` was given. A budget replaces either kind."""
+        changes = {name: value for name, value in other.given.items() if name in FREE}
+        if other.steps or other.minutes:
+            changes |= {"steps": other.steps, "minutes": other.minutes}
+        return replace(self, **changes)
+
     @property
     def _ignored(self) -> set[str]:
         return set(self.ignore_fields.replace(",", " ").split())
@@ -273,6 +289,7 @@ def mode_of(opponent: AgentLike) -> str | None:
 
 
 FLAGS = tuple(setting for setting in fields(TrainSettings) if setting.metadata)
+FREE = {setting.name for setting in FLAGS if setting.metadata.get("free")}
 
 
 def _checked(setting: Field[Any], value: Any) -> Any:

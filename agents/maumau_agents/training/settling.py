@@ -10,9 +10,7 @@ from ..players.loading import AgentLike, recipe_for
 from ..players.names import anchored, builtin_name
 from .folder import RunFolder
 from .recipes import SELF_PLAY_DEFAULTS, league_defaults
-from .settings import FLAGS, SELF, TrainSettings, mode_of
-
-_FREE = {setting.name for setting in FLAGS if setting.metadata.get("free")}
+from .settings import FREE, SELF, TrainSettings, mode_of
 
 
 def settle(given: TrainSettings) -> TrainSettings:
@@ -62,13 +60,10 @@ def _resumed(given: TrainSettings, run: TrainSettings) -> TrainSettings:
                 "Give it as the opponent again."
             )
         run = replace(run, opponent=tuple(map(_lasting, given.opponents)))
-    for name in changes.keys() - _FREE - {"out"}:
+    for name in changes.keys() - FREE - {"out"}:
         if conflict := _conflict(name, given, run):
             raise ValueError(f"The run in {run.out} has {conflict}.")
-    budget: dict[str, Any] = (
-        {"steps": given.steps, "minutes": given.minutes} if given.steps or given.minutes else {}
-    )
-    return replace(run, **{name: changes[name] for name in changes.keys() & _FREE} | budget)
+    return run.adjusted_by(given)
 
 
 def _conflict(name: str, given: TrainSettings, run: TrainSettings) -> str | None:
