@@ -84,7 +84,8 @@ def test_greedy_agrees_with_a_plain_model(rules):
 @each_table
 def test_every_player_is_legal_even_on_observations_that_went_through_float16(rules):
     seen, masks = (part[::7] for part in positions(rules))
-    for name in "greedy", "expert-v1", "expert-v2", "champion-v1", "hoarder-v1", "search-v1@2":
+    firsts = "expert-v1", "champion-v1", "hoarder-v1", "search-v1@2"
+    for name in "greedy", *firsts, "expert-v2", "champion-v2", "search-v2@2":
         for kind in np.float32, np.float16:
             actions = make_agent(name, rules, 0).act(seen.astype(kind), masks)
             assert masks[np.arange(len(masks)), actions].all(), name

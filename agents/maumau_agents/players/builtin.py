@@ -9,14 +9,10 @@ from .agent_file import AgentFile
 from .expert import ExpertPlayer, first_expert
 from .network import PolicyPlayer, shipped_network
 from .protocol import Agent
-from .search import SearchPlayer
+from .search import first_search, second_search
 from .simple import GreedyPlayer, RandomPlayer
 
-# Each plays the files in weights/ that begin with its name.
-_NETWORKS = (
-    "champion-v1",
-    "hoarder-v1",
-)
+_NETWORKS = ("champion-v1", "champion-v2", "hoarder-v1")
 
 
 def _network_player(name: str, rules: Rules, seed: int) -> Agent:
@@ -29,7 +25,8 @@ _PLAYERS: dict[str, Callable[..., Agent]] = {
     "expert-v1": first_expert,
     "expert-v2": ExpertPlayer,
     **{name: partial(_network_player, name) for name in _NETWORKS},
-    "search-v1": SearchPlayer,
+    "search-v1": first_search,
+    "search-v2": second_search,
 }
 _NEWEST = {name.partition("-v")[0]: name for name in _PLAYERS}  # The last of its versions.
 

@@ -19,18 +19,19 @@ from .network import NetworkPlayer, forward, policy_logits
 from .protocol import Floats, Ints, Masks
 from .routine import CHOICE
 
-DEFAULT_EFFORT, MAX_EFFORT = 128, 16_384  # Sampled games for each choice.
+MAX_EFFORT = 16_384  # Sampled games for each choice.
 GAMES_AT_ONCE = 1024  # Keeps the networks' work in the processor's cache.
+
+RoundWorth = Callable[[Rules, Ints, Ints], Floats]  # By seat, from the scores before and after.
 
 
 class Tuning(NamedTuple):
-    round_worth: Callable[
-        [Rules, Ints, Ints], Floats
-    ]  # Of scores before and after, as the critic's.
+    round_worth: RoundWorth  # In the critic's units.
     candidates: int
     doubt: float  # A candidate's logit is at most this far below the best.
     trust: float  # What one logit is worth to the critic. The policy outweighs sampling noise.
     depth: int  # Real choices, by any seat, after the candidate.
+    whole_match: bool = False  # Whether the critic also judges the deal that follows a round.
 
 
 def belief_weights(agent: AgentFile, rules: Rules, seen: Floats, masks: Masks) -> Floats:
@@ -46,13 +47,13 @@ def _weights(
     sizes = CARD_SCALE * seen[:, OBSERVATION_FIELDS["hand_sizes"]][:, 1 : rules.num_players]
     # For a hand of one card the weight is the chance itself; for a long hand, the odds.
     relabelled = chances / (1 - chances * (1 - 1 / np.maximum(sizes, 1)[..., np.newaxis]))
-    weights = np.empty_like(relabelled)
+    weights: Floats = np.empty_like(relabelled)
     np.put_along_axis(weights, REAL_CARDS[orders][:, np.newaxis], relabelled, axis=2)
     return weights
 
 
 class LookAhead(NetworkPlayer):
-    """`agent` needs a critic and a belief network."""
+    """`agent` needs a critic. Without a belief network, it samples hidden cards evenly."""
 
     def __init__(
         self, agent: AgentFile, tuning: Tuning, rules: Rules, seed: int, effort: int
@@ -82,10 +83,12 @@ class LookAhead(NetworkPlayer):
 
     def _imagine(self, seen: Floats, features: Floats, orders: Ints) -> Batch:
         """`effort` games for each observation, one after the other."""
-        weights = _weights(self.agent, self.rules, seen, features, orders)
-        seed = int(self._rng.integers(2**64, dtype=np.uint64))
-        observations, weights = seen.repeat(self.effort, 0), weights.repeat(self.effort, 0)
-        return Batch.from_observations(self.rules, observations, seed, weights=weights)
+        weights = None
+        if "belief" in self.agent.networks:
+            weights = _weights(self.agent, self.rules, seen, features, orders)
+            weights = weights.repeat(self.effort, 0)
+        seed, observations = self._rng.integers(2**64, dtype=np.uint64), seen.repeat(self.effort, 0)
+        return Batch.from_observations(self.rules, observations, int(seed), weights=weights)
 
     def _try_out(self, worlds: Batch, candidates: Ints) -> Floats:
         """Each candidate's mean worth over the games of its observation."""
@@ -104,10 +107,10 @@ class LookAhead(NetworkPlayer):
             rows = np.flatnonzero(loop.waiting)
             actions[rows] = super()._choose(games.observe(None, rows), games.action_masks[rows])
             loop.step(actions)
-        rows = np.flatnonzero(loop.waiting)
+        rows = np.flatnonzero(~games.finished if self.tuning.whole_match else loop.waiting)
         worths = self.tuning.round_worth(self.rules, scores, games.scores)[:, 0]
         features, _ = self.agent.encoding(games.states(rows), games.action_masks[rows])
         values = forward(self.agent.networks["critic"], features)  # Counted from the mover.
         values -= values.mean(axis=1, keepdims=True)  # What one seat gains, the others lose.
-        worths[rows] = values[np.arange(len(rows)), -games.current_players[rows]]
+        worths[rows] += values[np.arange(len(rows)), -games.current_players[rows]]
         return worths

@@ -15,6 +15,8 @@ from .player import Player, one_hot
 from .protocol import Floats, Ints, Masks, Probabilities, Uniforms, checked_rows
 from .routine import CHOICE, routine_actions
 
+_INHERITS = {"champion-v2": "champion-v1"}  # Its files serve where they fit a table better.
+
 
 def forward(layers: Layers, features: Floats) -> Floats:
     """The outputs of a perceptron, which reads as many of the features as it has inputs."""
@@ -99,4 +101,5 @@ def shipped_network(name: str, rules: Rules) -> AgentFile:
 def _shipped_files(name: str) -> list[AgentFile]:
     weights = sorted((files(__package__) / "weights").iterdir(), key=lambda file: file.name)
     own = [file for file in weights if file.name.startswith(f"{name}-")]
-    return [AgentFile.from_bytes(file.read_bytes(), file.name) for file in own]
+    inherited = _shipped_files(_INHERITS[name]) if name in _INHERITS else []
+    return [AgentFile.from_bytes(file.read_bytes(), file.name) for file in own] + inherited

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from maumau_env import NUM_ACTIONS, OBSERVATION_SIZE, Rules
 
-from ..extras import require_extra
+from ..support.extras import require_extra
 from .bot_code import describe
 from .player import one_hot
 from .protocol import Ints, Probabilities, checked_rows

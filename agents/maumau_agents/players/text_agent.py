@@ -21,7 +21,7 @@ from maumau_env import (
     view,
 )
 
-from ..interrupts import raise_if_interrupted
+from ..support.interrupts import raise_if_interrupted
 from .protocol import Ints, checked_rows
 from .replies import UnusableReply, find_move
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ...extras import require_extra
+from ...support.extras import require_extra
 from ..agent_file import AgentFile, read_agent_bytes
 from ..encoding import WholeEncoding
 from .code import NetworkCode, Uncached
