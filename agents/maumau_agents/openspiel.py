@@ -92,7 +92,7 @@ class PolicyAgent(_OpenSpielAgent):
         seen, masks = checked_rows(observations, action_masks)
         events, chances = np.asarray(histories), masks.astype(np.float64)
         known: dict[bytes, int] = {}  # The first row of each information state.
-        for row in np.flatnonzero(np.count_nonzero(masks, axis=1) > 1):
+        for row in np.flatnonzero(np.count_nonzero(masks, axis=1) > 1).tolist():
             first = known.setdefault(seen[row].tobytes() + events[row].tobytes(), row)
             if first == row:
                 state = self.game.state_from_recall(seen[row], events[row], seed=0)

@@ -14,7 +14,7 @@ import pytest
 from maumau_agents import DEFER, make_agent, write_dataset
 from maumau_agents.cli import main
 from maumau_agents.datasets import columns, writing
-from maumau_agents.locks import claimed
+from maumau_agents.support.locks import claimed
 from maumau_env import CATCH, Game, Record, Rules, records_to_arrays
 
 ROOT = Path(__file__).parents[2]

@@ -7,9 +7,9 @@ import pytest
 
 from maumau_agents.cli import evaluate as evaluate_command
 from maumau_agents.cli import main
-from maumau_agents.interrupts import SIGNALS, interruptible, patiently, raise_if_interrupted
-from maumau_agents.locks import claimed
-from maumau_agents.surroundings import undisturbed
+from maumau_agents.support.interrupts import SIGNALS, interruptible, patiently, raise_if_interrupted
+from maumau_agents.support.locks import claimed
+from maumau_agents.support.surroundings import undisturbed
 
 each_signal = pytest.mark.parametrize("number", SIGNALS)
 

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from maumau_agents import evaluate, progress
+from maumau_agents import evaluate
 from maumau_agents.cli import main
 from maumau_agents.reports import formats, terminal
+from maumau_agents.support import progress
 from maumau_env import Rules
 from sample_bots import SHORT, write_bot
 

@@ -13,14 +13,14 @@ from maumau_env import Rules, RulesLike, as_rules, in_range, iter_records
 from ..evaluation import Evaluation, evaluate
 from ..evaluation.playing.entrants import Agents
 from ..evaluation.statistics.intervals import Interval
-from ..interrupts import interruptible
 from ..players.loading import AgentLike
-from ..progress import Progress, progress_meter
 from ..reports.formats import percent, span
 from ..reports.sheets import Column, Report, Sheet
 from ..reports.spreadsheet import to_csv
 from ..scenes import scenes
-from ..seeds import derive_seed
+from ..support.interrupts import interruptible
+from ..support.progress import Progress, progress_meter
+from ..support.seeds import derive_seed
 from .guide import Guide, GuideLike, as_guide
 from .habits import Example, Habit, Tally
 from .pages import in_points, page

@@ -9,9 +9,9 @@ from typing import Any
 
 from maumau_env import RulesLike, write_atomically
 
-from ..interrupts import interruptible
 from ..players.loading import AgentLike
-from ..progress import Progress, progress_meter
+from ..support.interrupts import interruptible
+from ..support.progress import Progress, progress_meter
 from .bot_review import MATCHES, review_bot
 from .guide import Guide
 

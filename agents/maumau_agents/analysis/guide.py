@@ -34,7 +34,7 @@ from ..players.lookahead import belief_weights
 from ..players.network import NetworkPlayer, shipped_network
 from ..players.protocol import Floats, Ints, Masks, checked_rows
 from ..playing import PlayLoop, history_needed
-from ..seeds import derive_seed
+from ..support.seeds import derive_seed
 from .equity import Chances, MatchEquity
 from .noise import student
 

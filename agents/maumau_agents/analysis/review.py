@@ -11,11 +11,11 @@ import numpy as np
 
 from maumau_env import Game, Record, action_name
 
-from ..interrupts import interruptible
-from ..progress import Progress, progress_meter
 from ..reports.sheets import Column, Report, Sheet
 from ..reports.spreadsheet import to_csv
 from ..scenes import scenes
+from ..support.interrupts import interruptible
+from ..support.progress import Progress, progress_meter
 from .decision import GRADES, Decision, judge
 from .guide import Guide, GuideLike, as_guide, checked_samples
 from .pages import in_points, page, signed_points

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from ..interrupts import INTERRUPTED, interruptible
-from ..surroundings import undisturbed
-from ..text import printable
+from ..support.interrupts import INTERRUPTED, interruptible
+from ..support.surroundings import undisturbed
+from ..support.text import printable
 
 COMMANDS = {
     "train": "Train an agent, against a named opponent or by self-play.",

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from maumau_env import write_atomically
 
-from ..interrupts import patiently
+from ..support.interrupts import patiently
 from .options import add_rules, add_seed, rules_from
 
 if TYPE_CHECKING:

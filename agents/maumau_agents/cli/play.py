@@ -10,8 +10,8 @@ from pathlib import Path
 
 from maumau_env import Record, Rules, as_seed
 
-from ..extras import require_extra
 from ..players.builtin import full_name
+from ..support.extras import require_extra
 from ..table.saving import FOLDER, free_name
 from ..table.screen import Screen
 from ..table.sitting import Sitting, label_of

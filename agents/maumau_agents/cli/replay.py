@@ -7,11 +7,11 @@ from pathlib import Path
 
 from maumau_env import Record, Renderer, iter_records, write_atomically
 
-from ..extras import require_extra
 from ..scenes.narration import players_of
+from ..support.extras import require_extra
+from ..support.text import printable
 from ..table.playback import Playback
 from ..table.screen import Screen
-from ..text import printable
 
 _KEYS = "Enter: next move, b: back, r: next round, e: end, a number: that move, q: quit"
 _MOST_NAMES = 40

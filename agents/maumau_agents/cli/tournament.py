@@ -3,7 +3,7 @@
 import argparse
 import warnings
 
-from ..text import printable
+from ..support.text import printable
 from . import measuring
 from .options import rules_from
 

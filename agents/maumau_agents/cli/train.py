@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..text import printable
+from ..support.text import printable
 from ..training.folder import RunFolder
 from . import learning, measuring
 

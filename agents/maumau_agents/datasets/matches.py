@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from maumau_env import Batch, IllegalAction, Record, Rules
 
-from ..interrupts import raise_if_interrupted
 from ..players.bot_code import describe
 from ..players.driver import Driver
 from ..players.loading import Recipe
 from ..players.player import acts_in_place
 from ..players.protocol import Floats, Ints, Masks, Uniforms
 from ..playing import PlayLoop, history_needed
-from ..seeds import derive_seed
+from ..support.interrupts import raise_if_interrupted
+from ..support.seeds import derive_seed
 
 CHOICE = np.dtype([("row", np.int64), ("probability", np.float32), ("explored", np.bool_)])
 

@@ -20,14 +20,14 @@ from maumau_env import (
 )
 
 from ..evaluation.playing.entrants import Agents, Roster
-from ..extras import require_extra
 from ..hosting.local import Origin
-from ..interrupts import interruptible, patiently
-from ..locks import claimed
 from ..players.loading import Recipe
-from ..progress import Progress, progress_meter
-from ..seeds import derive_seed
-from ..surroundings import undisturbed
+from ..support.extras import require_extra
+from ..support.interrupts import interruptible, patiently
+from ..support.locks import claimed
+from ..support.progress import Progress, progress_meter
+from ..support.seeds import derive_seed
+from ..support.surroundings import undisturbed
 from .matches import play_matches
 
 FORMAT, VERSION = "maumau dataset", 1

@@ -7,8 +7,8 @@ from itertools import combinations
 
 from maumau_env import RulesLike
 
-from ..interrupts import interruptible
-from ..progress import Progress
+from ..support.interrupts import interruptible
+from ..support.progress import Progress
 from .playing.entrants import Agents
 from .playing.schedule import OnError, Run
 from .playing.scores import Table

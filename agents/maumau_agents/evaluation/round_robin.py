@@ -11,10 +11,10 @@ import numpy as np
 
 from maumau_env import RulesLike
 
-from ..interrupts import interruptible
 from ..players.loading import Recipe
-from ..progress import Progress
-from ..seeds import derive_seed
+from ..support.interrupts import interruptible
+from ..support.progress import Progress
+from ..support.seeds import derive_seed
 from .playing.entrants import Agents
 from .playing.schedule import OnError, Run
 from .playing.scores import Score, Table

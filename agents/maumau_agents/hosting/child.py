@@ -15,7 +15,7 @@ from maumau_env import Batch
 from ..players.bot_code import describe
 from ..players.bots import DEFER
 from ..players.loading import recipe_for
-from ..surroundings import undisturbed
+from ..support.surroundings import undisturbed
 from . import wire
 from .clock import LOAD_SECONDS, Clock, Pulse
 from .local import LocalBot, Mistake, Place

@@ -8,7 +8,6 @@ import numpy as np
 
 from maumau_env import Rules
 
-from ..interrupts import raise_if_interrupted
 from ..players.bot_code import describe
 from ..players.bots import FunctionPlayer
 from ..players.driver import Driver
@@ -16,6 +15,7 @@ from ..players.expert import ExpertPlayer
 from ..players.loading import Recipe
 from ..players.protocol import Ints
 from ..players.simple import GreedyPlayer, RandomPlayer
+from ..support.interrupts import raise_if_interrupted
 
 T = TypeVar("T")
 

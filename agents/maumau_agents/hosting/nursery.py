@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ..interrupts import SIGNALS
+from ..support.interrupts import SIGNALS
 from .child import serve, warm_up
 
 

@@ -12,7 +12,7 @@ from ..players.bots import is_agent, tell_rules
 from ..players.driver import Driver, history_of
 from ..players.loading import AgentLike, make_agent
 from ..players.protocol import Ints
-from ..seeds import derive_seed
+from ..support.seeds import derive_seed
 
 
 class PlayLoop(Dispatcher):

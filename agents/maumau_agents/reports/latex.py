@@ -1,6 +1,6 @@
 """A sheet as a LaTeX table, for a document that loads booktabs."""
 
-from ..text import printable
+from ..support.text import printable
 from .sheets import Sheet
 
 # In braces, a character can neither join a ligature nor be read as an argument of `\\`.

@@ -6,7 +6,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from ..text import printable
+from ..support.text import printable
 from .sheets import Plot, Report
 
 BLUE, ORANGE = "31 102 179", "214 96 40"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ..text import printable
+from ..support.text import printable
 
 LABEL_LENGTH = 44  # Characters.
 

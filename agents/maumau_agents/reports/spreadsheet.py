@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..text import printable
+from ..support.text import printable
 from .sheets import Sheet
 
 _FORMULA_OR_NUMBER = re.compile(r"\s*([=+\-@].*|[\d.,:/%eE\s-]*\d[%\s]*|(?i:true|false))")

@@ -5,7 +5,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..text import printable
+from ..support.text import printable
 from .sheets import Report, Sheet
 
 UNLIMITED = 10_000

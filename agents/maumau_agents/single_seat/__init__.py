@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ..extras import require_extra
+from ..support.extras import require_extra
 
 if TYPE_CHECKING:
     from ..players.loading import AgentLike

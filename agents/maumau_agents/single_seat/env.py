@@ -16,7 +16,10 @@ from .episodes import Episodes, by_row
 class RowView:
     """One row of `Episodes`, with the answers of an environment of its own."""
 
-    metadata = {"render_modes": list(Renderer.MODES), "render_fps": Renderer.FPS}  # noqa: RUF012
+    metadata: dict[str, Any] = {  # noqa: RUF012
+        "render_modes": list(Renderer.MODES),
+        "render_fps": Renderer.FPS,
+    }
 
     def __init__(self, episodes: Episodes, row: int) -> None:
         self._episodes, self._row = episodes, row
@@ -87,3 +90,6 @@ def seed_env(env: Any, episodes: Episodes, seed: int | None) -> None:
         episodes.seed(env.np_random_seed)
     elif env.np_random_seed == -1:  # Gymnasium's mark for such a generator.
         episodes.seed(int(env.np_random.integers(2**64, dtype=np.uint64)))
+
+
+MauMauEnv = SingleSeatEnv  # A stored `EnvSpec` may name this as its entry point.

@@ -32,7 +32,7 @@ from maumau_env import (
 from ..players.loading import AgentLike, make_agent
 from ..players.protocol import Floats, Ints, Masks
 from ..playing import CALLER, PlayLoop, history_needed
-from ..seeds import derive_seed
+from ..support.seeds import derive_seed
 
 Flags: TypeAlias = NDArray[np.bool_]
 

@@ -6,7 +6,7 @@ from typing import Any
 from maumau_env import Record, Renderer
 
 from ..scenes.narration import Narrator, players_of
-from ..text import printable
+from ..support.text import printable
 
 
 class Playback:

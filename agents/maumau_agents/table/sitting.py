@@ -15,8 +15,8 @@ from ..players.protocol import Ints
 from ..playing import CALLER, PlayLoop
 from ..scenes import Storyboard
 from ..scenes.narration import count_cards, first_seats_view
-from ..seeds import derive_seed
-from ..surroundings import undisturbed
+from ..support.seeds import derive_seed
+from ..support.surroundings import undisturbed
 
 PERSON = "you"
 

@@ -14,7 +14,7 @@ from ..players.agent_file import AgentFile
 from ..players.encoding import REAL_ACTIONS
 from ..players.own.stored import OwnAgentFile
 from ..players.protocol import Agent
-from ..seeds import derive_seed
+from ..support.seeds import derive_seed
 from .learner import Arrays, Figures, as_device, restore_torch, save_torch
 from .matches import Matches
 from .networks import Networks, completed

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from maumau_env import OBSERVATION_VERSION, Rules, write_atomically
 
-from ..locks import claimed
 from ..players.agent_file import AGENT_FILE_NAME, AgentFile, unpack
 from ..players.names import stored_name
 from ..players.own.stored import BOT_FILE, CODE_FILE, WEIGHTS_FILE, OwnAgentFile
+from ..support.locks import claimed
 from .curve import curve_csv, curve_png
 from .settings import TrainSettings
 

@@ -12,7 +12,7 @@ import numpy as np
 from ..players.agent_file import AgentFile
 from ..players.own.player import player_of
 from ..players.protocol import Agent
-from ..seeds import derive_seed
+from ..support.seeds import derive_seed
 from .batch_ppo import BatchPPO
 from .learner import Arrays, Figures
 from .networks import policy_of

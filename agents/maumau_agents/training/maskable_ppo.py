@@ -15,8 +15,8 @@ from ..players.agent_file import AgentFile
 from ..players.encoding import NUM_CHOICES, REAL_ACTIONS, Encoding
 from ..players.protocol import Agent, Floats
 from ..players.routine import CHOICE, routine_actions
-from ..seeds import derive_seed
 from ..single_seat.sb3 import MauMauVecEnv
+from ..support.seeds import derive_seed
 from .learner import Arrays, Diverged, Figures, as_device, export_layers, restore_torch, save_torch
 from .settings import TrainSettings
 

@@ -12,7 +12,7 @@ from ..analysis.exact import exploitability
 from ..evaluation import evaluate
 from ..players.agent_file import AgentFile
 from ..players.own.player import player_of
-from ..seeds import derive_seed
+from ..support.seeds import derive_seed
 from .folder import History, RunFolder
 from .learner import Figures
 from .settings import TrainSettings

@@ -8,7 +8,7 @@ from ..players.agent_file import AgentFile
 from ..players.own.player import player_of
 from ..players.protocol import Agent, Ints
 from ..playing import CALLER
-from ..seeds import derive_seed
+from ..support.seeds import derive_seed
 from .learner import Arrays
 from .networks import policy_of
 from .settings import TrainSettings

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING
 from maumau_env import IllegalAction
 
 from ..analysis.exact import exploitability
-from ..extras import require_extra
-from ..interrupts import interruptible, patiently
 from ..players.bot_code import describe
 from ..players.driver import is_agents_fault
 from ..players.loading import make_agent
 from ..players.own.code import NetworkCode
 from ..players.own.stored import OwnAgentFile
 from ..players.protocol import Agent
-from ..seeds import derive_seed
+from ..support.extras import require_extra
+from ..support.interrupts import interruptible, patiently
+from ..support.seeds import derive_seed
 from .folder import History, RunFolder
 from .settings import TrainSettings, mode_of
 from .settling import settle

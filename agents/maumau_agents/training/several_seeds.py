@@ -14,12 +14,12 @@ import cloudpickle
 
 from maumau_env import as_seed, in_range
 
-from ..interrupts import interruptible, patiently
-from ..locks import claimed
 from ..players.names import anchored
 from ..players.own.code import NetworkCode
 from ..players.own.stored import OwnAgentFile
-from ..progress import Progress, progress_meter
+from ..support.interrupts import interruptible, patiently
+from ..support.locks import claimed
+from ..support.progress import Progress, progress_meter
 from .folder import RunFolder
 from .run import check_ready, new_learner, run
 from .settings import DEFAULT_MINUTES, TrainSettings

@@ -8,7 +8,7 @@ from concurrent.futures import Executor
 from contextlib import contextmanager
 from typing import Any
 
-from ..extras import require_extra
+from ..support.extras import require_extra
 
 CONNECT_SECONDS = 10
 

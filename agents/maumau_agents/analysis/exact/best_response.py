@@ -5,6 +5,7 @@ rule out. So the walk goes from belief to belief, all of one depth at once. Posi
 future are merged, and so are equal beliefs, however they came about.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -19,7 +20,7 @@ from .strategy import Strategy
 
 MAX_POSITIONS = 2**16  # At one depth. More are solved in parts, which bounds the memory.
 MAX_ENTRIES = 2**19
-RESOLUTION = np.e * 1e12  # Beliefs are equal if they round alike. No common chance lies on an edge.
+RESOLUTION = math.e * 1e12  # Beliefs that round alike are equal. No common chance is on an edge.
 
 
 class Branches(NamedTuple):
@@ -70,7 +71,7 @@ class Beliefs:
 class Step(NamedTuple):
     """From the beliefs of one depth to those of the next, with a link for each thing seen."""
 
-    count: int  # Of the beliefs before.
+    beliefs: int  # How many there were before.
     chooser: Ints  # By option: its belief. A belief has one option, unless the responder moves.
     won: Probabilities  # By option: the chance that it wins at once.
     option: Ints  # By link, as are the rest.
@@ -79,7 +80,7 @@ class Step(NamedTuple):
 
     def back_up(self, values: Probabilities) -> Probabilities:
         later = np.bincount(self.option, self.chance * values[self.target], len(self.won))
-        best = np.zeros(self.count)
+        best = np.zeros(self.beliefs)
         np.maximum.at(best, self.chooser, self.won + later)
         return best
 
@@ -143,9 +144,9 @@ class BestResponse:
         entry, way = _pairs(beliefs.position, np.bincount(ways.row, minlength=len(positions)))
         links, link = distinct(beliefs.belief[entry] * len(news) + news[way])
         firsts, number = distinct(link * len(child) + child[way])
-        weight = np.bincount(number, beliefs.weight[entry] * ways.chance[way])
+        weight = _sums(number, beliefs.weight[entry] * ways.chance[way])
         link, reached = link[firsts], way[firsts]
-        chance = np.bincount(link, weight)
+        chance = _sums(link, weight)
         weight = weight / chance[link]
 
         # A link ends with the game, or if the responder has a sure win in its place.
@@ -154,7 +155,7 @@ class BestResponse:
             source * NUM_ACTIONS + (action * (player == responder))[first_way]
         )
         winner = children.winners[first_way]
-        won = np.bincount(option, chance * (winner == responder))
+        won = _sums(option, chance * (winner == responder))
         settled = np.bincount(source[options], won > 1 - 1 / RESOLUTION) > 0
         going = np.flatnonzero((winner < 0) & ~settled[source])
 
@@ -165,6 +166,10 @@ class BestResponse:
         step = Step(beliefs.count, source[options], won, option[going], chance[going], target)
         split = Beliefs(len(links), children, link, distinct_children[child[reached]], weight)
         return step, split.select(going[kept])
+
+
+def _sums(groups: Ints, values: Probabilities) -> Probabilities:
+    return np.asarray(np.bincount(groups, values), np.float64)
 
 
 def _too_many(beliefs: Beliefs) -> bool:

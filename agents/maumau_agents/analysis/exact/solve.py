@@ -4,9 +4,9 @@ import time
 
 from maumau_env import Positions, Rules, RulesLike, as_rules
 
-from ...interrupts import interruptible
 from ...players.loading import AgentLike
-from ...progress import Progress, progress_meter
+from ...support.interrupts import interruptible
+from ...support.progress import Progress, progress_meter
 from .best_response import BestResponse
 from .result import Exploitability
 from .size import BEYOND_COUNTING, tree_size

@@ -71,7 +71,7 @@ class Strategy:
                 "gives probabilities that are negative, or do not sum to 1 over the legal actions"
             )
             raise self._refusal("plays an action that is not legal" if self._askings else fault)
-        return legal / sums
+        return np.asarray(legal / sums)
 
     def _refusal(self, reason: str) -> ValueError:
         return ValueError(f"{self.name} cannot be analysed exactly: it {reason}.")

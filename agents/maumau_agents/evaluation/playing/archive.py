@@ -11,7 +11,7 @@ import numpy as np
 
 from maumau_env import Record, save_records
 
-from ...locks import claimed
+from ...support.locks import claimed
 
 CHANCE_REPEATS = 0.1  # Even agents that differ play this share of short matches alike.
 

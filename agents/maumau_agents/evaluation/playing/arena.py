@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +15,12 @@ from maumau_env import Batch, IllegalAction, Record, Rules
 from ...hosting.local import LocalBot, Mistake, Place
 from ...hosting.processes import Processes, processes_of
 from ...hosting.remote import RemoteBot, host
+from ...players.driver import Driver
 from ...players.loading import Recipe
 from ...players.protocol import Ints
 from ...playing import PlayLoop
-from ...seeds import derive_seed
-from ...surroundings import undisturbed
+from ...support.seeds import derive_seed
+from ...support.surroundings import undisturbed
 from . import bookkeeping as books
 from .contestant import Contestant, Fault
 from .failures import BotError, Failure, FailureLog
@@ -92,7 +94,7 @@ class _Arena:
         lockstep = any(each.traits.minds_order for each in contestants)
         self.loop = PlayLoop(
             self.batch,
-            contestants,
+            cast(list[Driver], contestants),  # Each stands in for its agent's.
             range(len(contestants)),
             lockstep=lockstep,
             record=True,

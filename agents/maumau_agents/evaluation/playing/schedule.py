@@ -17,11 +17,11 @@ from maumau_env import Rules, RulesLike, as_rules, as_seed
 from ...hosting.local import Mistake, Origin, Place
 from ...hosting.processes import Processes, processes_of
 from ...hosting.remote import host
-from ...interrupts import raise_if_interrupted
 from ...players.loading import Recipe
-from ...progress import Progress, progress_meter
-from ...seeds import derive_seed
-from ...surroundings import undisturbed
+from ...support.interrupts import raise_if_interrupted
+from ...support.progress import Progress, progress_meter
+from ...support.seeds import derive_seed
+from ...support.surroundings import undisturbed
 from .archive import archive, as_new_folder
 from .arena import Job, JobResult, play
 from .dispatch import play_on

@@ -7,7 +7,7 @@ from typing import Any
 from maumau_env import DRAW, PASS, action_name
 
 from ...scenes import Scene
-from ...text import printable
+from ...support.text import printable
 from ..saving import MatchFile
 from ..sitting import OpponentFailed, Sitting
 from .lobby import harder_than

@@ -103,7 +103,7 @@ class Lobby:
         if not isinstance(texts, dict) or not all(isinstance(t, str) for t in texts.values()):
             raise ValueError("rules must give each rule as text.")
         fields = dict(parse_rule(name, text) for name, text in texts.items())
-        rules = as_rules(**fields | {"num_players": len(indices) + 1})
+        rules = as_rules(None, **fields | {"num_players": len(indices) + 1})
         return rules, [self._levels[index].agent for index in indices]
 
     def agent_called(self, label: str) -> str | None:

@@ -6,7 +6,7 @@ from functools import wraps
 
 from maumau_env import Record, Rules, as_seed, parse_action
 
-from ...text import printable
+from ...support.text import printable
 from ..saving import MatchFile
 from ..sitting import PERSON, Sitting
 from .debrief import Debrief
@@ -79,7 +79,7 @@ class Room:
     # The lobby
 
     def state(self, _: Json) -> Json:
-        match = self.match and self.match.told()
+        match = self.match.told() if self.match else None
         invites = self._invites and match is not None and not match["over"]
         return {"lobby": self._lobby.offer(*self._chosen), "match": match, "invites": invites}
 

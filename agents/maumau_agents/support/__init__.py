@@ -1,0 +1,1 @@
+"""What all long work needs, whatever it is about. Nothing here knows of agents."""
