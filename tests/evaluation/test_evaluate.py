@@ -290,4 +290,4 @@ def test_an_agents_own_count_of_unusable_replies_is_shown():
     results = evaluate(Mumbler(), rules=SHORT, matches=4)
     (result,), (caution,) = results, results.report().cautions
     assert (result.replies, result.fallbacks) == (2 * result.decisions, 0)
-    assert f"in {result.decisions} of {result.replies} replies" in caution
+    assert "in 50.0% of its replies, and 0.0% of its choices" in caution

@@ -86,6 +86,7 @@ class _Explorer(Driver):
         self._name, self._epsilon, self._rng, self._log = name, epsilon, rng, log
         self._blamed(super().__init__, agent, len(batch), batch.rules.num_players)
         self.skip = "forced"  # Calls and catches are choices too.
+        self.hand_only = False  # `probabilities` takes whole observations.
 
     def act(
         self,
