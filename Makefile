@@ -11,14 +11,14 @@ demo: setup  ## Train an agent for two minutes, then measure it.
 	$(BIN)/python evaluate.py runs/demo --against random greedy expert --matches 10000
 
 test: setup
-	$(BIN)/python -m pytest --numprocesses 2
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal
 
 bench: setup  ## Measure the speed beside other environments, and update docs/performance.md.
 	$(BIN)/python -m pip install --quiet --editable ".[bench]"
 	$(BIN)/python benchmarks/run.py
 
 test-floors: $(FLOORS_VENV)/ready  ## The tests, with the oldest version allowed of each library.
-	$(FLOORS_VENV)/bin/python -m pytest --numprocesses 2
+	$(FLOORS_VENV)/bin/python -m pytest --numprocesses 2 --dist worksteal
 
 # Linux only. Ray's start would contact outside hosts, so the tests get loopback and nothing else.
 test-integrations: $(INTEGRATIONS_VENV)/ready  ## The TorchRL, Tianshou and RLlib examples.
