@@ -72,7 +72,7 @@ class Pen:
 
     def repeat_upside_down(self) -> None:
         """Add all that is drawn so far, turned half-way round, as on a playing card."""
-        self._sheet.blit(pygame.transform.flip(self._sheet, True, True))
+        self._sheet.blit(pygame.transform.flip(self._sheet, True, True), (0, 0))
 
     def finish(self) -> pygame.Surface:
         """The picture, with premultiplied alpha so that its edges get no dark fringe."""

@@ -21,7 +21,7 @@ class Window:
         if any(event.type == pygame.QUIT for event in pygame.event.get()):
             self.close()
             return
-        display.blit(picture)
+        display.blit(picture, (0, 0))
         pygame.display.flip()
         self._clock.tick(fps)
 
