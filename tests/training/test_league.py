@@ -44,7 +44,7 @@ def test_a_league_resumes_with_its_pool_their_forms_and_its_attacker(tmp_path):
     settings = {"rules": "small", "learning_rate": 1e-7, "attack_share": 0.5, "threads": 1}
     tiny(tmp_path, opponent=["league", "greedy"], steps=20 * ROLLOUT, **settings)
     _, before = RunFolder(tmp_path).load()
-    assert {"pool/5", "attacker/model/policy.0.weight", "attacker/optimiser/0/step"} <= set(before)
+    assert {"pool/5", "attacker/model/policy.0.weight", "optimiser/0/left"} <= set(before)
     assert len(set(before["forms"])) > 3
     train(TrainSettings(tmp_path, resume=True, steps=20 * ROLLOUT))  # Nothing is left to do.
     _, after = RunFolder(tmp_path).load()
@@ -73,6 +73,16 @@ def test_each_term_starts_a_new_attacker_and_admits_the_old_one():
     past_self, attacker = (each.networks["policy"][0][0] for each in league.main.rivals.pool)
     assert np.array_equal(attacker, weights)
     assert not np.array_equal(past_self, weights)
+
+
+def test_an_attacker_is_restored_in_mid_term_and_rests_in_the_last():
+    league, twin = (learner(League, opponent="league", pool=4, attack_share=0.5) for _ in range(2))
+    assert league.improve(0.2)[0] == 2 * ROLLOUT
+    twin.restore(saved := league.save())
+    assert "attacker/optimiser/0/step" in saved
+    assert all(np.array_equal(array, saved[name]) for name, array in twin.save().items())
+    assert twin.save().keys() == saved.keys()
+    assert league.improve(0.9)[0] == ROLLOUT
 
 
 @pytest.mark.parametrize(("mode", "ratio"), [("league", (4, 50)), ("self", (0.9, 1.1))])

@@ -69,12 +69,13 @@ def test_advantages_follow_each_seat_through_a_round():
     movers, ended = torch.tensor([[0], [1], [2], [0]]), torch.tensor([[False], [False], [True]])
     rewards = torch.tensor([[0.0, 0, 0], [0, 0, 0], [1000, 2000, 3000]])[:, None]
 
-    def returns(gae_lambda):
-        gains = generalised_advantages(values, movers, rewards, ended, ended | True, gae_lambda)
+    def returns(*fading):
+        gains = generalised_advantages(values, movers, rewards, ended, ended | True, *fading)
         return (gains + values[:-1])[:, 0].tolist()
 
     assert returns(1) == [[1000, 2000, 3000], [2000, 3000, 1000], [3000, 1000, 2000]]
     assert returns(0) == [[10, 20, 30], [200, 300, 100], [3000, 1000, 2000]]
+    assert returns(1, 0.5) == [[250, 500, 750], [1000, 1500, 500], [3000, 1000, 2000]]
 
 
 @pytest.mark.parametrize("players", [2, 3, 4])

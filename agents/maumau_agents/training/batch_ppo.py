@@ -23,6 +23,7 @@ from .own_networks import OwnNetworks
 from .rivals import Rivals
 from .rollout import Choices, Rollout, Targets, generalised_advantages
 from .settings import TrainSettings
+from .soap import Soap
 
 MAGNET_PACE = 0.02  # How far the magnet moves towards the policy in each update.
 
@@ -41,7 +42,11 @@ class BatchPPO:
             else Networks(first, self.device)
         )
         self.magnet = self.networks.frozen()
-        self.optimiser = torch.optim.Adam(self.networks.parameters(), eps=1e-6, fused=True)
+        self.optimiser = (
+            Soap(self.networks.parameters())
+            if settings.optimiser == "soap"
+            else torch.optim.Adam(self.networks.parameters(), eps=1e-6, fused=True)
+        )
         self.rivals = Rivals(settings, named, self.agent_file(), derive_seed(seed, "pool"))
         deals = derive_seed(seed, "training deals")
         self.matches = Matches(settings, self.rivals, deals, self.networks.history)
@@ -93,8 +98,9 @@ class BatchPPO:
             torch.from_numpy(np.stack(part)).to(self.device)
             for part in (movers, *zip(*outcomes, strict=True))
         )
+        fading = self.settings.gae_lambda, 1 - self.settings.haste
         advantages = generalised_advantages(
-            torch.stack(values), seats, rewards, ended, free, self.settings.gae_lambda
+            torch.stack(values), seats, rewards, ended, free, *fading
         )
         choices, log_probs = map(torch.cat, zip(*samples, strict=True))
         return Rollout(

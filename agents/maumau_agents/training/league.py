@@ -16,9 +16,10 @@ from ..support.seeds import derive_seed
 from .batch_ppo import BatchPPO
 from .learner import Arrays, Figures
 from .networks import policy_of
+from .recipes import LEAGUE_ATTACK
 from .settings import TrainSettings
 
-TERMS = 8
+TERMS = 6
 ATTACKER = "attacker/"  # Its arrays in a checkpoint.
 
 
@@ -43,7 +44,7 @@ class League:
             self.attacker = self._new_attacker()
         steps, figures = self.main.improve(progress)
         self._attackers_due += self._settings.attack_share / (1 - self._settings.attack_share)
-        if self._attackers_due >= 1:
+        if self._attackers_due >= 1 and term < TERMS - 1:  # The last would join too late.
             self._attackers_due -= 1
             self._victim.agent = policy_of(self.main.agent_file())
             steps += self.attacker.improve(term_progress)[0]
@@ -58,16 +59,7 @@ class League:
         pool, model = self.main.rivals.pool, main
         if self._term % 2 and pool:
             model = pool[np.random.default_rng(seed).integers(len(pool))]
-        settings = replace(
-            self._settings,
-            opponent=self._victim,
-            learner="batch_ppo",
-            pool=0,
-            magnet=0,
-            belief_width=0,
-            learning_rate=self._settings.learning_rate / 2,
-            entropy=(self._settings.entropy + self._settings.final_entropy) / 2,
-        )
+        settings = replace(self._settings, opponent=self._victim, **LEAGUE_ATTACK)
         start = replace(model, networks={**main.networks, **model.networks})
         return BatchPPO(settings, seed, [self._victim], start)
 

@@ -14,9 +14,11 @@ LEAGUE_DEFAULTS: dict[str, Any] = {
     "width": 256,
     "gae_lambda": 0.85,
     "games": 4096,
-    "minibatch": 1024,
-    "learn_share": 0.25,
-    "learning_rate": 1.5e-3,
+    "haste": 0.001,
+    "optimiser": "soap",
+    "minibatch": 4096,
+    "learn_share": 0.3125,
+    "learning_rate": 6e-3,
     "entropy": 0.08,
     "final_entropy": 0.01,
     "magnet": 0.05,
@@ -36,6 +38,13 @@ ATTACK_DEFAULTS: dict[str, Any] = {
     "final_entropy": 0.005,
     "openings": 0.1,
     "reports": 5,
+}
+
+# What a league's attackers do otherwise than its main player. They too must see long hands.
+LEAGUE_ATTACK: dict[str, Any] = {
+    **{name: value for name, value in ATTACK_DEFAULTS.items() if name != "openings"},
+    **dict.fromkeys(("pool", "magnet", "belief_width", "haste"), 0),
+    "optimiser": "adam",
 }
 
 

@@ -71,7 +71,13 @@ def _draw(priorities: Tensor, count: int, rng: np.random.Generator) -> Tensor:
 
 
 def generalised_advantages(
-    values: Tensor, movers: Tensor, rewards: Tensor, ended: Tensor, free: Tensor, gae_lambda: float
+    values: Tensor,
+    movers: Tensor,
+    rewards: Tensor,
+    ended: Tensor,
+    free: Tensor,
+    gae_lambda: float,
+    discount: float = 1,
 ) -> Tensor:
     """Of shape (steps, games, seats), with seats counted from the mover.
 
@@ -82,7 +88,7 @@ def generalised_advantages(
     by_seat = values.gather(2, (seats - movers[..., None]) % len(seats))
     advantages = torch.zeros_like(by_seat)
     for step in reversed(range(len(rewards))):
-        future = by_seat[step + 1] + gae_lambda * advantages[step + 1]
+        future = discount * (by_seat[step + 1] + gae_lambda * advantages[step + 1])
         advantage = rewards[step] + ~ended[step, :, None] * future - by_seat[step]
         advantages[step] = free[step, :, None] * advantage
     return advantages.gather(2, (seats + movers[..., None]) % len(seats))[:-1]

@@ -123,6 +123,14 @@ class TrainSettings:
     magnet: float = _option(
         0.0, "the pull towards a slowly moving copy of the policy", within=(0, 10)
     )
+    haste: float = _option(
+        0.0, "the share of its worth that a reward loses with each step", within=(0, 1)
+    )
+    optimiser: str = _option(
+        "adam",
+        "'soap' learns more from each step, and takes a higher rate",
+        choices=("adam", "soap"),
+    )
     learn_share: float = _option(
         1.0,
         "the share of each rollout to learn from, preferring choices that mattered",
@@ -210,10 +218,11 @@ class TrainSettings:
             "More than one opponent": len(self.opponents) > 1,
             "learn_share": self.learn_share < 1,
             "The reward 'win'": self.reward == "win",
+            "The optimiser 'soap'": self.optimiser == "soap",
         }
         needs |= {
             name: getattr(self, name)
-            for name in ("network", "start_from", "openings", "magnet", "belief_width")
+            for name in ("network", "start_from", "openings", "magnet", "haste", "belief_width")
         }
         return [name for name, needed in needs.items() if needed]
 
