@@ -4,8 +4,6 @@ The hidden cards are sampled from the mover's observation alone. Each move is tr
 sampled games, the guide plays every seat to the end of the round, and the scores tell the rest.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
@@ -27,8 +25,8 @@ from maumau_env import (
     in_range,
 )
 
-from ..players import bot_code
-from ..players.driver import Driver, is_agents_fault
+from ..players.blame import blaming
+from ..players.driver import Driver
 from ..players.loading import AgentLike, recipe_for
 from ..players.lookahead import belief_weights
 from ..players.network import NetworkPlayer, shipped_network
@@ -131,7 +129,7 @@ class Guide:
     def choose(self, seen: Floats, masks: Masks, seed: int) -> Ints:
         """The guide's own move in each position."""
         rows, histories = np.arange(len(seen)), np.zeros((len(seen), self._history), np.int16)
-        with self._blaming():
+        with blaming(f"The guide {self.name}"):
             driver = self._driver(len(seen), seed)
             actions = driver.act(rows, 0, seen.copy(), masks.copy(), None, histories)
             if not (masks * (actions[:, np.newaxis] == np.arange(NUM_ACTIONS))).any(axis=1).all():
@@ -177,7 +175,7 @@ class Guide:
         return MatchEquity(self.rules, places, games.scores.max(axis=1))
 
     def _finish_round(self, games: Batch, seed: int, first_moves: Ints | None = None) -> None:
-        with self._blaming():
+        with blaming(f"The guide {self.name}"):
             # With these keys, a guide that plays by chance draws alike in copies of one game.
             driver = self._driver(len(games), seed)
             loop = PlayLoop(games, [driver], 0, one_round=True, rng_keys=games.seeds)
@@ -189,15 +187,6 @@ class Guide:
         driver = Driver(self._player, num_games, self.rules.num_players)
         driver.seed(derive_seed(seed, "guide"))
         return driver
-
-    @contextmanager
-    def _blaming(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            if not (isinstance(error, IllegalAction) or is_agents_fault(error)):
-                raise
-            raise ValueError(f"The guide {self.name} failed. {bot_code.describe(error)}") from error
 
 
 GuideLike: TypeAlias = Guide | AgentLike | None

@@ -133,10 +133,10 @@ def check_outputs(arguments: argparse.Namespace, outputs: Outputs = OUTPUTS) -> 
         if file.is_dir() or file == getattr(arguments, "save_matches", None):
             raise ValueError(f"{file} is a folder; name a file.")
         if file.is_file() or not file.exists():  # A pipe or a device is written through.
-            check_folder(Path(os.path.realpath(file)).parent, file)
+            check_writable(Path(os.path.realpath(file)).parent, file)
 
 
-def check_folder(folder: Path, wanted: Path) -> None:
+def check_writable(folder: Path, wanted: Path) -> None:
     """It may have to be made yet."""
     there = next(each for each in (folder, *folder.parents) if each.exists())
     if not (there.is_dir() and os.access(there, os.W_OK)):

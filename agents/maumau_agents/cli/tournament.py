@@ -23,7 +23,7 @@ def run(arguments: argparse.Namespace) -> None:
     from ..evaluation import tournament
 
     if arguments.feedback:
-        measuring.check_folder(arguments.feedback, arguments.feedback)
+        measuring.check_writable(arguments.feedback, arguments.feedback)
     measuring.measure(arguments, tournament)
     if arguments.feedback:
         _write_feedback(arguments)

@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 
 from maumau_env import Batch, IllegalAction, Record, Rules
 
-from ..players.bot_code import describe
-from ..players.driver import Driver
+from ..players.blame import AgentFailed, NamedDriver
 from ..players.loading import Recipe
 from ..players.player import acts_in_place
-from ..players.protocol import Floats, Ints, Masks, Uniforms
+from ..players.protocol import Floats, Ints, Masks
 from ..playing import PlayLoop, history_needed
 from ..support.interrupts import raise_if_interrupted
 from ..support.seeds import derive_seed
@@ -59,7 +58,7 @@ def play_matches(
             on_finished(int(batch.finished.sum()))
     except IllegalAction as error:
         culprit = recipes[seating[error.row, batch.current_players[error.row]].item()]
-        raise ValueError(f"{culprit.name} chose an illegal action. {error}") from None
+        raise AgentFailed(culprit.name, f"chose an illegal action. {error}") from None
 
     choices = np.concatenate(log)
     choices = choices[choices["row"].argsort(kind="stable")]
@@ -71,7 +70,7 @@ def play_matches(
     ]
 
 
-class _Explorer(Driver):
+class _Explorer(NamedDriver):
     """Replaces a share `epsilon` of its agent's choices with a random legal action."""
 
     def __init__(
@@ -83,30 +82,20 @@ class _Explorer(Driver):
         rng: np.random.Generator,
         log: list[NDArray[np.void]],
     ) -> None:
-        self._name, self._epsilon, self._rng, self._log = name, epsilon, rng, log
-        self._blamed(super().__init__, agent, len(batch), batch.rules.num_players)
-        self.skip = "forced"  # Calls and catches are choices too.
-        self.hand_only = False  # `probabilities` takes whole observations.
+        self._epsilon, self._rng, self._log = epsilon, rng, log
+        # Calls and catches are choices too.
+        super().__init__(name, agent, len(batch), batch.rules.num_players, skip="forced")
 
-    def act(
-        self,
-        rows: Ints,
-        seats: Ints | int,
-        observations: Floats,
-        masks: Masks,
-        uniforms: Uniforms | None = None,
-        histories: NDArray[np.int16] | None = None,
-    ) -> Ints:
+    def act(self, rows: Ints, seats: Any, seen: Floats, masks: Masks, *more: Any) -> Ints:
         options = masks.sum(axis=1)
         at_random = ((1 + self._rng.random(masks.shape)) * masks).argmax(axis=1)
         explored = self._rng.random(len(rows)) < self._epsilon
-        policy = self._blamed(self._policy, observations, masks, histories)
+        policy = self.guarded(self.probabilities, seen, masks, more[-1])
         if acts_in_place(self.agent) and not np.isnan(policy).any():
             # One of our own, whose `act` would only run its network a second time.
             chosen = (policy / self._rng.exponential(size=policy.shape)).argmax(axis=1)
         else:
-            question = rows, seats, observations, masks, uniforms, histories
-            chosen = self._blamed(super().act, *question)
+            chosen = super().act(rows, seats, seen, masks, *more)
         actions: Ints = np.where(explored, at_random, chosen)
         own = np.take_along_axis(policy, actions.clip(0, policy.shape[1] - 1)[:, None], 1)[:, 0]
         choices = np.empty(len(rows), CHOICE)
@@ -114,29 +103,3 @@ class _Explorer(Driver):
         choices["probability"] = (1 - self._epsilon) * own + self._epsilon / options
         self._log.append(choices)
         return actions
-
-    def watch(self, rows: Ints, movers: Ints, actions: Ints) -> None:
-        self._blamed(super().watch, rows, movers, actions)
-
-    def _policy(
-        self, observations: Floats, masks: Masks, histories: NDArray[np.int16] | None
-    ) -> NDArray[np.float64]:
-        """The agent's own chance of each action; NaN where it does not say."""
-        if self.remembers or not callable(getattr(self.agent, "probabilities", None)):
-            return np.full(masks.shape, np.nan)
-        extra = {} if histories is None else {"histories": histories.copy()}
-        given = self.agent.probabilities(observations.copy(), masks.copy(), **extra)
-        policy = np.asarray(given, np.float64)
-        if policy.shape != masks.shape or not np.allclose((policy * masks).sum(1), 1, atol=1e-3):
-            raise ValueError(
-                f"probabilities must have shape {masks.shape} and add up to 1 over legal actions"
-            )
-        return policy
-
-    def _blamed(self, call: Callable[..., Any], *arguments: Any) -> Any:
-        try:
-            return call(*arguments)
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:
-            raise ValueError(f"{self._name} failed. {describe(error)}.") from error

@@ -1,7 +1,6 @@
 """Runs one agent over the rows of many matches, whether or not it has memory."""
 
 import inspect
-import traceback
 from numbers import Real
 from typing import Any
 
@@ -12,7 +11,7 @@ from maumau_env import Skip, as_history
 
 from .bots import reseed
 from .player import acts_in_place
-from .protocol import Agent, Floats, Ints, Masks, Uniforms
+from .protocol import Agent, Floats, Ints, Masks, Probabilities, Uniforms
 from .simple import GreedyPlayer, RandomPlayer
 
 
@@ -20,21 +19,23 @@ class Driver:
     """Keeps an agent's state, one row per match and seat.
 
     `rows` are indices of matches, below `num_games`, and seats are absolute. At first the agent
-    has just started a match in every seat of every row; `reset` says otherwise.
+    has just started a match in every seat of every row; `reset` says otherwise. Given a `skip`,
+    the loop takes no other shortcut either.
     """
 
     is_driver = True  # The play loop seats whatever says so as it is.
 
-    def __init__(self, agent: Agent, num_games: int, num_players: int) -> None:
+    def __init__(
+        self, agent: Agent, num_games: int, num_players: int, skip: Skip | None = None
+    ) -> None:
         self.agent: Any = agent
         self.remembers = hasattr(agent, "initial_state")
         self.watches = self.remembers and hasattr(agent, "watch")
         self._in_place = acts_in_place(agent)
-        self.hand_only = self._in_place and type(agent) in (GreedyPlayer, RandomPlayer)
+        self.hand_only = not skip and self._in_place and type(agent) in (GreedyPlayer, RandomPlayer)
         self.history = history_of(agent)
-        self.skip: Skip = (
-            "routine" if self._in_place and hasattr(agent, "plays_routine") else "forced"
-        )
+        routine = self._in_place and hasattr(agent, "plays_routine")
+        self.skip: Skip = skip or ("routine" if routine else "forced")
         self._players = num_players
         self._seated = np.ones((num_games, num_players), np.bool_)
         if self.remembers:
@@ -82,6 +83,21 @@ class Driver:
             return actions
         return _checked(self.agent.act(observations, masks, **extra), len(rows))
 
+    def probabilities(
+        self, observations: Floats, masks: Masks, histories: NDArray[np.int16] | None
+    ) -> Probabilities:
+        """The agent's own chance of each action; NaN where it does not say."""
+        if self.remembers or not callable(getattr(self.agent, "probabilities", None)):
+            return np.full(masks.shape, np.nan)
+        extra = {"histories": np.array(histories)} if self.history else {}
+        given = self.agent.probabilities(observations.copy(), masks.copy(), **extra)
+        policy = np.asarray(given, np.float64)
+        if policy.shape != masks.shape or not np.allclose((policy * masks).sum(1), 1, atol=1e-3):
+            raise ValueError(
+                f"probabilities must have shape {masks.shape} and add up to 1 over legal actions"
+            )
+        return policy
+
     def watch(self, rows: Ints, movers: Ints, actions: Ints) -> None:
         """Tell the agent's seats of the step just taken in each of these rows.
 
@@ -125,11 +141,6 @@ def history_of(agent: object) -> int:
     names = list(inspect.signature(getattr(agent, "act")).parameters)  # noqa: B009
     is_its_state = hasattr(agent, "initial_state") and names[2:3] == ["histories"]
     return as_history(length) if "histories" in names and not is_its_state else 0
-
-
-def is_agents_fault(error: BaseException) -> bool:
-    """Whether the error came out of a driver: from its agent, or from a check of the answer."""
-    return any(frame.f_globals is globals() for frame, _ in traceback.walk_tb(error.__traceback__))
 
 
 def _checked(answer: ArrayLike, rows: int) -> Ints:

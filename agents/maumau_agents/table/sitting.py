@@ -1,15 +1,12 @@
 """One match of a person, in seat 0, against agents. A front shows its scenes and brings moves."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 from maumau_env import DRAW, PASS, Batch, IllegalAction, Record, View
 
 from ..analysis.guide import Advice, Guide
-from ..players.bot_code import describe
-from ..players.driver import Driver
+from ..players.blame import AgentFailed, NamedDriver
 from ..players.loading import make_agent, recipe_for
 from ..players.protocol import Ints
 from ..playing import CALLER, PlayLoop
@@ -19,12 +16,6 @@ from ..support.seeds import derive_seed
 from ..support.surroundings import undisturbed
 
 PERSON = "you"
-
-
-class OpponentFailed(ValueError):
-    def __init__(self, name: str, words: str) -> None:
-        super().__init__(f"{name} {words}.")
-        self.name = name
 
 
 def label_of(agent: str) -> str:
@@ -41,7 +32,7 @@ class Sitting:
         self._board = Storyboard(self._record([], [PERSON, *(titles or self._labels[1:])]), seat=0)
         self.names = [player["name"] for player in self._board.scene["players"]]
         self.scenes = [self._board.scene]
-        drivers = [_Opponent(name, start, seat) for seat, name in enumerate(opponents, 1)]
+        drivers = [_opponent(name, start, seat) for seat, name in enumerate(opponents, 1)]
         batch = Batch.from_games([start.game(0)], history=max(each.history for each in drivers))
         seating = [CALLER, *range(len(drivers))]
         self._loop = PlayLoop(batch, drivers, seating, skip="nothing", on_step=self._follow)
@@ -88,7 +79,7 @@ class Sitting:
             return self._loop.advance()
         except IllegalAction as error:
             name = self._labels[self._board.game.current_player]
-            raise OpponentFailed(name, f"broke the rules: {error.reason}") from None
+            raise AgentFailed(name, f"broke the rules: {error.reason}.") from None
 
     def play(self, action: int) -> None:
         """The person's move. An `IllegalAction` changes nothing."""
@@ -121,31 +112,8 @@ class Sitting:
         self.scenes += self._board.step(int(actions[0]))
 
 
-class _Opponent(Driver):
-    """Is asked for every move, so that each is a step of its own, and is named if it fails."""
-
-    def __init__(self, name: str, start: Record, seat: int) -> None:
-        self.name = label_of(name)
-        with undisturbed():
-            agent = make_agent(name, start.rules, derive_seed(start.seed, "table agent", seat))
-        with self._blamed():
-            super().__init__(agent, 1, start.rules.num_players)
-        self.skip = "nothing"
-
-    def act(self, *question: Any, **more: Any) -> Ints:
-        with self._blamed():
-            return super().act(*question, **more)
-
-    def watch(self, rows: Ints, movers: Ints, actions: Ints) -> None:
-        with self._blamed():
-            super().watch(rows, movers, actions)
-
-    @contextmanager
-    def _blamed(self) -> Iterator[None]:
-        try:
-            with undisturbed():
-                yield
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:  # Such as `SystemExit`.
-            raise OpponentFailed(self.name, f"failed. {describe(error)}") from error
+def _opponent(name: str, start: Record, seat: int) -> NamedDriver:
+    """It is asked for every move, so that each is a step of its own."""
+    with undisturbed():
+        agent = make_agent(name, start.rules, derive_seed(start.seed, "table agent", seat))
+    return NamedDriver(label_of(name), agent, 1, start.rules.num_players, skip="nothing")

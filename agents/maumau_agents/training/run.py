@@ -3,15 +3,12 @@
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from maumau_env import IllegalAction
-
 from ..analysis.exact import exploitability
-from ..players.bot_code import describe
-from ..players.driver import is_agents_fault
+from ..players.blame import AgentFailed, blaming
 from ..players.loading import make_agent
 from ..players.own.code import NetworkCode
 from ..players.own.stored import OwnAgentFile
@@ -26,10 +23,6 @@ from .starts import start_of, warn_of_edits
 
 if TYPE_CHECKING:
     from .learner import Learner
-
-
-class OpponentError(ValueError):
-    """The opponent raised, or gave no legal action."""
 
 
 @interruptible()
@@ -122,10 +115,10 @@ def _spend_budget(
             try:
                 with _watching_the_weights(learner), _blaming_the_opponent(settings):
                     steps, figures = learner.improve(progress)
-            except OpponentError as error:  # That is in a rollout, so no update is half done.
+            except AgentFailed as error:  # That is in a rollout, so no update is half done.
                 if not history.steps:
                     raise
-                raise OpponentError(f"{error} {save()}") from error.__cause__
+                raise AgentFailed(error.name, f"{error.reason} {save()}") from error.__cause__
             history.steps, history.seconds = history.steps + steps, time.monotonic() - began
             monitor.show(figures)
             if stopped():
@@ -140,16 +133,10 @@ def _spend_budget(
         raise KeyboardInterrupt(saved)
 
 
-@contextmanager
-def _blaming_the_opponent(settings: TrainSettings) -> Iterator[None]:
-    try:
-        yield
-    except (Exception, SystemExit) as error:
-        illegal = isinstance(error, IllegalAction)  # A learner checks its own choices.
-        if all(map(mode_of, settings.opponents)) or not (illegal or is_agents_fault(error)):
-            raise
-        reason = error if illegal else f"{describe(error)}."
-        raise OpponentError(f"The opponent {settings.opponent_name} failed. {reason}") from error
+def _blaming_the_opponent(settings: TrainSettings) -> AbstractContextManager[None]:
+    """A learner checks its own choices, so an illegal one is a named opponent's."""
+    alone = all(map(mode_of, settings.opponents))
+    return nullcontext() if alone else blaming(f"The opponent {settings.opponent_name}")
 
 
 @contextmanager

@@ -6,10 +6,11 @@ from typing import Any
 
 from maumau_env import DRAW, PASS, action_name
 
+from ...players.blame import AgentFailed
 from ...scenes import Scene
 from ...support.text import printable
 from ..saving import MatchFile
-from ..sitting import OpponentFailed, Sitting
+from ..sitting import Sitting
 from .lobby import harder_than
 
 Json = dict[str, Any]
@@ -37,7 +38,7 @@ class LiveMatch:
                 self.sitting.play(action)
             while action is None and not self._broken and self.sitting.advance():
                 pass
-        except OpponentFailed as error:  # Its words may name its cards.
+        except AgentFailed as error:  # Its words may name its cards.
             print(printable(str(error)), file=sys.stderr)
             self._broken = f"{error.name} cannot go on. The terminal says why."
         self.save()
