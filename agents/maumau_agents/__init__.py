@@ -6,28 +6,24 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 if TYPE_CHECKING:
-    from .analysis.bot_review import review_bot as review_bot
-    from .analysis.exact import Exploitability as Exploitability
-    from .analysis.exact import exploitability as exploitability
-    from .analysis.feedback import write_feedback as write_feedback
-    from .analysis.review import review as review
-    from .comparison import compare as compare
-    from .datasets import write_dataset as write_dataset
-    from .evaluation import BotError as BotError
-    from .evaluation import evaluate as evaluate
-    from .evaluation import tournament as tournament
-    from .players.bots import DEFER as DEFER
-    from .players.loading import make_agent as make_agent
-    from .players.own.player import load_network as load_network
-    from .players.protocol import Agent as Agent
-    from .players.text_agent import TextAgent as TextAgent
-    from .playing import CALLER as CALLER
-    from .playing import PlayLoop as PlayLoop
-    from .single_seat import make_vec_env as make_vec_env
-    from .training.exploit import exploit as exploit
-    from .training.run import train as train
-    from .training.settings import TrainSettings as TrainSettings
-    from .training.several_seeds import train_seeds as train_seeds
+    from .analysis.bot_review import review_bot
+    from .analysis.exact import Exploitability, exploitability
+    from .analysis.feedback import write_feedback
+    from .analysis.review import review
+    from .comparison import compare
+    from .datasets import write_dataset
+    from .evaluation import BotError, evaluate, tournament
+    from .players.bots import DEFER
+    from .players.loading import make_agent
+    from .players.own.player import load_network
+    from .players.protocol import Agent
+    from .players.text_agent import TextAgent
+    from .playing import CALLER, PlayLoop
+    from .single_seat import make_vec_env
+    from .training.exploit import exploit
+    from .training.run import train
+    from .training.settings import TrainSettings
+    from .training.several_seeds import train_seeds
 
 # Each public name loads its module on first use, so `maumau --help` waits for no compiler.
 _HOMES = {
@@ -55,7 +51,30 @@ _HOMES = {
     "write_feedback": "analysis.feedback",
 }
 
-__all__ = sorted(_HOMES)
+__all__ = [
+    "CALLER",
+    "DEFER",
+    "Agent",
+    "BotError",
+    "Exploitability",
+    "PlayLoop",
+    "TextAgent",
+    "TrainSettings",
+    "compare",
+    "evaluate",
+    "exploit",
+    "exploitability",
+    "load_network",
+    "make_agent",
+    "make_vec_env",
+    "review",
+    "review_bot",
+    "tournament",
+    "train",
+    "train_seeds",
+    "write_dataset",
+    "write_feedback",
+]
 
 gymnasium.register(
     "MauMau-v0",

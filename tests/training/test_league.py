@@ -17,6 +17,7 @@ from maumau_agents.training.league import League
 from maumau_agents.training.outlook import WORTH
 from maumau_agents.training.recipes import LEAGUE_DEFAULTS
 from maumau_agents.training.rollout import Rollout
+from maumau_agents.training.settling import settle
 from maumau_agents.training.starts import start_named
 from maumau_env import OBSERVATION_FIELDS, Batch, Rules
 from tiny_runs import ROLLOUT, ROOT, TINY, TINY_FLAGS, tiny
@@ -82,7 +83,18 @@ def test_an_attacker_is_restored_in_mid_term_and_rests_in_the_last():
     assert "attacker/optimiser/0/step" in saved
     assert all(np.array_equal(array, saved[name]) for name, array in twin.save().items())
     assert twin.save().keys() == saved.keys()
-    assert league.improve(0.9)[0] == ROLLOUT
+    steps, figures = league.improve(0.9)
+    assert steps == ROLLOUT and "attacker_win_rate" not in figures
+
+
+def test_an_attacker_is_never_rougher_than_the_run():
+    league = learner(League, opponent="league", pool=2, learning_rate=1e-5, minibatch=8)
+    assert (league.attacker.settings.learning_rate, league.attacker.settings.minibatch) == (1e-5, 8)
+
+
+def test_a_league_with_adam_takes_a_lower_rate(tmp_path):
+    run = settle(TrainSettings(tmp_path, "league", optimiser="adam"))
+    assert run.learning_rate < settle(TrainSettings(tmp_path, "league")).learning_rate
 
 
 @pytest.mark.parametrize(("mode", "ratio"), [("league", (4, 50)), ("self", (0.9, 1.1))])

@@ -1,5 +1,6 @@
 """The league's optimiser."""
 
+import pytest
 import torch
 
 from maumau_agents.training.learner import restore_torch, save_torch
@@ -55,3 +56,9 @@ def test_it_takes_weights_of_any_shape_and_those_without_a_gradient():
 
     assert descend(Soap([*weights, unused, idle]), loss, 200) < 0.01
     assert (unused == 1).all() and (idle == 1).all()
+
+
+@pytest.mark.parametrize("precision", [torch.float64, torch.bfloat16])
+def test_it_takes_weights_of_another_precision(precision):
+    weight = torch.ones(3, 2, dtype=precision, requires_grad=True)
+    assert descend(Soap([weight]), lambda: weight.square().mean(), 200) < 0.01

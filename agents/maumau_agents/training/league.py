@@ -1,7 +1,7 @@
 """A main player, and attackers that look for its weak spots.
 
-A run has several terms. In each, a new attacker trains against the main player alone. At the term's
-end it joins the pool, and so does a copy of the main player.
+A run has several terms. In each but the last, a new attacker trains against the main player
+alone. At the term's end it joins the pool, and so does a copy of the main player.
 """
 
 from collections.abc import Sequence
@@ -38,19 +38,26 @@ class League:
         term, term_progress = divmod(progress * TERMS, 1)
         if term != self._term:  # It goes back when a resumed run has a larger budget.
             self.main.rivals.admit(self.main.agent_file())
-            if self._settings.attack_share:
+            if self._is_attacked:
                 self.main.rivals.admit(self.attacker.agent_file())
             self._term = int(term)
             self.attacker = self._new_attacker()
         steps, figures = self.main.improve(progress)
+        if not self._is_attacked:
+            return steps, figures
         self._attackers_due += self._settings.attack_share / (1 - self._settings.attack_share)
-        if self._attackers_due >= 1 and term < TERMS - 1:  # The last would join too late.
+        if self._attackers_due >= 1:
             self._attackers_due -= 1
             self._victim.agent = policy_of(self.main.agent_file())
             steps += self.attacker.improve(term_progress)[0]
         # The attacker's rivals are the main player's copies, which have all seats but one.
         players, form = self.main.networks.rules.num_players, self.attacker.rivals.forms[0]
         return steps, {**figures, "attacker_win_rate": float(1 - form * (players - 1) / players)}
+
+    @property
+    def _is_attacked(self) -> bool:
+        """The last term's attacker would join the pool too late."""
+        return self._settings.attack_share > 0 and self._term < TERMS - 1
 
     def _new_attacker(self) -> BatchPPO:
         """By turns a copy of the main player, which finds its slips, and of an earlier player,
@@ -59,7 +66,12 @@ class League:
         pool, model = self.main.rivals.pool, main
         if self._term % 2 and pool:
             model = pool[np.random.default_rng(seed).integers(len(pool))]
-        settings = replace(self._settings, opponent=self._victim, **LEAGUE_ATTACK)
+        # A user's network may not bear more than the run was given.
+        gentle = {
+            name: min(getattr(self._settings, name), LEAGUE_ATTACK[name])
+            for name in ("learning_rate", "minibatch")
+        }
+        settings = replace(self._settings, opponent=self._victim, **LEAGUE_ATTACK | gentle)
         start = replace(model, networks={**main.networks, **model.networks})
         return BatchPPO(settings, seed, [self._victim], start)
 

@@ -40,7 +40,7 @@ class Matches:
         rewards = outcome.round_points.astype(np.float32) * (POINTS_WORTH / POINTS_SCALE)
         after = before + np.maximum(outcome.round_points, 0)
         if self._reward == "win":
-            # The changes of outlook add up to the result, so they only guide the critic to it.
+            # Without haste, the changes of outlook add up to the result, and only guide the critic.
             after = self.batch.scores
             after[won] = rules.target_score * np.eye(rules.num_players)[outcome.winners[won]]
         if self._reward != "points":

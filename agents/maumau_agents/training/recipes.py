@@ -1,6 +1,7 @@
 """Defaults for the kinds of run that need others than `TrainSettings` has."""
 
 import os
+from collections.abc import Mapping
 from typing import Any
 
 MOST_THREADS = 8  # The products are small, and more threads only wait for each other.
@@ -17,7 +18,7 @@ LEAGUE_DEFAULTS: dict[str, Any] = {
     "haste": 0.001,
     "optimiser": "soap",
     "minibatch": 4096,
-    "learn_share": 0.3125,
+    "learn_share": 5 / 16,  # Five whole minibatches.
     "learning_rate": 6e-3,
     "entropy": 0.08,
     "final_entropy": 0.01,
@@ -27,6 +28,7 @@ LEAGUE_DEFAULTS: dict[str, Any] = {
     "pool": 6,
     "pool_share": 0.2,
 }
+LEAGUE_WITH_ADAM = {"minibatch": 1024, "learning_rate": 1.5e-3}
 
 # An attack starts strong, so it takes smaller steps.
 ATTACK_DEFAULTS: dict[str, Any] = {
@@ -48,7 +50,8 @@ LEAGUE_ATTACK: dict[str, Any] = {
 }
 
 
-def league_defaults() -> dict[str, Any]:
+def league_defaults(given: Mapping[str, Any]) -> dict[str, Any]:
     usable = getattr(os, "sched_getaffinity", None)
     cores = len(usable(0)) if usable else os.cpu_count() or 1
-    return LEAGUE_DEFAULTS | {"threads": min(cores, MOST_THREADS)}
+    for_adam = LEAGUE_WITH_ADAM if given.get("optimiser") == "adam" else {}
+    return LEAGUE_DEFAULTS | for_adam | {"threads": min(cores, MOST_THREADS)}

@@ -99,7 +99,7 @@ class TrainSettings:
     horizon: int = _setting(16, "choices in each match between two updates", within=(1, 4096))
     minibatch: int = _setting(2048, "choices in one gradient step", within=(2, MAX_ROLLOUT))
     epochs: int = _setting(1, "passes over each rollout", within=(1, 100))
-    learning_rate: float = _setting(2e-3, "Adam's, falling evenly to 0", within=(1e-9, 1))
+    learning_rate: float = _setting(2e-3, "the optimiser's, falling evenly to 0", within=(1e-9, 1))
     entropy: float = _setting(0.15, "the entropy bonus at the start", within=(0, 10))
     final_entropy: float = _setting(0.02, "the entropy bonus at the end", within=(0, 10))
     gae_lambda: float = _setting(0.8, "lower values trust the critic more", within=(0, 1))
@@ -115,7 +115,7 @@ class TrainSettings:
         0.25, "the share of self-play against the pool and named agents", within=(0, 1)
     )
     attack_share: float = _option(
-        0.15, "the share of a league's steps that attackers take", within=(0, 0.5)
+        0.15, "an attacker's share of the steps in a league's term", within=(0, 0.5)
     )
     openings: float = _option(
         0.0, "the share of rounds that begin with many draws, falling to 0", within=(0, 1)

@@ -38,7 +38,7 @@ def settle(given: TrainSettings) -> TrainSettings:
         network=anchored(given.network),
     )
     if run.self_play:
-        run = run.with_defaults(league_defaults() if run.league else SELF_PLAY_DEFAULTS)
+        run = run.with_defaults(league_defaults(run.given) if run.league else SELF_PLAY_DEFAULTS)
     if run.league and run.pool < 2:
         raise ValueError("A league needs a pool of 2 or more.")
     return run

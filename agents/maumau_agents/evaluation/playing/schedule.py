@@ -1,7 +1,6 @@
 """Cuts a run into jobs, has them played here or by an executor, and adds up their outcomes."""
 
 import numbers
-import operator
 import os
 import uuid
 from collections import Counter
@@ -12,7 +11,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal, TypeAlias
 
-from maumau_env import Rules, RulesLike, as_rules, as_seed
+from maumau_env import Rules, RulesLike, as_rules, as_seed, in_range
 
 from ...hosting.local import Mistake, Origin, Place
 from ...hosting.processes import Processes, processes_of
@@ -169,11 +168,7 @@ class Run:
 
 
 def checked_matches(matches: int) -> int:
-    if isinstance(matches, bool) or not hasattr(matches, "__index__"):
-        raise TypeError(f"matches must be an integer, not {matches!r}.")
-    if not 1 <= matches <= MAX_MATCHES:
-        raise ValueError(f"matches must be from 1 to {MAX_MATCHES:,}, not {matches:,}.")
-    return operator.index(matches)
+    return in_range("matches", matches, 1, MAX_MATCHES)
 
 
 def _checked_seconds(seconds: float | None) -> float | None:
