@@ -106,9 +106,9 @@ def test_strength_against_greedy(name, players, floor):
     ("name", "opponent", "table", "floor"),
     [
         ("hoarder", "champion-v1", "standard", 0.75),
-        ("champion", "champion-v1", "standard", 0.65),
+        ("champion", "champion-v1", "standard", 0.72),
         ("champion", "hoarder", "standard", 0.9),
-        ("champion", "greedy", "standard", 0.75),
+        ("champion", "greedy", "standard", 0.82),
         ("champion", "greedy", "german", 0.7),
         ("champion", "greedy", "prsi", 0.55),
     ],
