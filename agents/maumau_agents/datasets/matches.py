@@ -13,7 +13,7 @@ from ..players.blame import AgentFailed, NamedDriver
 from ..players.loading import Recipe
 from ..players.player import acts_in_place
 from ..players.protocol import Floats, Ints, Masks
-from ..playing import PlayLoop, history_needed
+from ..playing import PlayLoop, history_needed, records_of
 from ..support.interrupts import raise_if_interrupted
 from ..support.seeds import derive_seed
 
@@ -63,11 +63,7 @@ def play_matches(
     choices = np.concatenate(log)
     choices = choices[choices["row"].argsort(kind="stable")]
     by_row = np.split(choices, choices["row"].searchsorted(range(1, len(seeds))))
-    names = [[recipes[agent].name for agent in seats] for seats in seating.tolist()]
-    return [
-        Match(number, Record(rules, seeds[row], loop.moves(row), players=names[row]), by_row[row])
-        for row, number in enumerate(numbers)
-    ]
+    return list(map(Match, numbers, records_of(loop, [each.name for each in recipes]), by_row))
 
 
 class _Explorer(NamedDriver):

@@ -2,6 +2,6 @@
 
 from maumau_env import CALLER
 
-from .loop import PlayLoop, history_needed
+from .loop import PlayLoop, history_needed, records_of
 
-__all__ = ["CALLER", "PlayLoop", "history_needed"]
+__all__ = ["CALLER", "PlayLoop", "history_needed", "records_of"]

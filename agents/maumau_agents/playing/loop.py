@@ -1,12 +1,12 @@
 """Agents in the seats of a batch. `Dispatcher` decides who is asked when; this does the asking."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from maumau_env import CALLER, Batch, Dispatcher, Question, as_seed
+from maumau_env import CALLER, Batch, Dispatcher, Question, Record, as_seed
 
 from ..players.bots import is_agent, tell_rules
 from ..players.driver import Driver, history_of
@@ -87,3 +87,14 @@ class PlayLoop(Dispatcher):
 def history_needed(agents: Iterable[object]) -> int:
     """The `history` that a batch must have for these agents, which are ready to play."""
     return max((history_of(agent) for agent in agents), default=0)
+
+
+def records_of(
+    loop: PlayLoop, names: Sequence[str], forfeits: Mapping[int, Mapping[int, str]] = {}
+) -> list[Record]:
+    """Of matches that were dealt from their seeds. `names` go by agent, and `forfeits` by row."""
+    rules, players = loop.batch.rules, np.array(names, object)[loop.seating]
+    return [
+        Record(rules, seed, loop.moves(row), players=players[row], forfeits=forfeits.get(row, {}))
+        for row, seed in enumerate(loop.batch.seeds.tolist())
+    ]

@@ -42,16 +42,19 @@ def _change(state: dict[str, Tensor], gradient: Tensor) -> Tensor:
 
 def _follow_axes(state: dict[str, Tensor], gradient: Tensor, step: int) -> None:
     for side, rows in ("left", gradient), ("right", gradient.T):
-        identity = torch.eye(len(rows), dtype=rows.dtype, device=rows.device)
         if step == 1:
-            state[side], state[f"{side}_gram"] = identity, rows @ rows.T
+            state[side], state[f"{side}_gram"] = _identity(rows), rows @ rows.T
         gram = state[f"{side}_gram"]
         if step % 2:  # Half of the gradients tell enough.
             gram.addmm_(rows, rows.T, beta=1 - 2 * SQUARE_PACE, alpha=2 * SQUARE_PACE)
         if step % REFRESH == 1:
-            scaled = (gram / gram.trace()).nan_to_num(0, 0, 0) + 1e-7 * identity
+            scaled = (gram / gram.trace()).nan_to_num(0, 0, 0) + 1e-7 * _identity(rows)
             # Not every device has `eigh`, and a checkpoint restores the axes contiguous.
             axes = torch.linalg.eigh(scaled.cpu())[1].contiguous().to(rows.device)
             turn, state[side] = axes.T @ state[side], axes
             for name, factor in ("mean", turn), ("square", turn.square()):
                 state[name] = factor @ state[name] if side == "left" else state[name] @ factor.T
+
+
+def _identity(rows: Tensor) -> Tensor:
+    return torch.eye(len(rows), dtype=rows.dtype, device=rows.device)

@@ -18,7 +18,7 @@ from ...hosting.remote import RemoteBot, host
 from ...players.driver import Driver
 from ...players.loading import Recipe
 from ...players.protocol import Ints
-from ...playing import PlayLoop
+from ...playing import PlayLoop, records_of
 from ...support.seeds import derive_seed
 from ...support.surroundings import undisturbed
 from . import bookkeeping as books
@@ -158,21 +158,9 @@ class _Arena:
         tallies[:, books.POINTS] = scores.sum(axis=0)
         tallies[:, books.FORFEITS] = forfeited.sum(axis=0)
         strikes = [each.strikes for each in self._contestants]
-        records = self._records() if self.job.record else []
+        names = [recipe.name for recipe in self.job.lineup]
+        records = records_of(self.loop, names, self._forfeits) if self.job.record else []
         return JobResult(winners.astype(np.int8), tallies, self._log.failures(), strikes, records)
-
-    def _records(self) -> list[Record]:
-        rules, names = self.job.rules, [recipe.name for recipe in self.job.lineup]
-        return [
-            Record(
-                rules,
-                seed,
-                self.loop.moves(row),
-                players=names,
-                forfeits=self._forfeits.get(row, {}),
-            )
-            for row, seed in enumerate(self.batch.seeds.tolist())
-        ]
 
 
 def _winners(scores: Ints, forfeited: NDArray[np.bool_]) -> Ints:
