@@ -7,7 +7,7 @@ INTEGRATIONS_VENV := .venv-integrations
 .PHONY: bench demo test test-floors test-integrations lint setup
 
 demo: setup  ## Train an agent for two minutes, then measure it.
-	$(BIN)/python train.py --out runs/demo --opponent greedy --minutes 1.9 --overwrite
+	$(BIN)/python train.py --out runs/demo --opponent greedy --learner batch_ppo --minutes 1.9 --overwrite
 	$(BIN)/python evaluate.py runs/demo --against random greedy expert --matches 10000
 
 test: setup
