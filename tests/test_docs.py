@@ -100,6 +100,10 @@ def run_lines(lines, folder):
             words = shlex.split(shortened(line).replace("8786", free_port))
             if SET_UP.match(line):
                 check_set_up(line)
+            elif words[0] == "sh":
+                first, *others = commands((ROOT / words[1]).read_text(encoding="utf-8"))
+                assert first == "set -e"
+                run_lines(others, folder)
             elif words[0] == "dask":
                 servers.enter_context(serving(words, folder))
                 wait_for(int(free_port))
