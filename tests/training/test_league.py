@@ -199,3 +199,10 @@ def test_a_league_on_a_tiny_deck_gets_harder_to_beat_than_greedy(tmp_path):
     rows = list(csv.DictReader((tmp_path / "curve.csv").read_text().splitlines()))
     assert 0.5 <= float(rows[-1]["best_response"]) < exploitability("greedy", "tiny").win_rate
     assert evaluate([path], ["random"], "tiny", 2000)[0].ci95[0] > 0.55
+
+
+@pytest.mark.parametrize(("cores", "threads"), [(1, 1), (6, 6), (64, 8)])
+def test_a_league_takes_the_cores_that_it_may_use(tmp_path, monkeypatch, cores, threads):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(cores), raising=False)
+    assert settle(TrainSettings(tmp_path, "league", steps=1)).threads == threads
+    assert settle(TrainSettings(tmp_path, "league", steps=1, threads=2)).threads == 2
