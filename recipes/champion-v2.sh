@@ -36,11 +36,18 @@ maumau train --out runs/fourth --resume --start-from runs/third --steps 56000000
     --belief-width 128 --attack-share 0 --pool 2 --pool-share 0.55 --openings 0.05 \
     --learning-rate 0.003 --entropy 0.03 --final-entropy 0.008 --seed 5
 
-# That attack once more, and a last league that meets both.
+# That attack once more, and a league that meets both.
 maumau exploit runs/fourth --out runs/again --resume --start-from champion-v1 --steps 52000000 \
     --matches 1000 --seed 6
-maumau train --out runs/v2 --resume --start-from runs/fourth --steps 130000000 \
+maumau train --out runs/fifth --resume --start-from runs/fourth --steps 130000000 \
     --opponent league champion-v1 champion-v1 champion-v1 champion-v1 champion-v1 greedy \
     hoarder-v1 runs/sevens runs/again \
     --belief-width 128 --attack-share 0 --pool 2 --pool-share 0.45 --openings 0.05 \
     --learning-rate 0.003 --entropy 0.03 --final-entropy 0.006 --seed 7
+
+# A long last league, which settles it against attacks from its own weights.
+maumau train --out runs/v2 --resume --start-from runs/fifth --steps 322000000 \
+    --opponent league champion-v1 champion-v1 champion-v1 champion-v1 greedy hoarder-v1 \
+    runs/sevens runs/sevens \
+    --belief-width 128 --attack-share 0 --pool 2 --pool-share 0.3 --openings 0.05 \
+    --learning-rate 0.003 --entropy 0.025 --final-entropy 0.005 --seed 8
