@@ -144,22 +144,29 @@ def test_search_sees_a_way_out_and_takes_it():
     assert choice("search", game) == "8C"
 
 
+def under_way(player):
+    """Positions ten moves in: at a deal, a champion is seldom in doubt."""
+    batch = Batch(num_games=200, seed=2)
+    for _ in range(10):
+        batch.step(player.act(batch.observations, batch.action_masks))
+    return batch.observations.copy(), batch.action_masks.copy()
+
+
 @pytest.mark.parametrize("version", ["v1", "v2"])
 def test_search_sometimes_overrules_the_champion(version):
-    batch, champion = Batch(num_games=200, seed=2), make_agent(f"champion-{version}", seed=0)
-    for _ in range(10):
-        batch.step(champion.act(batch.observations, batch.action_masks))
-    rows = batch.observations, batch.action_masks
+    champion = make_agent(f"champion-{version}", seed=0)
+    rows = under_way(champion)
     favourites = champion.probabilities(*rows).argmax(axis=1)
     assert 0 < (make_agent(f"search-{version}@32", seed=0).act(*rows) != favourites).mean() < 0.3
 
 
-def test_search_repeats_itself_after_seed():
-    batch, search = Batch(num_games=100, seed=3), make_agent("search@2")
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_search_repeats_itself_after_seed(version):
+    rows, search = under_way(make_agent("greedy", seed=0)), make_agent(f"search-{version}@8")
     answers = []
     for seed in (1, 1, 2):
         search.seed(seed)
-        answers.append(search.act(batch.observations, batch.action_masks).tolist())
+        answers.append(search.act(*rows).tolist())
     assert answers[0] == answers[1] != answers[2]
 
 
