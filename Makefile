@@ -42,7 +42,7 @@ $(VENV)/ready: pyproject.toml
 
 $(FLOORS_VENV)/ready: pyproject.toml
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python tests/floors.py > $(@D)/floors.txt
+	$(@D)/bin/python tools/floors.py > $(@D)/floors.txt
 	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/floors.txt --editable ".[test]"
 	touch $@
 

@@ -11,8 +11,8 @@ import warnings
 import numpy as np
 
 from maumau_agents import evaluate
-from maumau_agents.analysis.decision import judge
-from maumau_agents.analysis.guide import Guide
+from maumau_agents.analysis.review.decision import judge
+from maumau_agents.analysis.review.guide import Guide
 from maumau_env import Rules, load_records, records_to_arrays
 
 Z = 1.96

@@ -3,6 +3,12 @@
 import pettingzoo
 
 from . import maumau_v0
+from ._engine.bitsets import count as count_bits
+from ._engine.bitsets import nth as nth_bit
+from ._engine.rewards import POINTS_SCALE
+from ._util.checks import Reward, as_seed, in_range
+from ._util.files import write_atomically
+from ._util.jit import compiled, inlined
 from .batch import Batch
 from .cards import (
     ACE,
@@ -32,14 +38,12 @@ from .cards import (
     rank_of,
     suit_of,
 )
-from .checks import Reward, as_seed, in_range
-from .compiling import compiled, inlined
 from .dispatcher import CALLER, Dispatcher, Outcome, Question, Skip
-from .engine.rewards import POINTS_SCALE
-from .engine.sets import count as count_bits
-from .engine.sets import nth as nth_bit
+from .errors import IllegalAction
 from .events import MAX_HISTORY, NUM_EVENTS, as_history, event_name, relabel_suits
-from .fields import (
+from .forfeit import forfeit_rewards
+from .game import Game, RoundResult
+from .observation import (
     CARD_SCALE,
     DEBT_SCALE,
     OBSERVATION_FIELDS,
@@ -48,10 +52,6 @@ from .fields import (
     STATE_FIELDS,
     STATE_SIZE,
 )
-from .files import write_atomically
-from .forfeit import forfeit_rewards
-from .game import Game, RoundResult
-from .illegal import IllegalAction
 from .positions import Positions
 from .record import Record, iter_records, load_records, records_to_arrays, save_records
 from .render import Renderer

@@ -9,8 +9,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .cards import NUM_ACTIONS
-from .checks import (
+from ._engine import kernels
+from ._engine.history import Events
+from ._engine.intrinsics import CACHE_LINE
+from ._engine.kernels import Ints, Seeds
+from ._engine.state import NONE, RECORD, States, blank_states
+from ._engine.step import Work, accept_actions, choose_randomly, follow_seeds, show
+from ._engine.threads import SHARES_PER_THREAD, Crew
+from ._util.checks import (
     Reward,
     as_flags,
     as_index,
@@ -22,18 +28,12 @@ from .checks import (
     in_range,
     writable,
 )
-from .engine import kernels
-from .engine.crew import SHARES_PER_THREAD, Crew
-from .engine.kernels import Ints, Seeds
-from .engine.machine import CACHE_LINE
-from .engine.recall import Events
-from .engine.state import NONE, RECORD, States, blank_states
-from .engine.stepping import Work, accept_actions, choose_randomly, follow_seeds, show
+from .cards import NUM_ACTIONS
+from .errors import IllegalAction, refusal
 from .events import as_history
-from .fields import OBSERVATION_SIZE, STATE_SIZE
 from .game import Game
-from .illegal import IllegalAction, refusal
 from .imagine import imagine_states
+from .observation import OBSERVATION_SIZE, STATE_SIZE
 from .rules import Rules, RulesLike, as_rules
 
 MAX_GAMES = 2**24

@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Iterator
 from itertools import product
 
-from .checks import in_range
+from ._util.checks import in_range
 
 NUM_CARDS = 32
 NUM_ACTIONS = 41

@@ -6,16 +6,16 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._engine import dispatch
+from ._engine.dispatch import BY_RULE, RENEWING, ROUND, SKIPS, STOPPED, WAITING, WAVE, Books
+from ._engine.dispatch import CALLER as CALLER
+from ._engine.kernels import Ints
+from ._engine.observe import Floats, Mask
+from ._engine.state import NONE
+from ._util.checks import as_flags, as_index, as_ints, as_seeds, writable
 from .batch import Batch
 from .cards import NUM_ACTIONS, NUM_CARDS
-from .checks import as_flags, as_index, as_ints, as_seeds, writable
-from .engine import dispatching
-from .engine.dispatching import BY_RULE, RENEWING, ROUND, SKIPS, STOPPED, WAITING, WAVE, Books
-from .engine.dispatching import CALLER as CALLER
-from .engine.kernels import Ints
-from .engine.observation import Floats, Mask
-from .engine.state import NONE
-from .fields import OBSERVATION_SIZE
+from .observation import OBSERVATION_SIZE
 
 Skip = Literal["nothing", "forced", "routine"]
 STRIDE = 64  # Moves in one go: more than almost any run of forced ones.
@@ -81,7 +81,7 @@ class Dispatcher:
             round_winners=np.full(size, NONE),
             round_points=np.zeros(seats, np.int64),
         )
-        dispatching.enter(batch._work, self._books, np.arange(size))
+        dispatch.enter(batch._work, self._books, np.arange(size))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _books=Books(*writable(state["_books"])))
@@ -110,7 +110,7 @@ class Dispatcher:
     def advance(self) -> bool:
         """Make the moves that are first in line. Returns whether there were any."""
         line = np.empty(len(self._books.places), np.int64)
-        place, size = dispatching.first_in_line.call(self._books.places, line)
+        place, size = dispatch.first_in_line.call(self._books.places, line)
         if place >= WAITING:
             return False
         rows, agent = line[:size], place % WAVE
@@ -137,7 +137,7 @@ class Dispatcher:
         indices = self.batch._rows(rows)
         if seating is not None:
             self._books.seating[indices] = self._as_seating(seating, len(indices))
-        dispatching.enter(self.batch._work, self._books, indices)
+        dispatch.enter(self.batch._work, self._books, indices)
 
     def stop(self, rows: ArrayLike) -> None:
         """Those games move no more. If an agent is being asked about them, it is not heard."""
@@ -159,7 +159,7 @@ class Dispatcher:
             movers = batch.current_players[rows]
         with batch._alone(), batch._steady:
             batch._stale, books = True, self._books
-            illegal, longest = dispatching.play.call(
+            illegal, longest = dispatch.play.call(
                 batch._work, books, rows, actions, 1 if stepwise else STRIDE
             )
             if illegal != NONE:
@@ -173,10 +173,10 @@ class Dispatcher:
         size, uniforms = len(rows), None
         seats, masks = np.empty(size, np.int64), np.empty((size, NUM_ACTIONS), np.int8)
         seen = np.empty((size, width), np.float32)
-        dispatching.show_movers.call(self.batch._states, rows, seats, seen, masks)
+        dispatch.show_movers.call(self.batch._states, rows, seats, seen, masks)
         if self._keys is not None:
             uniforms = np.empty(size)
-            dispatching.draw_uniforms.call(self._keys, self._books.clocks, rows, uniforms)
+            dispatch.draw_uniforms.call(self._keys, self._books.clocks, rows, uniforms)
         return Question(rows, seats, seen, masks, uniforms)
 
     def _as_seating(self, seating: ArrayLike, rows: int) -> Ints:

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._util.checks import in_range
 from .cards import NUM_ACTIONS, NUM_CARDS, WISH_C, action_name
-from .checks import in_range
-from .fields import Field
+from .observation import Field
 from .rules import MAX_PLAYERS
 
 MAX_HISTORY = 2**18  # More than the events of the longest round.

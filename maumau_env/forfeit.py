@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .checks import Reward, as_index, as_reward
-from .engine.rewards import POINTS_SCALE
+from ._engine.rewards import POINTS_SCALE
+from ._util.checks import Reward, as_index, as_reward
 from .rules import RulesLike, as_rules
 
 

@@ -9,17 +9,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._engine import kernels
+from ._engine.bitsets import members_of
+from ._engine.history import Events
+from ._engine.kernels import ROUND_ENDED, mask_one, observe_one, show_one, step_one
+from ._engine.state import NONE, OVER, States, blank_states, copy_states
+from ._util.checks import Reward, as_index, as_int, as_reward, as_seed, in_range
 from .cards import NUM_ACTIONS, NUM_CARDS, action_name
-from .checks import Reward, as_index, as_int, as_reward, as_seed, in_range
-from .engine import kernels
-from .engine.kernels import ROUND_ENDED, mask_one, observe_one, show_one, step_one
-from .engine.recall import Events
-from .engine.sets import members_of
-from .engine.state import NONE, OVER, States, blank_states, copy_states
+from .errors import refusal
 from .events import MAX_HISTORY
-from .fields import OBSERVATION_SIZE, STATE_SIZE
-from .illegal import refusal
 from .imagine import imagine_states
+from .observation import OBSERVATION_SIZE, STATE_SIZE
 from .recall import Recall
 from .rules import Rules, RulesLike, as_rules
 

@@ -3,11 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._engine.search.determinize import FITS, PROBLEMS, sample
+from ._engine.state import States, blank_states
 from .cards import NUM_CARDS
-from .engine import kernels
-from .engine.sampling import FITS, PROBLEMS
-from .engine.state import States, blank_states
-from .fields import OBSERVATION_FIELDS, OBSERVATION_SIZE
+from .observation import OBSERVATION_FIELDS, OBSERVATION_SIZE
 from .rules import Rules
 
 
@@ -24,7 +23,7 @@ def imagine_states(
         raise ValueError("An observation's values must all lie from 0 to 1.")
     states = blank_states(rules, len(seen))
     scratch = np.empty(OBSERVATION_SIZE, np.float32)
-    row, problem = kernels.sample(states, seeds, seen, _as_weights(weights, states), scratch)
+    row, problem = sample(states, seeds, seen, _as_weights(weights, states), scratch)
     if problem != FITS:
         which = "this observation" if len(seen) == 1 else f"observation {row}"
         reason, seats = PROBLEMS[problem], np.count_nonzero(seen[row, OBSERVATION_FIELDS["seats"]])

@@ -10,13 +10,13 @@ from gymnasium.spaces import Box, Dict, Discrete
 from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
+from ._util.checks import Reward, as_reward
 from .cards import NUM_ACTIONS
-from .checks import Reward, as_reward
+from .errors import IllegalAction
 from .events import NUM_EVENTS, as_history
-from .fields import OBSERVATION_SIZE, STATE_SIZE
 from .forfeit import forfeit_rewards
 from .game import Game
-from .illegal import IllegalAction
+from .observation import OBSERVATION_SIZE, STATE_SIZE
 from .render import Renderer
 from .rules import RulesLike, as_rules
 

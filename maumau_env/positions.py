@@ -5,12 +5,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._engine.search import tree
+from ._engine.state import NONE
+from ._util.checks import as_index, as_indices, as_ints
 from .cards import NUM_ACTIONS
-from .checks import as_index, as_indices, as_ints
-from .engine import tree
-from .engine.state import NONE
 from .events import as_history
-from .fields import OBSERVATION_SIZE
+from .observation import OBSERVATION_SIZE
 from .rules import Rules, RulesLike, as_rules
 
 

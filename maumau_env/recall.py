@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .engine import kernels
-from .engine.recall import Events
-from .engine.state import States, copy_states
+from ._engine import kernels
+from ._engine.history import Events
+from ._engine.state import States, copy_states
 
 
 class Recall:

@@ -8,8 +8,8 @@ from typing import Any, Literal, Self, TypeAlias, get_args
 
 import numpy as np
 
+from ._util.checks import as_int, in_range
 from .cards import NINE, RANK_NAMES, RANK_POINTS, RANK_WORDS, SEVEN, rank_of
-from .checks import as_int, in_range
 from .rule_prose import sentences
 
 MAX_PLAYERS = 4

@@ -5,6 +5,8 @@ All of it is read from a `View`, so none of it can tell a hidden card.
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from ._engine.moves import PENALTY
+from ._util.checks import in_range
 from .cards import (
     CATCH,
     DRAW,
@@ -22,8 +24,6 @@ from .cards import (
     rank_of,
     suit_of,
 )
-from .checks import in_range
-from .engine.moves import PENALTY
 from .names import as_names, printable
 from .view import View
 

@@ -5,9 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._engine.state import OVER, PHASES
 from .cards import MAU, MAU_MAU, NUM_ACTIONS
-from .engine.state import OVER, PHASES
-from .fields import CARD_SCALE, DEBT_SCALE, OBSERVATION_FIELDS, OBSERVATION_SIZE, OVERSHOOT_SCALE
+from .observation import (
+    CARD_SCALE,
+    DEBT_SCALE,
+    OBSERVATION_FIELDS,
+    OBSERVATION_SIZE,
+    OVERSHOOT_SCALE,
+)
 from .rules import Rules, RulesLike, as_rules
 
 

@@ -6,49 +6,51 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 if TYPE_CHECKING:
-    from .analysis.bot_review import review_bot
+    from maumau_env import CALLER
+
     from .analysis.exact import Exploitability, exploitability
-    from .analysis.feedback import write_feedback
-    from .analysis.review import review
+    from .analysis.review.bot import review_bot
+    from .analysis.review.feedback import write_feedback
+    from .analysis.review.match import review
     from .comparison import compare
     from .datasets import write_dataset
+    from .envs import make_vec_env
     from .evaluation import BotError, evaluate, tournament
-    from .players.bots import DEFER
-    from .players.loading import make_agent
-    from .players.own.player import load_network
-    from .players.protocol import Agent
-    from .players.text_agent import TextAgent
-    from .playing import CALLER, PlayLoop
-    from .single_seat import make_vec_env
+    from .play_loop import PlayLoop
+    from .players.adapters import DEFER
+    from .players.agent import Agent
+    from .players.llm import TextAgent
+    from .players.loading.factory import make_agent
+    from .players.networks.custom.player import load_network
     from .training.exploit import exploit
+    from .training.multi_seed import train_seeds
     from .training.run import train
     from .training.settings import TrainSettings
-    from .training.several_seeds import train_seeds
 
 # Each public name loads its module on first use, so `maumau --help` waits for no compiler.
 _HOMES = {
-    "CALLER": "playing",
-    "PlayLoop": "playing",
-    "DEFER": "players.bots",
-    "Agent": "players.protocol",
+    "CALLER": "play_loop",
+    "PlayLoop": "play_loop",
+    "DEFER": "players.adapters",
+    "Agent": "players.agent",
     "BotError": "evaluation",
-    "TextAgent": "players.text_agent",
+    "TextAgent": "players.llm",
     "Exploitability": "analysis.exact",
     "exploitability": "analysis.exact",
     "TrainSettings": "training.settings",
     "compare": "comparison",
     "evaluate": "evaluation",
     "exploit": "training.exploit",
-    "load_network": "players.own.player",
-    "make_agent": "players.loading",
-    "make_vec_env": "single_seat",
-    "review": "analysis.review",
-    "review_bot": "analysis.bot_review",
+    "load_network": "players.networks.custom.player",
+    "make_agent": "players.loading.factory",
+    "make_vec_env": "envs",
+    "review": "analysis.review.match",
+    "review_bot": "analysis.review.bot",
     "tournament": "evaluation",
     "train": "training.run",
-    "train_seeds": "training.several_seeds",
+    "train_seeds": "training.multi_seed",
     "write_dataset": "datasets",
-    "write_feedback": "analysis.feedback",
+    "write_feedback": "analysis.review.feedback",
 }
 
 __all__ = [
@@ -78,8 +80,8 @@ __all__ = [
 
 gymnasium.register(
     "MauMau-v0",
-    entry_point=f"{__name__}.single_seat.env:SingleSeatEnv",
-    vector_entry_point=f"{__name__}.single_seat.vector:MauMauVectorEnv",
+    entry_point=f"{__name__}.envs.env:SingleSeatEnv",
+    vector_entry_point=f"{__name__}.envs.vector:MauMauVectorEnv",
 )
 
 

@@ -15,8 +15,8 @@ from maumau_env.openspiel import MauMauGame, MauMauState  # First: it says what 
 from open_spiel.python.policy import Policy
 
 from .analysis.exact import Strategy
-from .players.loading import AgentLike
-from .players.protocol import Ints, Probabilities, checked_rows
+from .players.agent import Ints, Probabilities, checked_rows
+from .players.loading.factory import AgentLike
 
 __all__ = ["as_agent", "as_policy"]
 

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from .._engine.bitsets import members_of
+from .._engine.chance_nodes import NODE
+from .._engine.search import resample, tree
+from .._engine.state import NONE
 from ..cards import NUM_ACTIONS, NUM_CARDS, action_name
-from ..engine import resampling, tree
-from ..engine.caller import NODE
-from ..engine.sets import members_of
-from ..engine.state import NONE
+from ..errors import refusal
 from ..events import ACTION, HIDDEN_CARD, NUM_EVENTS, OWN_CARD, RESHUFFLE, TURNED_UP, event_name
-from ..fields import OBSERVATION_SIZE
-from ..illegal import refusal
+from ..observation import OBSERVATION_SIZE
 from ..rules import Rules
 
 _NAMES = tuple(map(event_name, range(NUM_EVENTS)))
@@ -138,6 +138,6 @@ def fitting_choices(round_: RoundStart, seat: int, events: list[int], seed: int)
         hidden += round_.rules.hand_size * (round_.rules.num_players - 1)
     guesses, path = np.zeros((2, hidden), np.int64), np.empty(len(seen) + hidden, np.int64)
     nodes, seeds = round_.node.repeat(3), np.array([seed], np.uint64)
-    if not resampling.resample(nodes, seat, np.array(seen, np.int64), guesses, seeds, path):
+    if not resample.resample(nodes, seat, np.array(seen, np.int64), guesses, seeds, path):
         raise ValueError("No round under these rules fits these events.")
     return list(path[path != NONE].tolist())

@@ -7,7 +7,7 @@ import pyspiel
 
 from ..cards import NUM_CARDS, action_name
 from ..events import NUM_EVENTS
-from ..fields import OBSERVATION_FIELDS, OBSERVATION_SIZE
+from ..observation import OBSERVATION_FIELDS, OBSERVATION_SIZE
 from ..rules import Rules
 
 _EVENT_BITS = (NUM_EVENTS - 1).bit_length()

@@ -7,11 +7,11 @@ import numpy as np
 import pyspiel
 from numpy.typing import ArrayLike, NDArray
 
+from .._engine.search import tree
+from .._util.checks import as_index, as_ints, as_seed
 from ..cards import NUM_ACTIONS, NUM_CARDS, action_name
-from ..checks import as_index, as_ints, as_seed
-from ..engine import tree
 from ..events import OWN_CARD, TURNED_UP
-from ..fields import OBSERVATION_FIELDS
+from ..observation import OBSERVATION_FIELDS
 from ..rules import MAX_PLAYERS
 from .moment import Moment, fitting_choices
 from .observer import make_observer

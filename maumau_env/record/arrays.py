@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._util.checks import Reward
 from ..batch import Batch
 from ..cards import NUM_ACTIONS
-from ..checks import Reward
-from ..fields import OBSERVATION_SIZE
 from ..game import Game
+from ..observation import OBSERVATION_SIZE
 from ..rules import Rules
 
 MAX_ROWS = 5_000_000

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from .._util.checks import as_seed
 from ..cards import NUM_CARDS
-from ..checks import as_seed
 from ..game import Game
 from ..names import default_name
 from ..rule_text import format_rule, parse_rule

@@ -9,10 +9,10 @@ from typing import Any, Self
 
 from numpy.typing import NDArray
 
-from ..checks import Reward, as_index, as_int, as_reward
-from ..files import write_atomically
+from .._util.checks import Reward, as_index, as_int, as_reward
+from .._util.files import write_atomically
+from ..errors import IllegalAction
 from ..game import Game
-from ..illegal import IllegalAction
 from ..names import as_names
 from ..rules import Rules, RulesLike
 from .arrays import replay_to_arrays

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from .._util.checks import as_index
 from ..cards import suit_of
-from ..checks import as_index
 from ..game import Game
 from ..names import as_names, default_name, printable
 from ..text import action_words, task_words

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from maumau_env import files, write_atomically
+from maumau_env import write_atomically
+from maumau_env._util import files
 
 posix = pytest.mark.skipif(os.name != "posix", reason="Links, pipes and devices as on Unix.")
 

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from ..support.interrupts import INTERRUPTED, interruptible
-from ..support.surroundings import undisturbed
-from ..support.text import printable
+from .._util.signals import INTERRUPTED, interruptible
+from .._util.surroundings import undisturbed
+from .._util.text import printable
 
 COMMANDS = {
     "train": "Train an agent, against a named opponent or by self-play.",

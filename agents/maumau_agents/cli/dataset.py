@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ..support.text import printable
+from .._util.text import printable
 from .measuring import AGENT_FORMS
 from .options import add_rules, add_seed, rules_from
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from maumau_env import as_rules
 
-from ..training.folder import RunFolder
+from ..training.run_dir import RunFolder
 from ..training.settings import FLAGS
 from .options import add_rules, add_seed, rules_from, typed_rules
 

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from maumau_env import write_atomically
 
-from ..support.interrupts import patiently
+from .._util.signals import defer_signals
 from .options import add_rules, add_seed, rules_from
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from ..reports.sheets import Report
+    from ..reporting.tables import Report
 
 AGENT_FORMS = (
     "random, greedy, expert, champion, search, hoarder, an agent file, a training folder, "
@@ -144,8 +144,8 @@ def check_writable(folder: Path, wanted: Path) -> None:
 
 
 def executor_of(arguments: argparse.Namespace) -> AbstractContextManager["Executor | None"]:
-    from ..workers.cluster import cluster
-    from ..workers.local import LocalWorkers
+    from .._util.cluster import cluster
+    from .._util.parallel import LocalWorkers
 
     if arguments.scheduler is not None:
         return cluster(arguments.scheduler)
@@ -166,10 +166,10 @@ def publish(
     def write(file: Path, method: str) -> None:
         write_atomically(file, getattr(results, method)(*passed.get(method, ())))
 
-    with patiently(), ExitStack() as afterwards:
+    with defer_signals(), ExitStack() as afterwards:
         for flag, (method, _) in reversed(outputs.items()):
             if file := getattr(arguments, flag):
                 afterwards.callback(write, file, method)
-        from ..reports.terminal import show
+        from ..reporting.terminal import show
 
         show(results.report())

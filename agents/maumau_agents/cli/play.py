@@ -10,11 +10,11 @@ from pathlib import Path
 
 from maumau_env import Record, Rules, as_seed
 
-from ..players.builtin import full_name
-from ..support.extras import require_extra
+from .._util.extras import require_extra
+from ..players.baselines.registry import full_name
 from ..table.saving import FOLDER, free_name
 from ..table.screen import Screen
-from ..table.sitting import Sitting, label_of
+from ..table.session import Sitting, label_of
 from ..table.terminal import Terminal
 from . import options
 
@@ -67,9 +67,9 @@ def _in_terminal(arguments: argparse.Namespace, start: Record) -> None:
 
 def _in_browser(arguments: argparse.Namespace, start: Record) -> None:
     require_extra("web", "The browser table", "starlette", "uvicorn")
-    from ..table.browser import server
-    from ..table.browser.room import Room
-    from ..table.browser.shelf import Shelf
+    from ..table.server import server
+    from ..table.server.room import Room
+    from ..table.server.shelf import Shelf
 
     opponents = _opponents(arguments.opponents, start, IN_BROWSER)
     any_port = arguments.port is None

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from maumau_env import Record, Renderer, iter_records, write_atomically
 
+from .._util.extras import require_extra
+from .._util.text import printable
 from ..scenes.narration import players_of
-from ..support.extras import require_extra
-from ..support.text import printable
 from ..table.playback import Playback
 from ..table.screen import Screen
 

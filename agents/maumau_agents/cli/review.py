@@ -6,9 +6,9 @@ from pathlib import Path
 
 from maumau_env import Record
 
-from ..analysis.bot_review import MATCHES, BotReview, review_bot
-from ..analysis.review import Review, review
-from ..players.names import builtin_name
+from ..analysis.review.bot import MATCHES, BotReview, review_bot
+from ..analysis.review.match import Review, review
+from ..players.loading.spec import builtin_name
 from . import measuring
 from .options import add_rules, add_seed, rules_from, typed_rules
 

@@ -3,7 +3,7 @@
 import argparse
 import warnings
 
-from ..support.text import printable
+from .._util.text import printable
 from . import measuring
 from .options import rules_from
 
@@ -30,8 +30,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _write_feedback(arguments: argparse.Namespace) -> None:
-    from ..analysis.bot_review import MATCHES
-    from ..analysis.feedback import write_feedback
+    from ..analysis.review.bot import MATCHES
+    from ..analysis.review.feedback import write_feedback
     from ..evaluation.playing.entrants import Roster
 
     roster = Roster()

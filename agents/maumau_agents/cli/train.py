@@ -2,8 +2,8 @@
 
 import argparse
 
-from ..support.text import printable
-from ..training.folder import RunFolder
+from .._util.text import printable
+from ..training.run_dir import RunFolder
 from . import learning, measuring
 
 
@@ -16,9 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from ..training.multi_seed import train_seeds
     from ..training.run import train
     from ..training.settings import TrainSettings
-    from ..training.several_seeds import train_seeds
 
     settings = TrainSettings(arguments.out, **learning.settings_from(arguments))
     if arguments.seeds is not None or (settings.resume and RunFolder(settings.out).seeds()):

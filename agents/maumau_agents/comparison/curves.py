@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..reports.sheets import label
+from ..reporting.tables import label
 from .groups import Run
 from .statistics import student
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from ..players.loading import AgentLike
-from ..players.names import as_path, builtin_name, exists, is_training_folder, split_label
-from ..players.own.stored import BOT_FILE
-from ..training.folder import History, RunFolder
+from ..players.loading.factory import AgentLike
+from ..players.loading.spec import as_path, builtin_name, exists, is_training_folder, split_label
+from ..players.networks.custom.stored import BOT_FILE
+from ..training.run_dir import History, RunFolder
 from ..training.settings import TrainSettings
 
 Members: TypeAlias = AgentLike | Iterable[AgentLike]

@@ -9,11 +9,11 @@ from markupsafe import Markup
 from ..evaluation import Evaluation
 from ..evaluation.presentation.summary import json_of, report_of
 from ..evaluation.statistics.intervals import Interval
-from ..reports.formats import percent, points, span
-from ..reports.latex import to_latex
-from ..reports.pages import render
-from ..reports.sheets import Column, Estimate, Plot, Report, Sheet, label
-from ..reports.spreadsheet import to_csv
+from ..reporting.formats import percent, points, span
+from ..reporting.latex import to_latex
+from ..reporting.pages import render
+from ..reporting.spreadsheet import to_csv
+from ..reporting.tables import Column, Estimate, Plot, Report, Sheet, label
 from .curves import curves_of, picture
 from .groups import Run
 
@@ -96,11 +96,11 @@ class Comparison:
         return "\n".join(map(to_latex, self.report().sheets))
 
     def to_html(self) -> str:
-        from ..reports.plots import as_element  # It loads Matplotlib.
+        from ..reporting.plots import as_element  # It loads Matplotlib.
 
         drawn = curves_of(self._runs, self._yardstick)
         svg = Markup(as_element(self.curves().decode())) if drawn else ""
-        return render("comparison/page.html", curves=svg, **self.report()._asdict())
+        return render("report/comparison.html", curves=svg, **self.report()._asdict())
 
     def curves(self, kind: str = "svg") -> bytes:
         """The learning curves as a file of this kind: "svg", "pdf" or "png"."""

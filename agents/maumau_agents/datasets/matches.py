@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from maumau_env import Batch, IllegalAction, Record, Rules
 
-from ..players.blame import AgentFailed, NamedDriver
-from ..players.loading import Recipe
+from .._util.seeds import derive_seed
+from .._util.signals import raise_if_interrupted
+from ..play_loop import PlayLoop, history_needed, records_of
+from ..players.agent import Floats, Ints, Masks
+from ..players.errors import AgentFailed, NamedDriver
+from ..players.loading.factory import AgentFactory
 from ..players.player import acts_in_place
-from ..players.protocol import Floats, Ints, Masks
-from ..playing import PlayLoop, history_needed, records_of
-from ..support.interrupts import raise_if_interrupted
-from ..support.seeds import derive_seed
 
 CHOICE = np.dtype([("row", np.int64), ("probability", np.float32), ("explored", np.bool_)])
 
@@ -29,7 +29,7 @@ class Match:
 
 def play_matches(
     numbers: range,
-    recipes: Sequence[Recipe],
+    recipes: Sequence[AgentFactory],
     rules: Rules,
     seed: int,
     epsilon: float,

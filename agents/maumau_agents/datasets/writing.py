@@ -19,15 +19,15 @@ from maumau_env import (
     write_atomically,
 )
 
+from .._util.extras import require_extra
+from .._util.locks import lock_directory
+from .._util.progress import Progress, progress_meter
+from .._util.seeds import derive_seed
+from .._util.signals import defer_signals, interruptible
+from .._util.surroundings import undisturbed
 from ..evaluation.playing.entrants import Agents, Roster
-from ..hosting.local import Origin
-from ..players.loading import Recipe
-from ..support.extras import require_extra
-from ..support.interrupts import interruptible, patiently
-from ..support.locks import claimed
-from ..support.progress import Progress, progress_meter
-from ..support.seeds import derive_seed
-from ..support.surroundings import undisturbed
+from ..isolation.local import Origin
+from ..players.loading.factory import AgentFactory
 from .matches import play_matches
 
 FORMAT, VERSION = "maumau dataset", 1
@@ -83,7 +83,7 @@ def write_dataset(
     card: dict[str, Any] = settings | {"complete": False, "matches": 0, "rows": 0, "shards": 0}
     card["columns"] = MEANINGS
     with (
-        claimed(folder, f"Another run is writing to {out}."),
+        lock_directory(folder, f"Another run is writing to {out}."),
         progress_meter(progress, matches) as show,
     ):
         card = _card_so_far(folder, settings, resume) or card
@@ -110,7 +110,7 @@ def _as_share(epsilon: float) -> float:
     return float(epsilon)
 
 
-def _identity(recipe: Recipe, rules: Rules, seed: int) -> dict[str, Any]:
+def _identity(recipe: AgentFactory, rules: Rules, seed: int) -> dict[str, Any]:
     """It makes the agent, so one that cannot play is refused before there is a folder."""
     origin = Origin.of(recipe.make(rules, derive_seed(seed, "agent")))
     return {
@@ -122,7 +122,7 @@ def _identity(recipe: Recipe, rules: Rules, seed: int) -> dict[str, Any]:
     }
 
 
-def _shard_size(rules: Rules, recipes: Sequence[Recipe]) -> int:
+def _shard_size(rules: Rules, recipes: Sequence[AgentFactory]) -> int:
     largest = LARGEST_SHARD if all(recipe.quick for recipe in recipes) else LARGEST_IF_SLOW
     return min(SHARD_POINTS // rules.target_score, largest)
 
@@ -162,7 +162,7 @@ def _details(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def _add_shard(folder: Path, card: dict[str, Any], content: bytes, matches: int, rows: int) -> None:
-    with patiently() as interrupted:
+    with defer_signals() as interrupted:
         write_atomically(folder / _shard_name(card["shards"]), content)
         for key, more in {"matches": matches, "rows": rows, "shards": 1}.items():
             card[key] += more

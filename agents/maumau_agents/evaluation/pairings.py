@@ -7,8 +7,8 @@ from itertools import combinations
 
 from maumau_env import RulesLike
 
-from ..support.interrupts import interruptible
-from ..support.progress import Progress
+from .._util.progress import Progress
+from .._util.signals import interruptible
 from .playing.entrants import Agents
 from .playing.schedule import OnError, Run
 from .playing.scores import Table

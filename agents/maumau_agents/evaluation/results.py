@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..reports.pages import page_of
-from ..reports.sheets import Report
-from ..reports.spreadsheet import to_csv
+from ..reporting.pages import page_of
+from ..reporting.spreadsheet import to_csv
+from ..reporting.tables import Report
 from .playing.failures import Failure
 from .playing.schedule import Setup
 from .presentation import tables

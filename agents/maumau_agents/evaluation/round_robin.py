@@ -11,10 +11,10 @@ import numpy as np
 
 from maumau_env import RulesLike
 
-from ..players.loading import Recipe
-from ..support.interrupts import interruptible
-from ..support.progress import Progress
-from ..support.seeds import derive_seed
+from .._util.progress import Progress
+from .._util.seeds import derive_seed
+from .._util.signals import interruptible
+from ..players.loading.factory import AgentFactory
 from .playing.entrants import Agents
 from .playing.schedule import OnError, Run
 from .playing.scores import Score, Table
@@ -68,11 +68,11 @@ def tournament(
         return finished(_ratings(field, circles, run))
 
 
-def _is_anchor(agent: Recipe) -> bool:
+def _is_anchor(agent: AgentFactory) -> bool:
     return agent.builtin and agent.full_name == ANCHOR
 
 
-def _tables(field: list[Recipe], circles: list[tuple[int, ...]], matches: int) -> list[Table]:
+def _tables(field: list[AgentFactory], circles: list[tuple[int, ...]], matches: int) -> list[Table]:
     """Each table has deals of its own, and turns one seat further for each replay of them."""
     shared = Counter(pair for circle in circles for pair in combinations(sorted(set(circle)), 2))
     seats = len(circles[0])
@@ -87,7 +87,7 @@ def _tables(field: list[Recipe], circles: list[tuple[int, ...]], matches: int) -
     return tables
 
 
-def _results(field: list[Recipe], scores: list[Score]) -> list[Result]:
+def _results(field: list[AgentFactory], scores: list[Score]) -> list[Result]:
     met = defaultdict(list)
     for score in scores:
         for (own, agent), (other, opponent) in permutations(enumerate(score.table.agents), 2):
@@ -96,7 +96,7 @@ def _results(field: list[Recipe], scores: list[Score]) -> list[Result]:
     return [result_of(met[pair]) for pair in pairs if pair in met]
 
 
-def _ratings(field: list[Recipe], circles: list[tuple[int, ...]], run: Run) -> list[Rating]:
+def _ratings(field: list[AgentFactory], circles: list[tuple[int, ...]], run: Run) -> list[Rating]:
     seats = np.array([np.bincount(circle, minlength=len(field)) for circle in circles], np.float64)
     anchor = list(map(_is_anchor, field)).index(True)
     deals = [score.wins for score in run.scores]

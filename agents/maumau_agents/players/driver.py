@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from maumau_env import Skip, as_history
 
-from .bots import reseed
+from .adapters import reseed
+from .agent import Agent, Floats, Ints, Masks, Probabilities, Uniforms
+from .baselines.heuristics import GreedyPlayer, RandomPlayer
 from .player import acts_in_place
-from .protocol import Agent, Floats, Ints, Masks, Probabilities, Uniforms
-from .simple import GreedyPlayer, RandomPlayer
 
 
 class Driver:

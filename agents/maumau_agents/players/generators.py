@@ -12,7 +12,7 @@ _BORROWING = threading.RLock()  # All threads share them.
 
 
 @contextmanager
-def borrowed_generators(seed: int, gpus: bool = False) -> Iterator[None]:
+def fork_rng(seed: int, gpus: bool = False) -> Iterator[None]:
     """Python's, NumPy's and torch's start from `seed`, and afterwards are as before."""
     with _BORROWING, torch.random.fork_rng(range(torch.cuda.device_count() if gpus else 0)):
         plain, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002

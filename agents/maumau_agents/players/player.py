@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from maumau_env import NUM_ACTIONS, Rules
 
-from .protocol import Floats, Ints, Masks, Probabilities, Uniforms, checked_rows
+from .agent import Floats, Ints, Masks, Probabilities, Uniforms, checked_rows
 
 
 class Player:

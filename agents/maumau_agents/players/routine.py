@@ -4,7 +4,7 @@ import numpy as np
 
 from maumau_env import CATCH, MAU, MAU_MAU, NUM_ACTIONS, PASS, compiled, inlined
 
-from .protocol import Ints, Masks
+from .agent import Ints, Masks
 
 CHOICE = -1  # In place of an action: the player has a real choice.
 

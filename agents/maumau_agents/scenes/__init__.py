@@ -24,4 +24,4 @@ def drawing_style() -> str:
 
 
 def _read(name: str) -> str:
-    return files(__name__).joinpath(name).read_text(encoding="utf-8")
+    return files("maumau_agents").joinpath("web", "felt", name).read_text(encoding="utf-8")

@@ -19,7 +19,7 @@ from maumau_env import (
     view,
 )
 
-from ..support.text import printable
+from .._util.text import printable
 
 _CALLS = {MAU: "Mau!", MAU_MAU: "Mau Mau!"}
 _PASSES = {"call": "said nothing", "catch": "let it go"}

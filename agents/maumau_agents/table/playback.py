@@ -5,8 +5,8 @@ from typing import Any
 
 from maumau_env import Record, Renderer
 
+from .._util.text import printable
 from ..scenes.narration import Narrator, players_of
-from ..support.text import printable
 
 
 class Playback:

@@ -15,7 +15,7 @@ from maumau_env import (
 )
 
 from .screen import Screen
-from .sitting import Sitting
+from .session import Sitting
 
 _CARDS = "  7c, 10d, qh, js  play that card of clubs, diamonds, hearts or spades"
 _DRAW = "  draw, pass       or d, p; Enter alone takes a move that is the only one"

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from ..players.agent_file import AgentFile, Layers
+from ..players.networks.agent_file import AgentFile, Layers
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 Figures: TypeAlias = Mapping[str, float]

@@ -8,13 +8,13 @@ from torch.utils.tensorboard import SummaryWriter
 
 from maumau_env import NUM_CARDS, as_rules
 
+from .._util.seeds import derive_seed
 from ..analysis.exact import exploitability
 from ..evaluation import evaluate
-from ..players.agent_file import AgentFile
-from ..players.own.player import player_of
-from ..support.seeds import derive_seed
-from .folder import History, RunFolder
+from ..players.networks.agent_file import AgentFile
+from ..players.networks.custom.player import player_of
 from .learner import Figures
+from .run_dir import History, RunFolder
 from .settings import TrainSettings
 
 YARDSTICKS = ("greedy", "expert")

@@ -7,16 +7,16 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .._util.extras import require_extra
+from .._util.seeds import derive_seed
+from .._util.signals import defer_signals, interruptible
 from ..analysis.exact import exploitability
-from ..players.blame import AgentFailed, blaming
-from ..players.loading import make_agent
-from ..players.own.code import NetworkCode
-from ..players.own.stored import OwnAgentFile
-from ..players.protocol import Agent
-from ..support.extras import require_extra
-from ..support.interrupts import interruptible, patiently
-from ..support.seeds import derive_seed
-from .folder import History, RunFolder
+from ..players.agent import Agent
+from ..players.errors import AgentFailed, blaming
+from ..players.loading.factory import make_agent
+from ..players.networks.custom.code import NetworkCode
+from ..players.networks.custom.stored import OwnAgentFile
+from .run_dir import History, RunFolder
 from .settings import TrainSettings, mode_of
 from .settling import settle
 from .starts import start_of, warn_of_edits
@@ -63,7 +63,7 @@ def run(
 def new_learner(
     settings: TrainSettings, steps: int, code: NetworkCode | None
 ) -> Iterator["Learner"]:
-    from ..players.generators import borrowed_generators
+    from ..players.generators import fork_rng
 
     if settings.uses_sb3:
         require_extra("train", "MaskablePPO")
@@ -75,15 +75,15 @@ def new_learner(
     with _torch_threads(settings.threads), ExitStack() as stack:
         start = start_of(settings, derive_seed(seed, "network"), code)
         if settings.uses_sb3 or isinstance(start, OwnAgentFile):
-            stack.enter_context(borrowed_generators(seed, gpus=True))
+            stack.enter_context(fork_rng(seed, gpus=True))
         learner: Learner
         if settings.uses_sb3:
-            from .maskable_ppo import MaskablePPOLearner
+            from .ppo.maskable import MaskablePPOLearner
 
             learner = MaskablePPOLearner(settings, seed, named[0])
         else:
-            from .batch_ppo import BatchPPO
-            from .league import League
+            from .ppo.league import League
+            from .ppo.learner import BatchPPO
 
             with _blaming_the_opponent(settings):  # It may have the first move.
                 learner = (League if settings.league else BatchPPO)(settings, seed, named, start)
@@ -108,7 +108,7 @@ def _spend_budget(
 
     with (
         Monitor(settings, folder, history, bool(called_off)) as monitor,
-        patiently() as interrupted,
+        defer_signals() as interrupted,
     ):
         began, saved_at = time.monotonic() - history.seconds, history.seconds
         while (progress := settings.progress(history.steps, history.seconds)) < 1:

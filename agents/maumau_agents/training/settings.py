@@ -10,9 +10,9 @@ from typing import Any, Self, TypeVar
 
 from maumau_env import Rules, RulesLike, as_rules, as_seed
 
-from ..players.bots import check_form
-from ..players.encoding import fields_for
-from ..players.loading import AgentLike, recipe_for
+from ..players.adapters import check_form
+from ..players.loading.factory import AgentLike, factory_for
+from ..players.networks.encoding import fields_for
 
 SELF, LEAGUE = "self", "league"
 DEFAULT_MINUTES = 5.0
@@ -195,7 +195,7 @@ class TrainSettings:
     def opponent_names(self) -> tuple[str, ...]:
         """A Python object cannot be saved with the run, so its name stands in angle brackets."""
         return tuple(
-            each if isinstance(each, str) else f"<{recipe_for(each).name}>"
+            each if isinstance(each, str) else f"<{factory_for(each).name}>"
             for each in self.opponents
         )
 

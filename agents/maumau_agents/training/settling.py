@@ -6,10 +6,10 @@ from typing import Any
 
 from maumau_env import as_rules, as_seed, format_rule
 
-from ..players.loading import AgentLike, recipe_for
-from ..players.names import anchored, builtin_name
-from .folder import RunFolder
+from ..players.loading.factory import AgentLike, factory_for
+from ..players.loading.spec import anchored, builtin_name
 from .recipes import SELF_PLAY_DEFAULTS, league_defaults
+from .run_dir import RunFolder
 from .settings import FREE, SELF, TrainSettings, mode_of
 
 
@@ -96,6 +96,6 @@ def _names(typed: Any, kept: Any) -> bool:
 
 def _can_be_found(opponent: str) -> bool:
     try:
-        return bool(mode_of(opponent) or recipe_for(opponent))
+        return bool(mode_of(opponent) or factory_for(opponent))
     except ValueError:
         return False

@@ -7,15 +7,15 @@ import numpy as np
 
 from maumau_env import RulesLike, as_rules
 
-from ..players.agent_file import AgentFile, read_agent_bytes
-from ..players.bot_code import read_source
-from ..players.builtin import builtin_network
-from ..players.encoding import NUM_CHOICES, Encoding
-from ..players.loading import check_folder
-from ..players.names import as_path, builtin_name, is_python
-from ..players.own.code import NetworkCode, split_network
-from ..players.own.stored import CODE_FILE, WEIGHTS_FILE, OwnAgentFile, is_bot_file
-from .folder import RunFolder
+from ..players.baselines.registry import builtin_network
+from ..players.loading.factory import check_folder
+from ..players.loading.spec import as_path, builtin_name, is_python
+from ..players.loading.user_code import read_source
+from ..players.networks.agent_file import AgentFile, read_agent_bytes
+from ..players.networks.custom.code import NetworkCode, split_network
+from ..players.networks.custom.stored import CODE_FILE, WEIGHTS_FILE, OwnAgentFile, is_bot_file
+from ..players.networks.encoding import NUM_CHOICES, Encoding
+from .run_dir import RunFolder
 from .settings import TrainSettings
 
 
@@ -35,7 +35,7 @@ def start_of(settings: TrainSettings, seed: int, code: NetworkCode | None) -> Ag
         return start
     if not isinstance(start, OwnAgentFile | None):
         raise ValueError(f"{name} is a perceptron of ours, so {code} cannot start from it.")
-    from .own_networks import own_start
+    from .ppo.custom_model import own_start
 
     return own_start(settings, code, start, seed)
 

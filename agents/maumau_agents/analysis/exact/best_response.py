@@ -14,7 +14,7 @@ import numpy as np
 
 from maumau_env import NUM_ACTIONS, OBSERVATION_FIELDS, Positions
 
-from ...players.protocol import Ints, Probabilities
+from ...players.agent import Ints, Probabilities
 from .distinct import distinct
 from .strategy import Strategy
 

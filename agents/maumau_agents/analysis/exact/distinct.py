@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from maumau_env import compiled
 
-from ...players.protocol import Ints
+from ...players.agent import Ints
 
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing.
 

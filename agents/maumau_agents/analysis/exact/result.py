@@ -6,10 +6,10 @@ from typing import Any
 
 from maumau_env import Rules
 
-from ...reports.formats import duration
-from ...reports.pages import page_of
-from ...reports.sheets import Column, Report, Sheet
-from ...reports.spreadsheet import to_csv
+from ...reporting.formats import duration
+from ...reporting.pages import page_of
+from ...reporting.spreadsheet import to_csv
+from ...reporting.tables import Column, Report, Sheet
 
 FORMAT, VERSION = "maumau exploitability", 1
 

@@ -4,9 +4,9 @@ import time
 
 from maumau_env import Positions, Rules, RulesLike, as_rules
 
-from ...players.loading import AgentLike
-from ...support.interrupts import interruptible
-from ...support.progress import Progress, progress_meter
+from ..._util.progress import Progress, progress_meter
+from ..._util.signals import interruptible
+from ...players.loading.factory import AgentLike
 from .best_response import BestResponse
 from .result import Exploitability
 from .size import BEYOND_COUNTING, tree_size

@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 
 from maumau_env import NUM_ACTIONS, Rules
 
-from ...players.bot_code import describe
-from ...players.builtin import searches
+from ...players.agent import Floats, Masks, Probabilities
+from ...players.baselines.registry import searches
 from ...players.driver import Driver, history_of
-from ...players.loading import AgentLike, recipe_for
-from ...players.protocol import Floats, Masks, Probabilities
+from ...players.loading.factory import AgentLike, factory_for
+from ...players.loading.user_code import describe
 
 Histories: TypeAlias = NDArray[np.int16]
 
@@ -22,7 +22,7 @@ class Strategy:
     """An agent's `probabilities`, or else its moves, as long as they never vary."""
 
     def __init__(self, agent: AgentLike, rules: Rules) -> None:
-        recipe = recipe_for(agent)
+        recipe = factory_for(agent)
         self.name = recipe.name
         self._agent: Any = recipe.make(rules, 0)
         self.history = history_of(self._agent)

@@ -11,7 +11,7 @@ import numpy as np
 
 from maumau_env import Record, save_records
 
-from ...support.locks import claimed
+from ..._util.locks import lock_directory
 
 CHANCE_REPEATS = 0.1  # Even agents that differ play this share of short matches alike.
 
@@ -35,7 +35,7 @@ def archive(folder: Path | None) -> Iterator[Callable[[str, Sequence[Record]], N
         save_records(records, folder / f"{name}.maumau")
         fingerprints.extend(hash((each.seed, each.moves)) for each in records if not each.forfeits)
 
-    with claimed(folder, f"Another run is saving its matches in {folder}."):
+    with lock_directory(folder, f"Another run is saving its matches in {folder}."):
         as_new_folder(folder)  # One may have come and gone since this run began.
         yield save
     repeats = len(fingerprints) - len(np.unique(fingerprints))

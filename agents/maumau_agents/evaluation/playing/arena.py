@@ -12,15 +12,15 @@ from numpy.typing import NDArray
 
 from maumau_env import Batch, IllegalAction, Record, Rules
 
-from ...hosting.local import LocalBot, Mistake, Place
-from ...hosting.processes import Processes, processes_of
-from ...hosting.remote import RemoteBot, host
+from ..._util.seeds import derive_seed
+from ..._util.surroundings import undisturbed
+from ...isolation.local import LocalBot, Mistake, Place
+from ...isolation.processes import Processes, processes_of
+from ...isolation.remote import RemoteBot, host
+from ...play_loop import PlayLoop, records_of
+from ...players.agent import Ints
 from ...players.driver import Driver
-from ...players.loading import Recipe
-from ...players.protocol import Ints
-from ...playing import PlayLoop, records_of
-from ...support.seeds import derive_seed
-from ...support.surroundings import undisturbed
+from ...players.loading.factory import AgentFactory
 from . import bookkeeping as books
 from .contestant import Contestant, Fault
 from .failures import BotError, Failure, FailureLog
@@ -34,7 +34,7 @@ class Job:
     seed: int  # The user's.
     deals: range
     seating: int  # Which replay of these deals this is.
-    lineup: tuple[Recipe, ...]  # By seat.
+    lineup: tuple[AgentFactory, ...]  # By seat.
     forfeit: bool = False
     record: bool = False
     move_seconds: float | None = None

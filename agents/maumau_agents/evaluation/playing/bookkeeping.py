@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from maumau_env import CATCH, MAU, MAU_MAU, NUM_ACTIONS, compiled
 
-from ...players.protocol import Ints, Masks
+from ...players.agent import Ints, Masks
 
 # What is counted for each seat. A tally is a float64 vector of these.
 (

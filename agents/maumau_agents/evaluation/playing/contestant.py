@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ...hosting.local import LocalBot, Mistake, Traits
-from ...hosting.remote import Overrun, RemoteBot
-from ...players.loading import Recipe
-from ...players.protocol import Floats, Ints, Masks
+from ...isolation.local import LocalBot, Mistake, Traits
+from ...isolation.remote import Overrun, RemoteBot
+from ...players.agent import Floats, Ints, Masks
+from ...players.loading.factory import AgentFactory
 from . import bookkeeping as books
 from .failures import ILLEGAL, Interrupted, given_up
 
@@ -37,7 +37,7 @@ class Contestant:
     hand_only = property(attrgetter("traits.hand_only"))
 
     def __init__(
-        self, recipe: Recipe, seat: int, matches: int, referee: Referee, go_on: bool
+        self, recipe: AgentFactory, seat: int, matches: int, referee: Referee, go_on: bool
     ) -> None:
         self.recipe, self.seat, self.traits = recipe, seat, Traits()
         self.strikes = 0.0  # The matches in which it lost its process.

@@ -6,8 +6,8 @@ from itertools import count
 from pathlib import Path
 from typing import TypeAlias
 
-from ...players.loading import AgentLike, Recipe, recipe_for
-from ...players.names import bots_in
+from ...players.loading.factory import AgentFactory, AgentLike, factory_for
+from ...players.loading.spec import bots_in
 
 Agents: TypeAlias = AgentLike | Iterable[AgentLike] | Mapping[str, AgentLike]
 
@@ -23,14 +23,14 @@ class Entrant:
 
 class Roster:
     def __init__(self) -> None:
-        self.recipes: dict[str, Recipe] = {}
+        self.recipes: dict[str, AgentFactory] = {}
         self.given: dict[str, AgentLike] = {}
 
-    def enter(self, agents: Agents, role: str, folders: bool = False) -> list[Recipe]:
+    def enter(self, agents: Agents, role: str, folders: bool = False) -> list[AgentFactory]:
         """Their recipes. Equal names get a number, unless one agent merely has a second role."""
-        entered: dict[str, Recipe] = {}
+        entered: dict[str, AgentFactory] = {}
         for label, agent in _labelled(agents, folders):
-            recipe = recipe_for(agent)
+            recipe = factory_for(agent)
             name = wanted = recipe.name if label is None else label
             numbers = count(2)
             while name in entered or not _same(self.given.setdefault(name, agent), agent):

@@ -13,14 +13,14 @@ from typing import Literal, TypeAlias
 
 from maumau_env import Rules, RulesLike, as_rules, as_seed, in_range
 
-from ...hosting.local import Mistake, Origin, Place
-from ...hosting.processes import Processes, processes_of
-from ...hosting.remote import host
-from ...players.loading import Recipe
-from ...support.interrupts import raise_if_interrupted
-from ...support.progress import Progress, progress_meter
-from ...support.seeds import derive_seed
-from ...support.surroundings import undisturbed
+from ..._util.progress import Progress, progress_meter
+from ..._util.seeds import derive_seed
+from ..._util.signals import raise_if_interrupted
+from ..._util.surroundings import undisturbed
+from ...isolation.local import Mistake, Origin, Place
+from ...isolation.processes import Processes, processes_of
+from ...isolation.remote import host
+from ...players.loading.factory import AgentFactory
 from .archive import archive, as_new_folder
 from .arena import Job, JobResult, play
 from .dispatch import play_on
@@ -105,7 +105,7 @@ class Run:
                         save(f"{number:04}-{job.deals.start:09}-{job.seating:02}", outcome.records)
                     self.scores.append(score)
 
-    def _try_out(self, recipe: Recipe, processes: Processes) -> None:
+    def _try_out(self, recipe: AgentFactory, processes: Processes) -> None:
         """Say now, not hours later, if it fails. Only a user's code can forfeit by that."""
         place = Place(self.rules, derive_seed(self.seed, "agent"))
         ours = recipe.builtin or (recipe.quick and not recipe.named_code)

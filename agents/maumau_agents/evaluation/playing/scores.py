@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...players.loading import Recipe
+from ...players.loading.factory import AgentFactory
 from . import bookkeeping as books
 from .arena import Job, JobResult
 
@@ -19,7 +19,7 @@ BLOCKS_IF_SLOW = 16  # So that agents which may be slow spread over workers.
 class Table:
     """Some agents, who play each of these deals once in each seating."""
 
-    agents: tuple[Recipe, ...]
+    agents: tuple[AgentFactory, ...]
     seatings: tuple[tuple[int, ...], ...]  # For each seat, an index into `agents`.
     deals: range
 

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from ...reports.formats import percent
+from ...reporting.formats import percent
 from ..playing.failures import Failure
 from ..playing.schedule import Setup
 from ..statistics.figures import Result

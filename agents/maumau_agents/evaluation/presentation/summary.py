@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from maumau_env import OBSERVATION_VERSION, PRESETS, format_rule
 
-from ...reports.sheets import Column, Report, Sheet
+from ...reporting.tables import Column, Report, Sheet
 from ..playing.entrants import Entrant
 from ..playing.failures import Failure
 from ..playing.schedule import Setup

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 
-from ...reports.formats import duration, percent, points, span
-from ...reports.sheets import Column, Estimate, Plot, Sheet, label
+from ...reporting.formats import duration, percent, points, span
+from ...reporting.tables import Column, Estimate, Plot, Sheet, label
 from ..playing.schedule import Setup
 from ..statistics.figures import Difference, Rating, Result
 

@@ -1,0 +1,79 @@
+"""Ctrl-C, a job scheduler's SIGTERM and a closed terminal's SIGHUP all stop long work alike."""
+
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+SIGNALS = [
+    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
+]
+INTERRUPTED = 130  # The exit status.
+
+_DEFAULTS = signal.SIG_DFL, signal.default_int_handler
+
+
+@dataclass
+class _Listener:
+    quit_after: int | None
+    heard: threading.Event = field(default_factory=threading.Event)
+    patient: bool = False
+    presses: int = 0
+
+    def __call__(self, number: int, _: object) -> None:
+        first = not self.heard.is_set()
+        self.heard.set()
+        self.presses += number == signal.SIGINT
+        if self.presses == self.quit_after:
+            os._exit(INTERRUPTED)
+        # A terminal or a scheduler often sends its signal twice. Only a person means to insist.
+        if (not self.patient) if first else number == signal.SIGINT:
+            raise KeyboardInterrupt
+
+
+_listening: dict[threading.Thread, _Listener] = {}  # Only the main thread hears signals.
+
+
+@contextmanager
+def interruptible(quit_after: int | None = None) -> Iterator[None]:
+    """Each of the signals raises `KeyboardInterrupt`, unless the program handles or ignores it.
+
+    `quit_after` presses of Ctrl-C end the process, for code that catches every exception.
+    """
+    thread = threading.current_thread()
+    if thread is not threading.main_thread() or thread in _listening:
+        yield
+        return
+    before = {
+        each: signal.getsignal(each) for each in SIGNALS if signal.getsignal(each) in _DEFAULTS
+    }
+    _listening[thread] = listener = _Listener(quit_after)
+    try:
+        for number in before:
+            signal.signal(number, listener)
+        yield
+    finally:
+        del _listening[thread]
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
+def defer_signals() -> Iterator[threading.Event]:
+    """The first signal only sets the event, so that a step can finish. Ctrl-C after it raises."""
+    with interruptible():
+        listener = _listening.get(threading.current_thread()) or _Listener(None)
+        before, listener.patient = listener.patient, True
+        try:
+            yield listener.heard
+        finally:
+            listener.patient = before
+
+
+def raise_if_interrupted() -> None:
+    """For after a user's code, which may have swallowed the `KeyboardInterrupt`."""
+    listener = _listening.get(threading.current_thread())
+    if listener and listener.heard.is_set() and not listener.patient:
+        raise KeyboardInterrupt

@@ -1,0 +1,230 @@
+"""The chance to win the match after each move, if play goes on as a guide would play.
+
+The hidden cards are sampled from the mover's observation alone. Each move is tried in the same
+sampled games, the guide plays every seat to the end of the round, and the scores tell the rest.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from maumau_env import (
+    CARD_SCALE,
+    NUM_ACTIONS,
+    NUM_CARDS,
+    OBSERVATION_FIELDS,
+    Batch,
+    IllegalAction,
+    Rules,
+    RulesLike,
+    as_rules,
+    as_seed,
+    in_range,
+)
+
+from ..._util.seeds import derive_seed
+from ...play_loop import PlayLoop, history_needed
+from ...players.agent import Floats, Ints, Masks, checked_rows
+from ...players.baselines.lookahead import belief_weights
+from ...players.driver import Driver
+from ...players.errors import blaming
+from ...players.loading.factory import AgentLike, factory_for
+from ...players.networks.policy import NetworkPlayer, shipped_network
+from .equity import Chances, MatchEquity
+from .noise import student
+
+MIN_SAMPLES, MAX_SAMPLES = 16, 10_000  # Sampled games for a position.
+# The choices that a guide makes for one position, for each seat. Rules of thumb are that quick.
+EFFORT, EFFORT_BY_RULE = 4500, 24_000
+ROUNDS, SLOW_ROUNDS = 2048, 512  # The guide plays them against itself, to show how rounds end.
+GAMES_AT_ONCE = 4096
+FALSE_ALARMS = 0.005  # How often noise alone may make a best move look clearly worse.
+DOUBT = 2  # The standard errors up to which a lead over the guide's move counts for nothing.
+DECLINED = 0.2  # The weight left to a suit on which a seat drew.
+
+
+@dataclass(frozen=True, eq=False)
+class Advice:
+    """What each legal move in one position leads to."""
+
+    outcomes: dict[int, Chances]  # By action: its chance in each sampled game.
+    round_chances: dict[int, float]  # To win this round, which often tells why.
+    guide_action: int  # What the guide itself would play.
+
+    @cached_property
+    def chances(self) -> dict[int, float]:
+        """The best first, and among equals the guide's move.
+
+        Among moves that are about as good, noise would crown one and charge all the others for it.
+        So a lead over the guide's move counts only as far as it is clear of the noise.
+        """
+        means = {action: float(each.mean()) for action, each in self.outcomes.items()}
+        own = means[self.guide_action]
+        for action in means:
+            lead, error = self.lead(action, self.guide_action)
+            if lead > 0:
+                means[action] = min(1, own + max(0, lead - (DOUBT * error) ** 2 / lead))
+        order = sorted(means, key=lambda action: (-means[action], action != self.guide_action))
+        return {action: means[action] for action in order}
+
+    @property
+    def samples(self) -> int:
+        return len(self.outcomes[self.best])
+
+    @property
+    def best(self) -> int:
+        return next(iter(self.chances))
+
+    @property
+    def clearly_worse(self) -> frozenset[int]:
+        """The moves that trail the best by more than sampling noise.
+
+        The best of several noisy figures flatters itself, so the bar rises with their number.
+        """
+        bar = student(1 - FALSE_ALARMS / max(len(self.outcomes) - 1, 1), self.samples - 1)
+        leads = {action: self.lead(self.best, action) for action in self.outcomes}
+        return frozenset(action for action, (lead, error) in leads.items() if lead > bar * error)
+
+    def lead(self, action: int, other: int) -> tuple[float, float]:
+        """How much better one move is than another, and the standard error of that."""
+        leads = self.outcomes[action] - self.outcomes[other]
+        return float(leads.mean()), float(leads.std(ddof=1) / np.sqrt(len(leads)))
+
+
+class Guide:
+    """Judges moves under these rules. `agent` may be any agent; `None` is the default one."""
+
+    def __init__(self, agent: AgentLike | None, rules: RulesLike = None, seed: int | None = 0):
+        self.rules, self.seed = as_rules(rules), as_seed(seed)
+        self.agent = default_guide(self.rules) if agent is None else agent
+        recipe = factory_for(self.agent)
+        self.name = recipe.full_name if recipe.builtin else recipe.name
+        self._player = recipe.make(self.rules, derive_seed(self.seed, "guide"))
+        self._history = history_needed([self._player])
+        by_rule = recipe.builtin and not isinstance(self._player, NetworkPlayer)
+        self._effort = self.rules.num_players * (EFFORT_BY_RULE if by_rule else EFFORT)
+        self.equity = self._learn_equity(ROUNDS if recipe.quick else SLOW_ROUNDS)
+
+    def advise(
+        self, observation: ArrayLike, action_mask: ArrayLike, samples: int | None = None
+    ) -> Advice:
+        """The answer depends on this position and the guide's seed, and on nothing else."""
+        seen, masks = checked_rows(np.asarray(observation)[None], np.asarray(action_mask)[None])
+        legal = np.flatnonzero(masks)
+        if not len(legal):
+            raise ValueError("This seat is not to move, so there is no move to judge.")
+        seed = derive_seed(self.seed, "position", seen.tobytes().hex())
+        samples = checked_samples(samples) or self._affordable(seen[0], len(legal))
+        (outcomes,), (wins,) = self._try_out(seen, masks, legal[None], samples, seed)
+        (own,) = self.choose(seen, masks, seed).tolist()
+        return Advice(
+            dict(zip(legal.tolist(), outcomes, strict=True)),
+            dict(zip(legal.tolist(), wins.mean(axis=1).tolist(), strict=True)),
+            own,
+        )
+
+    def choose(self, seen: Floats, masks: Masks, seed: int) -> Ints:
+        """The guide's own move in each position."""
+        rows, histories = np.arange(len(seen)), np.zeros((len(seen), self._history), np.int16)
+        with blaming(f"The guide {self.name}"):
+            driver = self._driver(len(seen), seed)
+            actions = driver.act(rows, 0, seen.copy(), masks.copy(), None, histories)
+            if not (masks * (actions[:, np.newaxis] == np.arange(NUM_ACTIONS))).any(axis=1).all():
+                raise IllegalAction("It chose an action that was not legal.")
+        return actions
+
+    def leads(self, seen: Floats, masks: Masks, pairs: Ints, samples: int, seed: int) -> Chances:
+        """In each position, how much better the first of its two moves is than the second."""
+        leads, step = np.empty(len(seen)), -(-GAMES_AT_ONCE // (2 * samples))
+        for first in range(0, len(seen), step):
+            rows, key = slice(first, first + step), derive_seed(seed, "leads", first)
+            outcomes, _ = self._try_out(seen[rows], masks[rows], pairs[rows], samples, key)
+            leads[rows] = (outcomes[:, 0] - outcomes[:, 1]).mean(axis=1)
+        return leads
+
+    def _affordable(self, seen: Floats, moves: int) -> int:
+        """Samples that take about equally long anywhere, though a hoard of cards lengthens a round
+        and multiplies the moves."""
+        choices_left = 8 + round(CARD_SCALE * seen[OBSERVATION_FIELDS["hand_sizes"]].sum())
+        return max(2 * MIN_SAMPLES, self._effort // (moves * int(choices_left)))
+
+    def _try_out(
+        self, seen: Floats, masks: Masks, moves: Ints, samples: int, seed: int
+    ) -> tuple[Chances, NDArray[np.bool_]]:
+        """By position, move and sampled game: the mover's chance, and whether it won the round."""
+        weights = _hand_weights(self.rules, seen, masks).repeat(samples, 0)
+        worlds = Batch.from_observations(
+            self.rules, seen.repeat(samples, 0), seed, weights=weights, history=self._history
+        )
+        rows = np.arange(len(worlds)).reshape(-1, 1, samples).repeat(moves.shape[1], 1).ravel()
+        games, shape = worlds.select(rows), (*moves.shape, samples)
+        before = games.scores
+        self._finish_round(games, seed, moves.repeat(samples))
+        wins = games.scores[:, 0] > before[:, 0]
+        return self.equity(games.scores, _dealers(games)).reshape(shape), wins.reshape(shape)
+
+    def _learn_equity(self, rounds: int) -> MatchEquity:
+        seed = derive_seed(self.seed, "rounds")
+        games = Batch(self.rules, rounds, seed, renew=False, history=self._history)
+        dealers = _dealers(games)
+        self._finish_round(games, seed)
+        places = (games.scores.argmax(axis=1) - dealers) % self.rules.num_players
+        return MatchEquity(self.rules, places, games.scores.max(axis=1))
+
+    def _finish_round(self, games: Batch, seed: int, first_moves: Ints | None = None) -> None:
+        with blaming(f"The guide {self.name}"):
+            # With these keys, a guide that plays by chance draws alike in copies of one game.
+            driver = self._driver(len(games), seed)
+            loop = PlayLoop(games, [driver], 0, one_round=True, rng_keys=games.seeds)
+            if first_moves is not None:
+                loop.play(first_moves)
+            loop.run()
+
+    def _driver(self, num_games: int, seed: int) -> Driver:
+        driver = Driver(self._player, num_games, self.rules.num_players)
+        driver.seed(derive_seed(seed, "guide"))
+        return driver
+
+
+GuideLike: TypeAlias = Guide | AgentLike | None
+
+
+def as_guide(guide: GuideLike, rules: Rules, seed: int | None) -> Guide:
+    if not isinstance(guide, Guide):
+        return Guide(guide, rules, seed)
+    if guide.rules != rules:
+        raise ValueError("This guide was made for other rules than those of the match.")
+    return guide
+
+
+def default_guide(rules: Rules) -> str:
+    """A strong player of short rounds, whose advice holds for those who play on as people do."""
+    return "champion-v1" if _suits_champion(rules) else "expert-v2"
+
+
+def checked_samples(samples: int | None) -> int | None:
+    return None if samples is None else in_range("samples", samples, MIN_SAMPLES, MAX_SAMPLES)
+
+
+def _suits_champion(rules: Rules) -> bool:
+    """Whether the deck and the chief powers are those that `champion-v1` learned with."""
+    moved = {"wild_rank", "skip_rank", "again_rank", "seven_draws", "counter_skip"}
+    return len(rules.cards) == NUM_CARDS and not moved & rules.changes().keys()
+
+
+def _hand_weights(rules: Rules, seen: Floats, masks: Masks) -> Floats:
+    """What the others' play says about their hands. Even deals would halve the cost of mistakes."""
+    if _suits_champion(rules):
+        return belief_weights(shipped_network("champion-v1", rules), rules, seen, masks)
+    declined = seen[:, OBSERVATION_FIELDS["declined_suits"]].reshape(len(seen), 4, 4)
+    weights = 1 - (1 - DECLINED) * declined[:, 1 : rules.num_players].repeat(8, axis=2)
+    wild = [rules.power_of(card) == "wild" for card in range(NUM_CARDS)]
+    return np.where(wild, 1, weights).astype(np.float32)
+
+
+def _dealers(games: Batch) -> Ints:
+    seen = games.observe(np.zeros(len(games), np.int64))
+    return np.asarray(seen[:, OBSERVATION_FIELDS["dealer"]].argmax(axis=1))

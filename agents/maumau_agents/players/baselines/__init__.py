@@ -1,0 +1,1 @@
+"""The players that come in the box."""

@@ -1,0 +1,1 @@
+"""Trained networks as players. Only a custom one needs torch."""

@@ -1,0 +1,1 @@
+"""The learners: our PPO, its league, and sb3-contrib's."""

@@ -1,1 +1,0 @@
-"""Executors for long work: processes on this machine, or a Dask cluster."""

@@ -1,0 +1,1 @@
+"""What a search needs: games that fit an observation, and the game as a tree."""

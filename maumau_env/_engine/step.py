@@ -1,0 +1,133 @@
+"""What a batch does at every step."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._util.jit import Direct, compiled, inlined
+from ..cards import PASS
+from ..observation import OBSERVATION_SIZE
+from .bitsets import count, nth
+from .history import Events, copy_events, tell
+from .intrinsics import CACHE_LINE, stream_line
+from .kernels import Ints
+from .legal import allows
+from .moves import apply, begin_match, prepare_match
+from .observe import Floats, Mask, prefetch_observation, write_mask, write_observation
+from .rewards import pay
+from .rng import NEXT_MATCH, RANDOM_ACTION, below, derive
+from .state import NONE, OVER, States
+
+WAIT = -1  # In place of an action, for a game that does not move.
+CACHED_ROWS = 24_000  # More observations than these outgrow a processor's cache.
+
+
+class Work(NamedTuple):
+    """A batch's arrays. They never move, so that threads can keep them from step to step."""
+
+    states: States
+    legal: Ints  # The states' own, side by side, to be read without the rest.
+    renew: bool
+    by_points: bool
+    rng: NDArray[np.uint64]  # For random actions: a seed, and how often it has been used.
+    actions: NDArray[np.int8]  # Narrow, since what passes between threads costs time.
+    observations: Floats
+    drafts: Floats  # For each share: one observation, for a batch of more than `CACHED_ROWS`.
+    masks: Mask
+    rewards: Floats
+    winners: NDArray[np.int8]
+    round_winners: NDArray[np.int8]
+    recalls: Events  # By game and seat. Without a history, no seat has room for any.
+    histories: Events
+
+
+@compiled
+def show(work: Work, rows: Ints, observe: bool) -> None:
+    """Bring the arrays up to date with these rows' states; the observations only if asked."""
+    for row in rows:
+        show_legal(work, row)
+        if observe:
+            show_mover(work, row, work.observations[row])
+
+
+@inlined
+def show_legal(work: Work, row: int) -> None:
+    work.legal[row] = work.states[row].legal
+    write_mask(work.states[row].legal, work.masks[row])
+
+
+@inlined
+def show_mover(work: Work, row: int, observation: Floats) -> None:
+    state = work.states[row]
+    write_observation(state, state.mover, observation)
+    if work.histories.shape[1]:
+        copy_events(work.recalls[row, state.mover], work.histories[row])
+
+
+@inlined
+def tell_seats(work: Work, row: int) -> None:
+    if work.histories.shape[1]:
+        tell(work.states[row], work.recalls[row])
+
+
+@compiled
+def follow_seeds(seeds: NDArray[np.uint64]) -> None:
+    """Replace each seed by that of the next match in its slot."""
+    for row in range(len(seeds)):
+        seeds[row] = derive(seeds[row], NEXT_MATCH, 0)
+
+
+@Direct
+def accept_actions(
+    actions: Ints,
+    active: NDArray[np.bool_],
+    legal: Ints,
+    out: NDArray[np.int8],
+) -> int:
+    """Note the actions of the games that move. Returns the first illegal one's row, or `NONE`."""
+    first_illegal = len(out)
+    for row in range(len(out)):  # Without a branch, so that it runs on many rows at once.
+        moves = active[row] & (legal[row] != 0)
+        out[row] = actions[row] if moves else WAIT
+        wrong = moves & (not allows(legal[row], actions[row]))
+        first_illegal = min(first_illegal, row if wrong else len(out))
+    return NONE if first_illegal == len(out) else first_illegal
+
+
+@Direct
+def choose_randomly(legal: Ints, seed: np.uint64, draws: int, actions: Ints) -> None:
+    stream = derive(seed, RANDOM_ACTION, draws)
+    for row in range(len(legal)):
+        action = nth(legal[row], below(derive(stream, RANDOM_ACTION, row), count(legal[row])))
+        actions[row] = action if legal[row] else PASS
+
+
+@inlined
+def step(work: Work, share: int) -> None:
+    """Take the accepted actions, in one share of the rows."""
+    rows, shares, draft = len(work.states), len(work.drafts), work.drafts[share]
+    cached = rows <= CACHED_ROWS
+    for row in range(rows * share // shares, rows * (share + 1) // shares):
+        state, observation = work.states[row], work.observations[row]
+        if work.round_winners[row] != NONE:  # Rarely, so the threads seldom write these arrays.
+            work.winners[row] = work.round_winners[row] = NONE
+            work.rewards[row] = 0
+        if work.actions[row] == WAIT:
+            continue
+        if cached:
+            prefetch_observation(observation)  # It arrives while the rules are at work.
+        if apply(state, work.actions[row]):
+            work.round_winners[row] = state.round_winner
+            pay(state, work.by_points, work.rewards[row])
+            if state.phase == OVER:
+                work.winners[row] = state.round_winner
+                if work.renew:
+                    prepare_match(state, derive(state.seed, NEXT_MATCH, 0))
+                    begin_match(state)
+        tell_seats(work, row)
+        show_mover(work, row, observation if cached else draft)
+        show_legal(work, row)
+        if not cached:
+            for index in range(0, OBSERVATION_SIZE, CACHE_LINE // 4):
+                stream_line(observation, index, draft)

@@ -1,0 +1,1 @@
+"""What both packages use, and no user does."""

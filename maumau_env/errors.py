@@ -1,0 +1,99 @@
+"""The error for an illegal action, which says why and what to do instead."""
+
+from typing import Any
+
+import numpy as np
+
+from ._engine.bitsets import members_of
+from ._engine.legal import can_take_card
+from ._engine.state import CALLING, CATCHING, DRAWN, OVER, TURN, WISHING
+from .cards import (
+    DRAW,
+    MAU,
+    MAU_MAU,
+    NUM_ACTIONS,
+    NUM_CARDS,
+    PASS,
+    SUIT_NAMES,
+    WISH_C,
+    WISH_S,
+    action_name,
+)
+from .rule_prose import a_rank
+from .rules import Rules
+
+_AWAITED = {
+    TURN: "a turn",
+    DRAWN: "the choice after a draw",
+    CALLING: "a call",
+    CATCHING: "the chance to catch",
+    WISHING: "a wish",
+}
+
+
+class IllegalAction(ValueError):
+    """An action that the rules do not allow now. Nothing has changed."""
+
+    reason = ""  # Why, without the list of legal actions.
+    row: int | None = None  # Which game of a `Batch`.
+
+
+def refusal(rules: Rules, state: np.void, action: int, row: int | None = None) -> IllegalAction:
+    """Words for a refusal that the engine has already made."""
+    reason, advice = _reason(rules, state, action), ""
+    if state["legal"]:
+        *others, last = map(action_name, members_of(int(state["legal"])))
+        choices = f"{', '.join(others)} or {last}" if others else f"only {last}"
+        advice = f" Player {state['mover']} can play {choices}."
+    message = reason.replace("the hand", f"player {state['mover']}'s hand")
+    error = IllegalAction(f"{'' if row is None else f'Game {row}: '}{message}.{advice}")
+    error.reason, error.row = reason, row
+    return error
+
+
+def _reason(rules: Rules, state: np.void, action: int) -> str:
+    if state["phase"] == OVER:
+        return "The match is over, so no action is legal"
+    if not 0 <= action < NUM_ACTIONS:
+        return f"{action} is no action: actions go from 0 to {NUM_ACTIONS - 1}"
+    name, phase = action_name(action), int(state["phase"])
+    if action < NUM_CARDS and phase in (TURN, DRAWN):
+        return f"{name} {_card_reason(rules, state, action)}"
+    if phase == TURN and action == DRAW and state["skip_pending"]:
+        return "DRAW is no answer to a skip"
+    if phase == TURN and action == DRAW and not can_take_card(_slots(state)):
+        return "DRAW finds no card to take"
+    if (phase, action) in ((TURN, DRAW), (DRAWN, PASS)):
+        return f"{name} is not allowed at this table while a card fits"
+    if phase == TURN and action == PASS:
+        return "PASS is not allowed while there is a card to play or to draw"
+    if phase == CALLING and action == MAU_MAU:
+        wild = a_rank(rules.wild_rank) if rules.wild_rank else "a wild card"
+        return f"MAU_MAU needs {wild} as the last card"
+    if phase == WISHING and WISH_C <= action <= WISH_S:
+        return f"{name} asks for {SUIT_NAMES[action - WISH_C]}, which this deck lacks"
+    if action >= MAU and not rules.mau_calls:
+        return f"{name} has no place at a table without calls"
+    return f"{name} has no place in {_AWAITED[phase]}"
+
+
+def _slots(state: np.void) -> Any:
+    """A record as the engine's predicates read it."""
+    return state.view((np.record, state.dtype))
+
+
+def _card_reason(rules: Rules, state: np.void, card: int) -> str:
+    top = int(state["top"])
+    if card not in rules.cards:
+        return "is not in this deck"
+    if card not in members_of(int(state["hands"][state["mover"]])):
+        return "is not in the hand"
+    if state["phase"] == DRAWN and card != state["drawn"]:
+        return "is not the card just drawn"
+    if state["debt"]:
+        return f"is no answer to a debt of {state['debt']} card{'s' * int(state['debt'] > 1)}"
+    if state["skip_pending"]:
+        return "is no answer to a skip"
+    if rules.power_of(top) == "wild" != rules.power_of(card):
+        return f"does not fit on {action_name(top)} with {SUIT_NAMES[state['suit']]} in force"
+    return f"does not fit on {action_name(top)}"

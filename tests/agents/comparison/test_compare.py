@@ -1,0 +1,147 @@
+"""Groups of runs, compared."""
+
+import csv
+import json
+import shutil
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from maumau_agents import TrainSettings, compare, evaluate, train_seeds
+from maumau_agents.cli import main
+from maumau_agents.comparison.curves import curves_of
+from maumau_agents.comparison.groups import Run
+from maumau_agents.comparison.statistics import mean_of, student
+from maumau_agents.training.run_dir import History
+from maumau_env import Rules
+from tiny_runs import ROLLOUT, ROOT, TINY, tiny, write_network
+
+RULES = Rules(3, target_score=1)
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("groups")
+    how = TINY | {"rules": RULES, "steps": 2 * ROLLOUT, "reports": 2, "report_matches": 6}
+    train_seeds(TrainSettings(folder / "a", "self", **how), 3)
+    train_seeds(TrainSettings(folder / "b", network=write_network(folder / "net.py"), **how), 2)
+    return folder
+
+
+@pytest.mark.parametrize("freedom", [1, 1.3, 2, 4, 7.5, 100, 10**6])
+def test_students_point_is_scipys(freedom):
+    assert student(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("seeds", "spreads", "taste"),
+    [
+        (5, (0.04, 0.04), 0),  # The seeds are all.
+        (5, (0.06, 0.01), 0.1),
+        (5, (0, 0), 0),  # The matches are all.
+        (5, (0.003, 0.003), 0.3),  # Some deals suit one method, which no seed shows.
+        (2, (0.04, 0.04), 0.1),
+    ],
+)
+def test_the_interval_of_a_difference_holds_the_truth(seeds, spreads, taste):
+    rng, deals, trials, held = np.random.default_rng(0), 150, 1000, 0
+    for _ in range(trials):
+        luck = rng.uniform(-0.1, 0.1, deals)
+        suits = taste / 2 * rng.choice([-1, 1], deals)
+        first, second = (
+            rng.binomial(2, rate + luck + liking + rng.normal(0, spread, (seeds, 1))) / 2
+            for rate, spread, liking in zip((0.53, 0.48), spreads, (suits, -suits), strict=True)
+        )
+        low, high = mean_of(first, second).ci95
+        held += low <= 0.05 <= high
+    assert 0.93 <= held / trials <= 0.98
+
+
+def test_groups_that_win_every_match_still_have_an_interval():
+    assert mean_of(np.ones((5, 100))).ci95 == (0.97, 1)
+
+
+def test_the_figures_are_those_of_the_single_runs_under_their_own_rules(runs):
+    result = compare([runs / "a", f"mine={runs / 'b'}"], ["greedy", "random"], matches=90, seed=3)
+    singles = evaluate(sorted(runs.glob("b/*/agent.py")), ["random"], RULES, 90, 3)
+    first, second = result.groups[2:]
+    assert (second.name, second.opponent, second.runs, first.runs) == ("mine", "random", 2, 3)
+    assert second.win_rates == pytest.approx([each.win_rate for each in singles])
+    lead = result.differences[1]
+    assert lead.difference == pytest.approx(first.win_rate - second.win_rate)
+    assert lead.ci95[0] < lead.difference < lead.ci95[1]
+    assert "mine has 2 runs: too few seeds" in " ".join(result.cautions)
+
+
+def test_a_large_lead_is_clear():
+    groups = {"good": ["greedy", "expert-v1", "expert-v2"], "bad": ["random"] * 3}
+    result = compare(groups, matches=200)
+    assert result.differences[0].clear
+    assert "bad holds one agent twice" in " ".join(result.cautions)
+
+
+def test_the_command_writes_every_file_and_names_stay_text(runs, tmp_path, capsys):
+    name = r"@SUM(A1) 50%_$x^2$ & <b>#1"
+    files = {flag: tmp_path / flag for flag in ("json", "csv", "latex", "report")}
+    flags = [f"--{flag}={file}" for flag, file in files.items()]
+    groups = [f"{name}={runs / 'a'}", str(runs / "b"), str(runs / "a" / "seed-0")]
+    assert main(["compare", *groups, "--matches=30", *flags, f"--curves={tmp_path}/c.PDF"]) == 0
+    assert "has one run: too few seeds" in capsys.readouterr().out
+    stored = json.loads(files["json"].read_text())
+    released = json.loads((ROOT / "tests" / "data" / "comparison-v1.json").read_text())
+    assert released.keys() <= stored.keys()
+    assert all(
+        released[part][0].keys() <= stored[part][0].keys() for part in ("groups", "differences")
+    )
+    assert [(g["runs"], g["ci95"] is None) for g in stored["groups"]] == [(3, 0), (2, 0), (1, 1)]
+    rows = list(csv.DictReader(files["csv"].read_text().splitlines()))
+    assert (rows[0]["name"], rows[2]["ci95_low"]) == (f"'{name}", "")
+    assert float(rows[1]["lead_ci95_high"]) == -stored["differences"][0]["ci95"][0]
+    escaped = r"@SUM(A1) 50\%\_\$x\textasciicircum{}2\$ \& \textless{}b\textgreater{}\#1 & greedy"
+    assert escaped in files["latex"].read_text()
+    page = files["report"].read_text()
+    assert ("<b>" in page, page.count("<svg"), "Learning curves" in page) == (False, 3, True)
+    assert (tmp_path / "c.PDF").read_bytes().startswith(b"%PDF")
+
+
+def test_a_band_is_the_interval_of_the_mean_where_all_runs_have_reported():
+    def run(*points):
+        reports = [{"steps": steps, "wins": {"greedy": (rate, 0, 1)}} for steps, rate in points]
+        return Run("run", None, None, History(reports=reports))
+
+    (curve,) = curves_of({"a": [run((0, 0.1), (20, 0.3)), run((10, 0.4), (30, 0.4))]}, "greedy")
+    assert curve.steps.tolist() == [10, 20]
+    assert curve.win_rates == pytest.approx([0.3, 0.35])
+    assert curve.margins == pytest.approx([1.2706, 0.6353], abs=1e-3)
+
+
+def test_it_warns_of_an_unfair_comparison(runs, tmp_path):
+    group = shutil.copytree(runs / "a", tmp_path / "a")
+    for name in ("agent.safetensors", "checkpoint.safetensors"):
+        (group / "seed-2" / name).unlink()
+    file = group / "seed-1" / "settings.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"steps": 10**6}))
+    tiny(tmp_path / "short", opponent="self", rules=RULES)
+    result = compare([group, tmp_path / "short"], matches=6)
+    said = " ".join(result.cautions)
+    assert all(words in said for words in ("is left out", "not used up", "unequal numbers"))
+    assert result.groups[0].runs == 2
+
+
+def test_a_mistake_is_one_line(runs, tmp_path, capsys):
+    tiny(tmp_path / "two", opponent="self")
+    (tmp_path / "empty").mkdir()
+    for words, cause in [
+        ([tmp_path / "two"], "different rules (num_players, target_score)"),
+        ([tmp_path / "empty"], "holds no trained agent"),
+        ([tmp_path / "missing"], "no file or folder"),
+        ([runs / "a"], "Two groups"),
+        (["--curves=curves.gif"], ".svg"),
+        ([f"--latex={tmp_path}"], "is a folder"),
+        (["--matches=0"], "matches must be"),
+    ]:
+        assert main(["compare", str(runs / "a"), *map(str, words)]) == 2
+        (line,) = capsys.readouterr().err.splitlines()
+        assert cause in line
+    assert main(["compare", f"{runs}/a", f"{tmp_path}/two", "--players=2", "--matches=4"]) == 0

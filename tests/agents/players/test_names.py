@@ -1,0 +1,149 @@
+"""The short names: a file alone, a label, a folder of bots; and older text keeps its meaning."""
+
+from pathlib import Path
+
+import pytest
+
+from maumau_agents import evaluate, make_agent
+from maumau_agents.players.loading.factory import factory_for
+from maumau_agents.players.loading.spec import anchored, bots_in, stored_name
+from maumau_env import DRAW, Batch
+from sample_bots import EXAMPLES, SHORT, defers, write_bot, write_network
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def training_folder(name):
+    Path(name).mkdir(parents=True)
+    return write_network(Path(name, "agent.safetensors"))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "from os.path import join\nLIMIT = 3\ndef _help(): return 36\ndef bot(_): return _help()",
+        "def other(_): return 0\ndef mine(_): return 36\nagent = mine",
+        "import os as agent\ndef bot(_): return 36\nalias = bot",
+        "import functools\n@functools.cache\ndef bot(view): return 36",
+        "class Bot:\n def __init__(self, rules, seed): pass\n def act(self, *_): return [36]",
+    ],
+    ids=["function", "agent", "alias", "decorated", "class"],
+)
+@pytest.mark.parametrize("form", [str, Path])
+def test_a_file_alone_means_its_one_bot(source, form):
+    Path("Mine.PY").write_text(source)
+    batch = Batch(num_games=1, seed=0)
+    assert list(make_agent(form("Mine.PY")).act(batch.observations, batch.action_masks)) == [DRAW]
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("from os.path import join", "bot.py defines no public function or class"),
+        ("def one(_): pass\nclass Two: pass", "defines one, Two. .*bot.py:NAME"),
+        ("import asyncio\nraise asyncio.CancelledError", "CancelledError"),
+    ],
+)
+def test_a_file_without_one_clear_bot_is_refused(source, cause):
+    Path("bot.py").write_text(source)
+    with pytest.raises(ValueError, match=cause):
+        make_agent("bot.py")
+
+
+def test_a_label_is_shown_in_place_of_the_name():
+    write_bot(Path("bot.py"), "pass")
+    (result,) = evaluate(["Ann Lee = bot.py:bot"], ["base=expert-v1"], SHORT, matches=2)
+    assert (result.agent, result.agent_full_name) == ("Ann Lee", "bot.py:bot")
+    assert (result.opponent, result.opponent_full_name) == ("base", "expert-v1")
+
+
+@pytest.mark.parametrize("text", ["lr=0.001", "runs/vs=greedy", "=greedy", "a=", "a=b=greedy"])
+def test_a_mistake_with_an_equals_sign_is_reported_whole(text):
+    with pytest.raises(ValueError, match=f"Unknown agent '{text}'"):
+        make_agent(text)
+
+
+@pytest.mark.parametrize("name", ["runs/lr=0.001", "vs=greedy", "hoarder", "expert-v2", "league"])
+def test_an_existing_path_outranks_a_label_and_a_newer_built_in_name(name):
+    training_folder(name)
+    recipe, labelled = factory_for(name), factory_for(f"mine={name}")
+    assert (recipe.name, recipe.builtin, labelled.name) == (name, False, "mine")
+    assert recipe.sha256 == labelled.sha256 is not None
+    assert anchored(name) == str(Path.cwd() / name)
+    assert anchored(f"mine={name}") == f"mine={Path.cwd() / name}"
+
+
+def test_a_bot_file_may_have_an_equals_sign_in_its_path():
+    name = write_bot(Path("lr=1.py"), "pass")
+    assert factory_for(name).name == name
+    assert anchored(name) == f"{Path.cwd()}/{name}"
+
+
+@pytest.mark.parametrize("name", ["greedy", "Champion", "expert-v1", "search@2"])
+def test_a_name_of_the_first_release_outranks_a_path(name):
+    training_folder(name)
+    assert factory_for(name).builtin
+    assert anchored(name) == name
+
+
+def test_a_bare_name_is_the_newest_version_but_the_first_in_a_stored_run():
+    assert factory_for("expert").full_name == "expert-v2"
+    assert factory_for("hoarder").full_name == "hoarder-v1"
+    bare = ["Expert", "champion", "search@8"]
+    assert list(map(stored_name, bare)) == ["expert-v1", "champion-v1", "search-v1@8"]
+    others = ["greedy", "self", "", "expert-v2", "/runs/Champion", "expert@home"]
+    assert list(map(stored_name, others)) == others
+
+
+def test_only_code_that_is_named_counts_as_such():
+    named = [write_bot(Path("bot.py"), "pass"), "bot.py", "A=bot.py", "sample_bots:defers"]
+    assert all(factory_for(agent).named_code for agent in named)
+    assert not any(
+        factory_for(agent).named_code for agent in ("greedy", defers, training_folder("a"))
+    )
+
+
+def test_a_folder_of_bots_gives_each_with_its_label():
+    for file in "ann.py", "Cem.PY", "bob/Bot.py", "bob/helper.py", "_shared.py", ".old/bot.py":
+        write_bot(Path("class", file), "pass")
+    Path("class/notes.txt").touch()
+    assert dict(bots_in("class")) == {
+        "Cem": Path("class/Cem.PY"),
+        "ann": Path("class/ann.py"),
+        "bob": Path("class/bob/Bot.py"),
+    }
+    with pytest.raises(ValueError, match="folder of bots, which only a tournament takes"):
+        make_agent("class")
+    write_bot(Path("class/dora/main.py"), "pass")
+    with pytest.warns(UserWarning, match="dora holds no bot.py"):
+        assert len(bots_in(Path("class"))) == 3
+
+
+def test_a_training_folder_is_one_agent_and_runs_no_code():
+    weights = training_folder("run")
+    Path("run/agent.py").write_text("raise SystemExit")
+    Path("run/settings.json").touch()
+    write_bot(Path("greedy/bot.py"), "pass")
+    assert [bots_in(agent) for agent in ("run", "greedy", "", "missing", defers)] == [[]] * 5
+    make_agent("run")
+    weights.unlink()
+    assert bots_in("run") == []
+    with pytest.raises(ValueError, match=r"name run.agent\.py"):
+        make_agent("run")
+
+
+def test_each_example_is_found_by_its_file_alone():
+    assert len([make_agent(file) for _, file in bots_in(EXAMPLES)]) >= 4
+
+
+@pytest.mark.parametrize("file", ["ann/bot.py", "bot.py.txt", "bot.ipynb"])
+def test_a_student_whose_bot_is_not_found_is_not_left_out_in_silence(file, tmp_path):
+    for path in (tmp_path / "ann" / file, tmp_path / "notes" / "marks.txt"):
+        path.parent.mkdir(parents=True)
+        path.touch()
+    with pytest.warns(UserWarning, match="ann holds no bot.py") as given:
+        assert bots_in(tmp_path) == []
+    assert len(given) == 1

@@ -1,0 +1,192 @@
+import copy
+import re
+import runpy
+import signal
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from maumau_agents import TextAgent, evaluate, make_agent, tournament
+from maumau_agents.players.replies import UnusableReply, find_move
+from maumau_env import Batch, Game, Rules, action_name, describe, parse_action, view
+
+TURN, WISH, CALL = "7H JC AH DRAW", "WISH_C WISH_D WISH_H WISH_S", "PASS MAU MAU_MAU"
+
+
+def found(reply, legal):
+    return action_name(find_move(reply, [parse_action(name) for name in legal.split()]))
+
+
+@pytest.mark.parametrize(
+    ("reply", "legal", "move"),
+    [
+        ("h7", TURN, "7H"),
+        ("ah", TURN, "AH"),
+        ("I could play 7H or JC.\n\n**Move:** draw", TURN, "DRAW"),
+        ("Move: 7H\nWait, no.\nMove: JC", TURN, "JC"),
+        ("Move:\n`7♥`", TURN, "7H"),
+        ('{"why": "DRAW is weak", "action": "7H"}', TURN, "7H"),
+        ("Final answer: the Jack of clubs, since 7H can wait", TURN, "JC"),
+        ("7H or JC? Hard to say.\n\nJC", TURN, "JC"),
+        ("I'll play the seven of hearts so that they must draw two.", TURN, "7H"),
+        ("If I play 7H they may stack it, so I draw.", TURN, "DRAW"),
+        ("I could DRAW, but the best move is **JC**.", TURN, "JC"),
+        ("I play JC. Then I wish spades.", TURN, "JC"),
+        ("Ah, it's a heart, as I'd hoped: 7♥ goes well on the 9H.", TURN, "7H"),
+        ("I don\u2019t want to draw, so the ace of hearts it is.", TURN, "AH"),
+        ("<think>Move: 7H? No.</think>Surely JC is best.", TURN, "JC"),
+        ("Move: 7H\nThe reason for this choice: JC can wait.", TURN, "7H"),
+        ("Their last move: AH\nI play 7H.", TURN, "7H"),
+        ("JC can wait, so here is my move: 7H", TURN, "7H"),
+        ("7H or JC? <answer>JC</answer>", TURN, "JC"),
+        ("7H or JC? So $\\boxed{\\text{DRAW}}$.", TURN, "DRAW"),
+        ("我出7H吧", TURN, "7H"),
+        ("No d\u0131amonds here, only 7H.", TURN, "7H"),
+        ("Move: d", WISH, "WISH_D"),
+        ("I hold the 7 of clubs and few spades, so I wish for hearts.", WISH, "WISH_H"),
+        ("Diamonds, please!", WISH, "WISH_D"),
+        ("In Mau Mau one must not stay silent. I say Mau!", CALL, "MAU"),
+        ("One Jack is left: mau-mau!", CALL, "MAU_MAU"),
+    ],
+)
+def test_the_move_is_found_in_a_wordy_reply(reply, legal, move):
+    assert found(reply, legal) == move
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        ("", "no move"),
+        ("As I said, it's a heart.", "no move"),
+        ("I will not draw.", "no move"),
+        ("<think>If I had to, I play 7H, but then", "no move"),
+        ("7H is good. DRAW is weak.", "several moves: 7H, DRAW"),
+        ("Move: 7H or JC", "several moves: 7H, JC"),
+        ("I play 7H now, and then I'll play AH.", "several moves"),
+        ("I play 9S, though I could draw.", "not legal now: 9S"),
+        ("7H would do.\nMove: KD", "not legal now: KD"),
+    ],
+)
+def test_an_unclear_reply_is_not_guessed_at(reply, reason):
+    with pytest.raises(UnusableReply, match=reason):
+        found(reply, TURN)
+
+
+def first_move(prompt):
+    return re.search(r"Legal moves:\n- (\w+)", prompt)[1]
+
+
+def act_in(game, agent, history=0):
+    seat = game.current_player
+    seen = game.observe(seat), game.action_mask(seat), game.recall(seat, history)
+    return agent.act(*(part[np.newaxis] for part in seen))[0]
+
+
+def test_it_asks_again_with_the_reason_and_counts():
+    game, prompts = Game(seed=0), []
+    replies = iter([None, "Move: CATCH", "Oh, then I draw."])
+    agent = TextAgent(lambda prompt: prompts.append(prompt) or next(replies))
+    assert action_name(act_in(game, agent)) == "DRAW"
+    assert (agent.replies, agent.unusable_replies, agent.fallbacks) == (3, 2, 0)
+    assert prompts[2].startswith(prompts[1])
+    assert "names no move" in prompts[1].removeprefix(prompts[0])
+    assert "not legal now: CATCH" in prompts[2].removeprefix(prompts[1])
+
+
+def test_after_the_last_retry_it_moves_at_random():
+    game, agent = Game(seed=0), TextAgent(lambda prompt: "No idea.", retries=1)
+    assert {act_in(game, agent) for _ in range(50)} == set(game.legal_actions())
+    assert (agent.replies, agent.unusable_replies, agent.fallbacks) == (100, 100, 50)
+
+
+def test_a_question_holds_the_rules_the_round_and_only_the_seats_cards():
+    rules, prompts = Rules.preset("prsi", num_players=3), []
+    agent = make_agent(TextAgent(lambda text: prompts.append(text) or first_move(text)), rules, 0)
+    game, known = Game(rules, seed=2), [set() for _ in range(3)]
+    while not game.is_over:
+        seat, asked = game.current_player, len(prompts)
+        for each, hand in zip(known, game.hands, strict=True):
+            each.update(hand, game.discard)
+        action = act_in(game, agent, agent.history)
+        assert len(prompts) - asked == (len(game.legal_actions()) > 1)
+        for prompt in prompts[asked:]:
+            assert rules.describe() in prompt
+            assert describe(view(rules, game.observe(seat), game.action_mask(seat))) in prompt
+            assert prompt.count(" plays ") == len(game.history)
+            cards = re.findall(r"\b(?:[789JQKA]|10)[CDHS]\b", prompt)
+            assert set(map(parse_action, cards)) == known[seat]
+        game.step(action)
+    assert len(prompts) > 5
+
+
+def test_several_questions_are_open_at_once_and_each_answer_finds_its_match():
+    batch = Batch(num_games=64, seed=0)
+    rows = np.flatnonzero(batch.action_masks.sum(axis=1) > 1)[:12]
+    together = threading.Barrier(4, timeout=60)
+
+    def ask(prompt):
+        together.wait()
+        return first_move(prompt)
+
+    agent, masks = TextAgent(ask, concurrency=4), batch.action_masks[rows]
+    assert np.array_equal(agent.act(batch.observations[rows], masks), masks.argmax(axis=1))
+    assert agent.replies == 12
+
+
+def test_an_evaluation_tells_it_the_rules_and_the_original_counts():
+    class Client:
+        def __init__(self):
+            self.lock, self.prompts = threading.Lock(), []  # As a real one, it cannot be copied.
+
+        def ask(self, prompt):
+            self.prompts.append(prompt)
+            return first_move(prompt) if "You replied" in prompt else "Hm."
+
+    client = Client()
+    agent = TextAgent(client.ask)
+    evaluate([agent], rules=Rules.preset("prsi"), matches=4)
+    assert agent.replies == len(client.prompts) == 2 * agent.unusable_replies > 0
+    assert all(Rules.preset("prsi").describe() in prompt for prompt in client.prompts)
+    assert all("This round so far:\nseat +0 gets" in prompt for prompt in client.prompts)
+    assert copy.deepcopy(agent).replies == 0
+
+
+def test_the_warning_counts_a_match_with_several_opponents_once():
+    mute = TextAgent(lambda prompt: "", retries=0)
+    table = tournament({"mute": mute, "random": "random"}, Rules.preset("prsi", num_players=3), 1)
+    assert "in 100.0% of its replies, and 100.0% of its choices" in "".join(table.report().cautions)
+
+
+def test_a_function_that_swallows_the_interrupt_is_not_asked_again():
+    def ask(prompt):
+        prompts.append(prompt)
+        with suppress(BaseException):
+            signal.raise_signal(signal.SIGTERM)
+
+    prompts = []
+    with pytest.raises(KeyboardInterrupt):
+        evaluate(TextAgent(ask), rules="prsi", matches=40)
+    assert len(prompts) == 1
+
+
+def test_the_example_understands_its_stand_in(capsys):
+    runpy.run_path(Path(__file__).parents[3] / "examples" / "text_agent.py", run_name="__main__")
+    assert re.search(r"of 100 matches.*\n0 of [1-9]", capsys.readouterr().out)
+
+
+@pytest.mark.parametrize(
+    ("make", "error", "message"),
+    [
+        (lambda: TextAgent("a model"), TypeError, "ask must be a function"),
+        (lambda: TextAgent(str, retries=-1), ValueError, "retries"),
+        (lambda: TextAgent(str, concurrency=1.5), TypeError, "concurrency"),
+        (lambda: act_in(Game(seed=0), TextAgent(len)), TypeError, "must return a string"),
+        (lambda: act_in(Game(seed=0), TextAgent(float, concurrency=2)), ValueError, "float"),
+    ],
+)
+def test_mistakes_are_named(make, error, message):
+    with pytest.raises(error, match=message):
+        make()

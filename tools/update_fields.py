@@ -1,0 +1,72 @@
+"""Rewrite the tables that are made from the code: python tools/update_fields.py"""
+
+import re
+from pathlib import Path
+
+from maumau_env import (
+    NUM_EVENTS,
+    OBSERVATION_SIZE,
+    PRESETS,
+    RULE_FIELDS,
+    STATE_FIELDS,
+    STATE_SIZE,
+    event_name,
+    events,
+    format_rule,
+    write_atomically,
+)
+from maumau_env import observation as fields
+
+PAGES = [Path(__file__).parents[1] / "docs" / name for name in ("environment.md", "rules.md")]
+
+
+def table(head, rows):
+    return "\n".join(f"| {' | '.join(row)} |" for row in [head, ["---"] * len(head), *rows])
+
+
+def field_table(group):
+    parts = [(field, STATE_FIELDS[field.name]) for field in group]
+    rows = [(f"`{f.name}`", f"`{part.start}:{part.stop}`", f.meaning) for f, part in parts]
+    return table(["field", "slice", "meaning"], rows)
+
+
+def event_table():
+    rows, first = [], 0
+    for name, size, meaning in events.KINDS:
+        ids = f"{first} to {first + size - 1}" if size > 1 else str(first)
+        rows.append((name, ids, meaning, f"`{event_name(first)}`"))
+        first += size
+    head = ["kind", "ids", "what is added to the first id, and meaning", "the first one's name"]
+    return f"`NUM_EVENTS` is {NUM_EVENTS}.\n\n{table(head, rows)}"
+
+
+def preset_table():
+    def cell(rules, field):
+        text = format_rule(getattr(rules, field))
+        return f"**{text}**" if field in rules.changes() else text
+
+    tables = PRESETS.values()
+    changed = [field for field in RULE_FIELDS if any(field in rules.changes() for rules in tables)]
+    rows = [(f"`{field}`", *(cell(rules, field) for rules in tables)) for field in changed]
+    return table(["field", *(f"`{name}`" for name in PRESETS)], rows)
+
+
+def updated(page):
+    """The page with new text between each pair of markers."""
+    texts = {
+        "sizes": f"`OBSERVATION_SIZE` is {OBSERVATION_SIZE} and `STATE_SIZE` is {STATE_SIZE}.",
+        "table": field_table(fields.TABLE),
+        "memory": field_table(fields.MEMORY),
+        "spare": field_table([fields.SPARE]),
+        "hidden": field_table(fields.HIDDEN),
+        "events": event_table(),
+        "presets": preset_table(),
+        "prsi": f"```text\n{PRESETS['prsi'].describe()}\n```",
+    }
+    marked = re.compile(r"<!-- (\w+) -->.*<!-- /\1 -->", re.DOTALL)
+    return marked.sub(lambda m: f"<!-- {m[1]} -->\n{texts[m[1]]}\n<!-- /{m[1]} -->", page)
+
+
+if __name__ == "__main__":
+    for path in PAGES:
+        write_atomically(path, updated(path.read_text(encoding="utf-8")))
