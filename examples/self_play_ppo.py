@@ -47,7 +47,7 @@ def collect(network, batch):
         actions = masks.argmax(1).index_put((rows,), chosen)
         rewards, _ = batch.step(actions.numpy())
         sample = seen, masks[rows], chosen, choices.log_prob(chosen), values
-        ended = torch.tensor(batch.round_winners >= 0)
+        ended = torch.tensor(batch.round_ended)
         steps.append((sample, rows, seats[rows], torch.tensor(rewards), ended))
 
     # Going backwards, `ahead` is each seat's lambda-return: NaN until something is known of it.

@@ -49,6 +49,7 @@ from .observation import (
     OBSERVATION_FIELDS,
     OBSERVATION_SIZE,
     OBSERVATION_VERSION,
+    SPARE_INDICES,
     STATE_FIELDS,
     STATE_SIZE,
 )
@@ -59,6 +60,8 @@ from .rule_text import format_rule, parse_rule
 from .rules import MAX_PLAYERS, PRESETS, RULE_FIELDS, Power, Rules, RulesLike, as_rules
 from .text import action_effect, action_words, describe
 from .view import View, view
+
+__version__ = "0.2.0"
 
 __all__ = [
     "ACE",
@@ -88,6 +91,7 @@ __all__ = [
     "RANK_NAMES",
     "RULE_FIELDS",
     "SEVEN",
+    "SPARE_INDICES",
     "STATE_FIELDS",
     "STATE_SIZE",
     "SUIT_NAMES",

@@ -105,6 +105,7 @@ class Batch:
             rewards=np.zeros((size, rules.num_players), np.float32),
             winners=np.full(size, NONE, np.int8),
             round_winners=np.full(size, NONE, np.int8),
+            round_ended=np.zeros(size, np.bool_),
             recalls=recalls,
             histories=np.empty_like(recalls[:, 0]),
         )
@@ -366,8 +367,13 @@ class Batch:
         return self._work.winners.astype(np.int64)
 
     @property
+    def round_ended(self) -> NDArray[np.bool_]:
+        """Where a round ended in the last step, with a winner or to be dealt again."""
+        return self._work.round_ended.copy()
+
+    @property
     def round_winners(self) -> Ints:
-        """Who won a round in the last step, or -1."""
+        """Who won a round in the last step; -1 if none ended, or if it was dealt again."""
         return self._work.round_winners.astype(np.int64)
 
 

@@ -26,8 +26,9 @@ class Outcome(NamedTuple):
 
     rewards: Floats  # By seat: all that the batch has paid since the step before.
     winners: Ints  # Of the first match that ended in this step.
-    round_winners: Ints  # Of the first round that did.
+    round_winners: Ints  # Of the first round that did; -1 too if it was dealt again.
     round_points: Ints  # By seat, for that round: the winner's gain, and minus each other's loss.
+    round_ended: NDArray[np.bool_]
 
 
 class Question(NamedTuple):
@@ -80,6 +81,9 @@ class Dispatcher:
             winners=np.full(size, NONE),
             round_winners=np.full(size, NONE),
             round_points=np.zeros(seats, np.int64),
+            round_ended=np.zeros(size, np.bool_),
+            endgame_rounds=np.empty(size, np.int64),
+            blocked_rounds=np.empty(size, np.int64),
         )
         dispatch.enter(batch._work, self._books, np.arange(size))
 
@@ -92,11 +96,13 @@ class Dispatcher:
         """Take an action in each game that waits for the caller, and `run`."""
         books = self._books
         books.winners[:], books.round_winners[:], books.round_points[:] = NONE, NONE, 0
+        books.round_ended[:] = False
         self._play_where(self.waiting, actions, active)
         self.run()
         rewards, books.rewards[:] = books.rewards.copy(), 0
         ends = books.winners, books.round_winners, books.round_points
-        return Outcome(rewards, *map(np.copy, ends))
+        winners, round_winners, points = map(np.copy, ends)
+        return Outcome(rewards, winners, round_winners, points, self.round_ended)
 
     def play(self, actions: ArrayLike, active: ArrayLike | None = None) -> None:
         """Take an action in each game that goes on, whoever is to move, and ask no agent."""
@@ -226,6 +232,21 @@ class Dispatcher:
     def rounds(self) -> Ints:
         """How many rounds have ended in each match, since it was seated."""
         return self._books.clocks // ROUND
+
+    @property
+    def round_ended(self) -> NDArray[np.bool_]:
+        """Where a round has ended since the last `step` began."""
+        return self._books.round_ended.copy()
+
+    @property
+    def endgame_rounds(self) -> Ints:
+        """How many of `rounds` reached the endgame."""
+        return self._books.endgame_rounds.copy()
+
+    @property
+    def blocked_rounds(self) -> Ints:
+        """How many of `rounds` ended with nobody out: dealt again, or won on points."""
+        return self._books.blocked_rounds.copy()
 
     def moves(self, row: int) -> list[int]:
         """Every action in that row's match, since it was seated."""

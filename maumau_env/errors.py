@@ -64,7 +64,8 @@ def _reason(rules: Rules, state: np.void, action: int) -> str:
     if phase == TURN and action == DRAW and not can_take_card(_slots(state)):
         return "DRAW finds no card to take"
     if (phase, action) in ((TURN, DRAW), (DRAWN, PASS)):
-        return f"{name} is not allowed at this table while a card fits"
+        where = "in the endgame" if rules.free_draw else "at this table"
+        return f"{name} is not allowed {where} while a card fits"
     if phase == TURN and action == PASS:
         return "PASS is not allowed while there is a card to play or to draw"
     if phase == CALLING and action == MAU_MAU:

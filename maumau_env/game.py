@@ -32,13 +32,17 @@ _BLANK_MASK = np.zeros(NUM_ACTIONS, np.int8)
 
 @dataclass(frozen=True)
 class RoundResult:
-    """How a round ended. `last_card` is the top of the discard pile at that moment."""
+    """How a round ended. `last_card` is the top of the discard pile at that moment.
 
-    winner: int
+    A round is `blocked` if nobody went out, and has no `winner` if it was dealt again.
+    """
+
+    winner: int | None
     points: int
     hands: tuple[tuple[int, ...], ...]
     last_card: int
     blocked: bool
+    endgame: bool = False  # Whether it reached the endgame.
 
 
 class Game:
@@ -239,13 +243,14 @@ class Game:
         """The round that ended last, or `None` before that."""
         if not self.rounds_played:
             return None
-        hands = self._slot("round_hands")[: self._players]
+        hands, winner = self._slot("round_hands")[: self._players], self._slot("round_winner")
         return RoundResult(
-            winner=self._slot("round_winner"),
+            winner=None if winner == NONE else winner,
             points=sum(self._slot("round_losses")),
             hands=tuple(tuple(members_of(hand)) for hand in hands),
             last_card=self._slot("round_card"),
             blocked=bool(self._slot("round_blocked")),
+            endgame=bool(self._slot("round_endgame")),
         )
 
     # For referees and displays, never for players

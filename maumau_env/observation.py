@@ -55,7 +55,13 @@ MEMORY = (
     Field("last_wish", 16, "Per seat: the suit that it last wished in this round."),
     Field("last_suit", 16, "Per seat: the suit of the card that it last played in this round."),
 )
-SPARE = Field("spare", 9, "The first: whether the mover faces a skip. The rest are zeros.")
+SPARE = Field("spare", 9, "The values of `SPARE_INDICES`, and then zeros.")
+SPARE_VALUES = (
+    Field("skip_pending", 1, "Whether the mover faces a skip."),
+    Field("run_outs", 1, "The stock's run-outs in this round / `free_stocks`, at most 1."),
+    Field("endgame", 1, "Whether this turn is in the endgame, whatever `free_draw` says."),
+    Field("redeals", 1, "The match's rounds that were dealt again / `max_redeals`."),
+)
 HIDDEN = (
     Field("other_hands", 96, "The cards of the three seats to the left, 32 flags each."),
     Field(
@@ -78,5 +84,8 @@ def _lay_out(fields: Iterable[Field]) -> Mapping[str, slice]:
 
 OBSERVATION_FIELDS = _lay_out([*TABLE, *MEMORY, SPARE])
 OBSERVATION_SIZE: int = OBSERVATION_FIELDS[SPARE.name].stop
+SPARE_INDICES: Mapping[str, int] = MappingProxyType(
+    {value.name: at for at, value in enumerate(SPARE_VALUES, OBSERVATION_FIELDS[SPARE.name].start)}
+)
 STATE_FIELDS = _lay_out([*TABLE, *MEMORY, SPARE, *HIDDEN])
 STATE_SIZE: int = STATE_FIELDS[HIDDEN[-1].name].stop

@@ -26,6 +26,10 @@ def a_rank(name: str) -> str:
     return f"{'an' if name in ('8', 'A') else 'a'} {_RANK_WORDS[name]}"
 
 
+def times(number: int) -> str:
+    return {1: "once", 2: "twice"}.get(number, f"{number} times")
+
+
 def _deal(rules: Any) -> Iterator[str]:
     ranks = "7 to Ace" if rules.ranks == RANK_NAMES else _and([*map(_RANK_WORDS.get, rules.ranks)])
     suits = "four suits" if rules.num_suits == 4 else _and(SUIT_NAMES[: rules.num_suits])
@@ -44,6 +48,12 @@ def _turn(rules: Any) -> Iterator[str]:
         yield f"A drawn card that fits {'may' if rules.free_draw else 'must'} be played at once."
     else:
         yield "Drawing a card ends the turn."
+    if rules.free_draw and rules.free_stocks:
+        then = ", and play a drawn card that fits" if rules.play_drawn else ""
+        yield (
+            f"Once the stock has run out {times(rules.free_stocks)} in a round, the endgame "
+            f"begins: draw only if no card fits{then}."
+        )
 
 
 def _powers(rules: Any, wild: str | None) -> Iterator[str]:
@@ -85,7 +95,14 @@ def _score(rules: Any, wild: str | None) -> Iterator[str]:
             f"and {rules.target_score:,} points win the match."
         )
     turns = f"{rules.max_round_turns:,} turn{'s' * (rules.max_round_turns > 1)}"
-    yield f"With nobody out after {turns}, the hand with the fewest points wins the round."
+    on_points = "the hand with the fewest points wins the round"
+    if rules.max_redeals:
+        yield (
+            f"With nobody out after {turns}, nobody scores and the cards are dealt again. "
+            f"If that has already happened {times(rules.max_redeals)} in the match, {on_points}."
+        )
+    else:
+        yield f"With nobody out after {turns}, {on_points}."
     worth = {_RANK_WORDS[name]: rules.card_points[RANK_NAMES.index(name)] for name in rules.ranks}
     if len(set(worth.values())) == 1:
         yield f"Every card counts {max(worth.values())}."

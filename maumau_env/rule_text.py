@@ -38,8 +38,10 @@ def _value(field: str, word: str) -> Any:
         return items
     if field == "card_points":
         return [_number(f"Each of {field}", item) for item in items]
+    if word in ("none", "null") and (field.endswith("_rank") or field == "free_stocks"):
+        return None
     if field.endswith("_rank"):
-        return None if word in ("none", "null") else word.strip("'\"")
+        return word.strip("'\"")
     if not isinstance(getattr(Rules, field), bool):
         return _number(field, word)
     if word not in _TRUE + _FALSE:

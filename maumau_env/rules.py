@@ -27,7 +27,11 @@ _RANGES = {
     "max_round_turns": (1, 10_000),
     "seven_draws": (0, 3),
     "num_suits": (2, 4),
+    "free_stocks": (1, 100),
+    "max_redeals": (0, 100),
 }
+# The ruling of the preset `timed`, and of all that was stored before it had a name.
+TIMED: dict[str, Any] = {"max_round_turns": 200, "free_stocks": None, "max_redeals": 0}
 _RANKS = {word.upper(): name for name in RANK_NAMES for word in (name, SPELLED_RANKS[name])}
 
 
@@ -41,7 +45,7 @@ class Rules:
     num_players: int = 2
     target_score: int = 150
     hand_size: int = 5
-    max_round_turns: int = 200
+    max_round_turns: int = 400
     auto_calls: bool = False
     stack_sevens: bool = True
     play_after_debt: bool = False
@@ -49,7 +53,6 @@ class Rules:
     nine_reverses: bool = True
     jack_finish_doubles: bool = False
     start_card_acts: bool = False
-
     wild_rank: str | None = "J"
     skip_rank: str | None = "8"
     again_rank: str | None = None
@@ -61,6 +64,8 @@ class Rules:
     card_points: tuple[int, ...] = RANK_POINTS
     num_suits: int = 4
     ranks: tuple[str, ...] = RANK_NAMES
+    free_stocks: int | None = 3
+    max_redeals: int = 10
 
     def __post_init__(self) -> None:
         for field in RULE_FIELDS:
@@ -94,6 +99,11 @@ class Rules:
             raise TypeError(f"A preset's name must be a string, not {name!r}.")
         return cls(**vars(as_rules(name, **changes)))
 
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> Self:
+        """The rules that any release has stored. Those of 0.1 had the ruling of `timed`."""
+        return cls.preset("timed", **fields)
+
     @property
     def cards(self) -> tuple[int, ...]:
         """The ids of the deck's cards, ascending."""
@@ -126,14 +136,8 @@ class Rules:
         return {name: value for name, value in vars(self).items() if value != getattr(base, name)}
 
     def to_dict(self) -> dict[str, Any]:
-        """The fields to store, as JSON holds them; `Rules(**fields)` reads them back.
-
-        Those from `wild_rank` on are left out at their defaults, so that a release without them
-        can read every game that it can play.
-        """
-        always = RULE_FIELDS[: RULE_FIELDS.index("wild_rank")]
-        stored = {name: getattr(self, name) for name in always} | self.changes()
-        return {name: list(v) if isinstance(v, tuple) else v for name, v in stored.items()}
+        """Every field, as JSON holds it. `from_dict` reads them back."""
+        return {name: list(v) if isinstance(v, tuple) else v for name, v in vars(self).items()}
 
     def describe(self) -> str:
         """The rules in force, in plain sentences, one to a line."""
@@ -168,6 +172,8 @@ def as_rules(rules: RulesLike = None, **changes: Any) -> Rules:
 
 def checked_rule(field: str, value: Any) -> Any:
     """One field's value in the form that `Rules` keeps, whatever the other fields say."""
+    if field == "free_stocks" and value is None:
+        return None
     if field in _RANGES:
         return in_range(field, value, *_RANGES[field])
     if field.endswith("_rank"):
@@ -223,6 +229,8 @@ _TINY = Rules(
     target_score=1,
     max_round_turns=4,
     mau_calls=False,
+    free_stocks=None,
+    max_redeals=0,
 )
 
 # A released preset never changes.
@@ -248,6 +256,7 @@ PRESETS: Mapping[str, Rules] = MappingProxyType(
             mau_calls=False,
             card_points=(1,) * 8,
         ),
+        "timed": Rules(**TIMED),
         "tiny": _TINY,
         "small": replace(_TINY, ranks=("7", "8", "J", "K"), max_round_turns=6),
     }

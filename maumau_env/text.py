@@ -63,7 +63,8 @@ def action_effect(view: View, action: int) -> str:
         then = "go on with your turn" if rules.play_after_debt else "end your turn"
         return f"take the {_cards(view.debt)} that you owe, and {then}"
     if action == DRAW:
-        then = f"{'you may ' * rules.free_draw}play it if it fits"
+        free = rules.free_draw and not view.endgame
+        then = "you may play it if it fits" if free else "play it if it fits"
         return f"take a card, and {then if rules.play_drawn else 'end your turn'}"
     if action == PASS:
         return "miss this turn" if view.skip_pending else _PASSES[view.phase]
@@ -117,6 +118,8 @@ def _seats(view: View, names: Sequence[str]) -> Iterator[str]:
     rules = view.rules
     goal = f"goes to {rules.target_score} points" if rules.target_score > 1 else "is one round"
     yield f"The match {goal}. This is turn {view.turn} of at most {rules.max_round_turns}."
+    if view.redeals:
+        yield f"Rounds dealt again: {view.redeals} of at most {rules.max_redeals}"
     for seat, name in enumerate(names):
         facts = [_cards(view.hand_sizes[seat]), f"score {view.scores[seat]}"]
         if seat == view.dealer:
@@ -131,6 +134,11 @@ def _seats(view: View, names: Sequence[str]) -> Iterator[str]:
 
 def _cards_in_sight(view: View) -> Iterator[str]:
     yield f"Stock: {_cards(view.stock_size)}"
+    if view.rules.free_draw and view.endgame:
+        yield "Endgame: nobody may draw while a card fits"
+    elif view.rules.free_draw and view.run_outs:
+        so_far = f"{view.run_outs} of {view.rules.free_stocks}"
+        yield f"Run-outs of the stock before the endgame: {so_far}"
     if below := [card for card in view.discard if card != view.top_card]:
         yield f"Under the top card, in no order: {_spell(below)}"
     if elsewhere := [card for card in view.held if card not in view.hand]:

@@ -13,6 +13,7 @@ from .observation import (
     OBSERVATION_FIELDS,
     OBSERVATION_SIZE,
     OVERSHOOT_SCALE,
+    SPARE_INDICES,
 )
 from .rules import Rules, RulesLike, as_rules
 
@@ -41,6 +42,9 @@ class View:
     direction: int  # 1 to the left, -1 to the right
     turn: int
     skip_pending: bool = False  # The mover must hand a skip on, or pass.
+    run_outs: int = 0  # Of the stock in this round, counted up to `rules.free_stocks`.
+    endgame: bool = False  # Nobody may draw while a card fits.
+    redeals: int = 0  # The match's rounds that were dealt again.
 
 
 def view(rules: RulesLike, observation: ArrayLike, action_mask: ArrayLike) -> View:
@@ -96,5 +100,8 @@ def view(rules: RulesLike, observation: ArrayLike, action_mask: ArrayLike) -> Vi
         dealer=dealer,
         direction=-1 if flags("reversed") else 1,
         turn=counts("turn", rules.max_round_turns)[0],
-        skip_pending=0 in flags("spare"),
+        skip_pending=bool(values[SPARE_INDICES["skip_pending"]]),
+        run_outs=round(values[SPARE_INDICES["run_outs"]] * (rules.free_stocks or 0)),
+        endgame=bool(values[SPARE_INDICES["endgame"]]),
+        redeals=round(values[SPARE_INDICES["redeals"]] * rules.max_redeals),
     )

@@ -52,6 +52,9 @@ class Books(NamedTuple):
     winners: Ints
     round_winners: Ints
     round_points: Ints
+    round_ended: NDArray[np.bool_]
+    endgame_rounds: Ints
+    blocked_rounds: Ints
 
 
 @inlined
@@ -79,6 +82,7 @@ def enter(work: Work, books: Books, rows: Ints) -> None:
     """These rows hold matches that are new to the books."""
     for row in rows:
         books.clocks[row] = books.lengths[row] = 0
+        books.endgame_rounds[row] = books.blocked_rounds[row] = 0
         if not work.renew:  # Renewal comes in mid-step, before the rewards are paid out.
             books.rewards[row] = 0
         line_up(work, books, row, 0)
@@ -92,11 +96,13 @@ def note_round(work: Work, books: Books, row: int) -> None:
     pay(state, work.by_points, paid)
     for seat in range(state.num_players):
         books.rewards[row, seat] += paid[seat]
-        if books.round_winners[row] == NONE:
+        if not books.round_ended[row] and winner != NONE:
             books.round_points[row, seat] -= state.round_losses[seat]
             books.round_points[row, winner] += state.round_losses[seat]
-    if books.round_winners[row] == NONE:
-        books.round_winners[row] = winner
+    if not books.round_ended[row]:
+        books.round_ended[row], books.round_winners[row] = True, winner
+    books.endgame_rounds[row] += state.round_endgame
+    books.blocked_rounds[row] += state.round_blocked
     if state.phase == OVER and books.winners[row] == NONE:
         books.winners[row] = winner
     books.clocks[row] = (books.clocks[row] // ROUND + 1) * ROUND

@@ -58,13 +58,19 @@ def can_take_card(state: State) -> bool:
 
 
 @inlined
+def draws_freely(state: State) -> bool:
+    """Whether the mover may draw, or keep a drawn card, although a card fits."""
+    return state.free_draw > state.endgame
+
+
+@inlined
 def turn_actions(state: State) -> ActionSet:
     cards = state.hands[state.mover] & fitting_cards(state)
     if state.debt:
         return cards | only(DRAW)
     if state.skip_pending:
         return cards | only(PASS)
-    if can_take_card(state) and (state.free_draw or not cards):
+    if can_take_card(state) and (draws_freely(state) or not cards):
         return cards | only(DRAW)
     return cards if cards else only(PASS)
 
@@ -72,7 +78,7 @@ def turn_actions(state: State) -> ActionSet:
 @inlined
 def drawn_actions(state: State) -> ActionSet:
     card = only(state.drawn) & fitting_cards(state)
-    return card | only(PASS) if state.free_draw or not card else card
+    return card | only(PASS) if draws_freely(state) or not card else card
 
 
 @inlined

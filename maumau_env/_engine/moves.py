@@ -64,6 +64,7 @@ def take_cards(state: State, number: int) -> None:
         if state.stock_size == 0:
             reshuffle(state)
         state.drawn = take_from_stock(state, state.owner)
+        state.run_outs += (state.stock_size == 0) & (state.run_outs < state.free_stocks)
         note(state, TAKEN + state.drawn)
         state.hands[state.owner] |= only(state.drawn)
         state.calls[state.owner] = NONE
@@ -78,6 +79,8 @@ def begin_turn(state: State, seat: int) -> None:
     state.mover = state.owner = seat
     state.phase = TURN
     state.turn += 1
+    if state.turn <= state.max_round_turns:
+        state.endgame = state.run_outs == state.free_stocks
 
 
 @inlined
@@ -223,6 +226,7 @@ def deal(state: State) -> None:
         seat = neighbour(state, seat, 1)
         state.hands[seat] |= only(take_from_stock(state, seat))
     state.discard_size = state.discarded = state.debt = state.skip_pending = state.turn = 0
+    state.run_outs = state.endgame = 0
     state.owner, state.direction = state.dealer, 1
     lay_on_pile(state, take_from_stock(state, NONE))
     if state.start_card_acts:
@@ -249,21 +253,29 @@ def fewest_points(state: State) -> int:
 
 
 @inlined
-def score_round(state: State, blocked: bool) -> None:
-    winner = fewest_points(state) if blocked else state.owner
-    doubled = state.jack_finish_doubles and on_wild(state) and not blocked
+def score_round(state: State, winner: int, factor: int) -> None:
+    """With `NONE` for a winner, nobody scores."""
     for seat in range(state.num_players):
-        lost = 0 if seat == winner else points_held(state, seat) * (2 if doubled else 1)
-        state.scores[winner] += lost
-        state.round_losses[seat], state.round_hands[seat] = lost, state.hands[seat]
-    state.round_winner, state.round_card, state.round_blocked = winner, state.top, blocked
+        state.round_losses[seat], state.round_hands[seat] = 0, state.hands[seat]
+        if winner != NONE and seat != winner:
+            state.round_losses[seat] = factor * points_held(state, seat)
+            state.scores[winner] += state.round_losses[seat]
+    state.round_winner, state.round_card, state.round_endgame = winner, state.top, state.endgame
     state.rounds += 1
 
 
 @inlined
 def end_round(state: State) -> None:
-    score_round(state, state.turn > state.max_round_turns)
-    if state.scores[state.round_winner] >= state.target_score:
+    state.round_blocked = state.turn > state.max_round_turns
+    winner, factor = NONE, 1
+    if not state.round_blocked:
+        winner, factor = state.owner, 2 if state.jack_finish_doubles and on_wild(state) else 1
+    elif state.redeals < state.max_redeals:
+        state.redeals += 1
+    else:
+        winner = fewest_points(state)
+    score_round(state, winner, factor)
+    if winner != NONE and state.scores[winner] >= state.target_score:
         state.phase, state.turn = OVER, min(state.turn, state.max_round_turns)
     else:
         state.dealer = neighbour(state, state.dealer, 1)
@@ -274,7 +286,7 @@ def end_round(state: State) -> None:
 @inlined
 def prepare_match(state: State, seed: np.uint64) -> None:
     """Choose the first dealer and deck. `begin_match` deals, so a caller may replace either."""
-    state.seed, state.rounds = seed, 0
+    state.seed, state.rounds, state.redeals = seed, 0, 0
     for seat in range(MAX_PLAYERS):
         state.scores[seat] = 0
     state.dealer = below(derive(seed, FIRST_DEALER, 0), state.num_players)

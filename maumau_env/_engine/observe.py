@@ -13,6 +13,7 @@ from ..observation import (
     DEBT_SCALE,
     OBSERVATION_SIZE,
     OVERSHOOT_SCALE,
+    SPARE_INDICES,
     STATE_FIELDS,
     STATE_SIZE,
 )
@@ -24,15 +25,15 @@ Floats: TypeAlias = NDArray[np.float32]
 Mask: TypeAlias = NDArray[np.int8]
 
 # Where each field starts. Numba reads a named tuple as constants.
-Offsets = namedtuple("Offsets", list(STATE_FIELDS))  # type: ignore[misc]
-AT: Any = Offsets(*(field.start for field in STATE_FIELDS.values()))
-_SHARES = (np.arange(64) / np.arange(65).clip(1)[:, np.newaxis]).astype(np.float32)
+Offsets = namedtuple("Offsets", [*STATE_FIELDS, *SPARE_INDICES])  # type: ignore[misc]
+AT: Any = Offsets(*(field.start for field in STATE_FIELDS.values()), *SPARE_INDICES.values())
+_SHARES = (np.arange(128) / np.arange(128).clip(1)[:, np.newaxis]).astype(np.float32)
 
 
 @inlined
 def share(part: int, whole: int) -> np.float32:
-    """`part / max(whole, 1)`, of counts of cards. Dividing would take a tenth of a step."""
-    return _SHARES[whole, part & 63]  # type: ignore[no-any-return]
+    """`part / max(whole, 1)`, of counts below 128. Dividing would take a tenth of a step."""
+    return _SHARES[whole & 127, part & 127]  # type: ignore[no-any-return]
 
 
 @inlined
@@ -76,12 +77,15 @@ def write_table(state: State, observer: int, out: Floats) -> None:
     out[AT.debt] = share(state.debt, DEBT_SCALE)
     out[AT.stock_size] = share(state.stock_size, CARD_SCALE)
     out[AT.turn] = np.float32(state.turn) / np.float32(state.max_round_turns)
+    out[AT.run_outs] = share(state.run_outs, state.free_stocks)
+    write_flag(state.endgame, out, AT.endgame)
+    out[AT.redeals] = share(state.redeals, state.max_redeals)
     if state.phase == OVER:
         overshoot = state.scores[state.round_winner] - state.target_score
         out[AT.overshoot] = overshoot / OVERSHOOT_SCALE
     else:
         out[AT.phase + state.phase] = 1
-        write_flag(state.skip_pending, out, AT.spare)
+        write_flag(state.skip_pending, out, AT.skip_pending)
         out[AT.mover + counted_from(state, observer, state.mover)] = 1
         out[AT.turn_owner + counted_from(state, observer, state.owner)] = 1
 

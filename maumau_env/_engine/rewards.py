@@ -2,7 +2,7 @@
 
 from .._util.jit import inlined
 from .observe import Floats
-from .state import OVER, State
+from .state import NONE, OVER, State
 
 POINTS_SCALE = 150
 
@@ -10,6 +10,8 @@ POINTS_SCALE = 150
 @inlined
 def pay(state: State, by_points: bool, rewards: Floats) -> None:
     """Fill in the rewards, which start at zero, for a round that has just ended."""
+    if state.round_winner == NONE:
+        return
     total = 0
     for seat in range(state.num_players):
         total += state.round_losses[seat]

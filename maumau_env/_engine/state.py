@@ -51,10 +51,15 @@ class State:
     stock_size: Small
     discard_size: Small
     calls: SmallPerSeat
+    run_outs: Small  # Of the stock in this round, counted up to `free_stocks`.
+    endgame: Small
+    redeals: Small  # In this match.
 
     num_players: Small
     target_score: Medium
     max_round_turns: Medium
+    free_stocks: Small  # Or `NONE`.
+    max_redeals: Small
     hand_size: Small
     auto_calls: Small
     stack_sevens: Small
@@ -86,9 +91,10 @@ class State:
     discard: Pile
 
     rounds: Annotated[int, "i4"]  # How many have ended. The slots below tell of the last one.
-    round_winner: Small
+    round_winner: Small  # `NONE` if it was dealt again.
     round_card: Small
     round_blocked: Small
+    round_endgame: Small
     round_losses: Annotated[list[int], "i2", (MAX_PLAYERS,)]
     round_hands: Hands
 

@@ -38,6 +38,7 @@ class Work(NamedTuple):
     rewards: Floats
     winners: NDArray[np.int8]
     round_winners: NDArray[np.int8]
+    round_ended: NDArray[np.bool_]
     recalls: Events  # By game and seat. Without a history, no seat has room for any.
     histories: Events
 
@@ -110,7 +111,8 @@ def step(work: Work, share: int) -> None:
     cached = rows <= CACHED_ROWS
     for row in range(rows * share // shares, rows * (share + 1) // shares):
         state, observation = work.states[row], work.observations[row]
-        if work.round_winners[row] != NONE:  # Rarely, so the threads seldom write these arrays.
+        if work.round_ended[row]:  # Rarely, so the threads seldom write these arrays.
+            work.round_ended[row] = False
             work.winners[row] = work.round_winners[row] = NONE
             work.rewards[row] = 0
         if work.actions[row] == WAIT:
@@ -118,7 +120,7 @@ def step(work: Work, share: int) -> None:
         if cached:
             prefetch_observation(observation)  # It arrives while the rules are at work.
         if apply(state, work.actions[row]):
-            work.round_winners[row] = state.round_winner
+            work.round_ended[row], work.round_winners[row] = True, state.round_winner
             pay(state, work.by_points, work.rewards[row])
             if state.phase == OVER:
                 work.winners[row] = state.round_winner

@@ -27,6 +27,7 @@ class RoundStart(NamedTuple):
 
     rules: Rules
     first_scores: tuple[int, ...]  # Of the match.
+    first_redeals: int
     node: tree.Nodes
     choices: bytes
     stories: tuple[str, ...]  # By seat.
@@ -47,11 +48,12 @@ class Moment:
     waiting: tuple[tuple["Moment", int], ...] = ()  # The choices since, and where each was made.
 
     @classmethod
-    def first(cls, rules: Rules, scores: tuple[int, ...]) -> Self:
+    def first(cls, rules: Rules, scores: tuple[int, ...], redeals: int) -> Self:
         lead = f", from scores {list(scores)}" if any(scores) else ""
+        lead += f", after {redeals} dealt again" if redeals else ""
         stories = tuple(f"player {seat}{lead}\n" for seat in range(rules.num_players))
-        node = tree.first_node(rules, scores)
-        return cls(RoundStart(rules, scores, node, b"", stories), node)
+        node = tree.first_node(rules, scores, redeals)
+        return cls(RoundStart(rules, scores, redeals, node, b"", stories), node)
 
     @property
     def seats(self) -> int:
@@ -117,12 +119,15 @@ class Moment:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """By its choices, so that a stored state does not depend on the engine's record."""
-        rules, scores, _, earlier, _ = self.round
-        return replayed, (rules.to_dict(), scores, earlier + self.choices)
+        rules, scores, redeals, _, earlier, _ = self.round
+        return replayed, (rules.to_dict(), scores, earlier + self.choices, redeals)
 
 
-def replayed(rules: dict[str, Any], scores: tuple[int, ...], choices: bytes) -> Moment:
-    return reduce(Moment.after, choices, Moment.first(Rules(**rules), scores))
+def replayed(
+    rules: dict[str, Any], scores: tuple[int, ...], choices: bytes, redeals: int = 0
+) -> Moment:
+    """Serialized states name this function and this module, so neither can move."""
+    return reduce(Moment.after, choices, Moment.first(Rules.from_dict(rules), scores, redeals))
 
 
 def fitting_choices(round_: RoundStart, seat: int, events: list[int], seed: int) -> list[int]:

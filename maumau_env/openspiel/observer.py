@@ -55,9 +55,9 @@ class RecallingObserver:
         return str(state.story(player))
 
 
-def make_observer(kind: Any, rules: Rules, max_events: int) -> Observer | RecallingObserver:
+def make_observer(kind: Any, rules: Rules, max_events: int) -> Observer | RecallingObserver | None:
     if not isinstance(kind, pyspiel.IIGObservationType):
         return Observer()
     if not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
-        raise ValueError("maumau's observers show one player's own cards with all that is public.")
+        return None  # OpenSpiel's word for a kind of observer that a game does not have.
     return RecallingObserver(rules, max_events) if kind.perfect_recall else Observer()

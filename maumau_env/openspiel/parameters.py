@@ -3,28 +3,36 @@
 from typing import Any
 
 from ..rule_text import format_rule, parse_rule
-from ..rules import PRESETS, RULE_FIELDS, SPELLED_RANKS, Rules, as_rules
+from ..rules import PRESETS, SPELLED_RANKS, Rules, as_rules
 
 
-def _as_parameter(value: Any) -> int | str:
-    """A rank such as 9 is spelled out, since the game string would turn it into a number."""
-    if isinstance(value, int):
-        return value
+def _as_parameter(name: str, value: Any) -> int | str:
+    """A parameter has one type. So a rank such as 9 is spelled out, and no endgame is 0."""
+    if isinstance(value, int) or name == "free_stocks":
+        return 0 if value is None else value
     text = format_rule(value)
     return SPELLED_RANKS[text] if text.isdecimal() else text
 
 
-DEFAULTS = {"preset": "standard"} | {
-    name: _as_parameter(getattr(Rules(), name)) for name in RULE_FIELDS
+def _as_rule(name: str, value: Any) -> tuple[str, Any]:
+    text = "none" if (name, value) == ("free_stocks", 0) else str(value)
+    return parse_rule("num_players" if name == "players" else name, text)
+
+
+DEFAULTS = {"preset": "standard", "players": 2} | {
+    name: _as_parameter(name, value) for name, value in vars(Rules()).items()
 }
 
 
 def read_parameters(parameters: dict[str, Any]) -> tuple[Rules, dict[str, Any]]:
     """The rules, and the fewest parameters that name them."""
-    given = dict(parse_rule(name, str(value)) for name, value in _given(parameters).items())
+    typed = _given(parameters)
+    if len({typed[name] for name in ("players", "num_players") if name in typed}) > 1:
+        raise ValueError("players and num_players are one parameter, and must not differ.")
+    given = dict(_as_rule(name, value) for name, value in typed.items())
     rules, preset = as_rules(None, **given), given.get("preset", "standard")
     changes = rules.changes(PRESETS[preset])
-    return rules, {"preset": preset} | {name: _as_parameter(v) for name, v in changes.items()}
+    return rules, {"preset": preset} | {k: _as_parameter(k, v) for k, v in changes.items()}
 
 
 def _given(parameters: dict[str, Any]) -> dict[str, Any]:

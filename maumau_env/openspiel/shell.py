@@ -11,7 +11,7 @@ from .._engine.search import tree
 from .._util.checks import as_index, as_ints, as_seed
 from ..cards import NUM_ACTIONS, NUM_CARDS, action_name
 from ..events import OWN_CARD, TURNED_UP
-from ..observation import OBSERVATION_FIELDS
+from ..observation import OBSERVATION_FIELDS, SPARE_INDICES
 from ..rules import MAX_PLAYERS
 from .moment import Moment, fitting_choices
 from .observer import make_observer
@@ -46,6 +46,7 @@ class MauMauGame(pyspiel.Game):  # type: ignore[misc]
         actions = turns * (players + 4) + 1
         cards = len(rules.cards) + turns  # A card is taken again only after a turn has played it.
         rounds = players * (rules.target_score - 1) + 1  # Each pays at least a point.
+        rounds += rules.max_redeals
         info = pyspiel.GameInfo(
             num_distinct_actions=NUM_ACTIONS,
             max_chance_outcomes=NUM_CARDS,
@@ -58,7 +59,7 @@ class MauMauGame(pyspiel.Game):  # type: ignore[misc]
         super().__init__(GAME_TYPE, info, parameters)
         self.rules, self.max_events = rules, actions + cards + turns  # A reshuffle in each turn.
         self._max_cards = min(rounds * cards, _LONGEST)
-        self._first = Moment.first(rules, (0,) * players)
+        self._first = Moment.first(rules, (0,) * players, 0)
 
     def new_initial_state(self) -> "MauMauState":
         return MauMauState(self, self._first)
@@ -76,7 +77,8 @@ class MauMauGame(pyspiel.Game):  # type: ignore[misc]
     ) -> "MauMauState":
         """A random state that fits what a seat of any other shell has seen in this round.
 
-        The seats are turned so that the last one dealt, and earlier rounds count by their scores.
+        The seats are turned so that the last one dealt, and earlier rounds count by their scores
+        and by how many were dealt again.
         """
         events = [event for event in as_ints("history", history).tolist() if event]
         players = self.num_players()
@@ -86,7 +88,8 @@ class MauMauGame(pyspiel.Game):  # type: ignore[misc]
         seat = (players - 1 - (events[size] - TURNED_UP) // NUM_CARDS) % players
         shares = observation[OBSERVATION_FIELDS["scores"]][:players].clip(0, 1)
         scores = np.rint(np.roll(shares, seat) * self.rules.target_score).astype(int)
-        first = Moment.first(self.rules, tuple(scores.tolist()))
+        redeals = round(observation[SPARE_INDICES["redeals"]].clip(0, 1) * self.rules.max_redeals)
+        first = Moment.first(self.rules, tuple(scores.tolist()), redeals)
         choices = fitting_choices(first.round, seat, events, as_seed(seed))
         state = MauMauState(self, first)._play(choices)
         if state.events(seat) != events or not np.array_equal(state.observe(seat), observation):
@@ -131,11 +134,12 @@ class MauMauState(pyspiel.State):  # type: ignore[misc]
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "MauMauState":
         """The cards of this round that the player has not seen are drawn anew."""
         moment, seed = self._moment, int(sampler() * 2**53)
-        rules, scores, _, earlier, _ = moment.round
+        rules, scores, redeals, _, earlier, _ = moment.round
         choices: Iterable[int] = moment.choices
         if not self.is_terminal():
             choices = fitting_choices(moment.round, player, self.events(player), seed)
-        return MauMauState(self.get_game(), Moment.first(rules, scores))._play([*earlier, *choices])
+        first = Moment.first(rules, scores, redeals)
+        return MauMauState(self.get_game(), first)._play([*earlier, *choices])
 
     def observe(self, player: int) -> NDArray[np.float32]:
         """As `Game.observe`; as before an action that waits for cards, and zeros in a deal."""

@@ -10,12 +10,11 @@ from ..cards import NUM_CARDS
 from ..game import Game
 from ..names import default_name
 from ..rule_text import format_rule, parse_rule
-from ..rules import MAX_PLAYERS, PRESETS, RULE_FIELDS, Rules, as_rules
+from ..rules import MAX_PLAYERS, PRESETS, RULE_FIELDS, TIMED, Rules, as_rules
 from .text import HEADING, Entry, parse_moves, spell_moves
 
-VERSIONS = "1", "2"  # The second added forfeits, `preset` and the rules of other tables.
+VERSIONS = "1", "2", "3"  # The second added forfeits and presets, and the third the endgame.
 
-_VERSION_1_RULES = Rules().to_dict().keys()
 _RULES = ("preset", *RULE_FIELDS)
 _PLAYERS = tuple(map(default_name, range(MAX_PLAYERS)))
 _FORFEITS = tuple(f"forfeit_{seat}" for seat in range(MAX_PLAYERS))
@@ -33,10 +32,8 @@ def write_header(
     players: Sequence[str] | None,
     forfeits: Sequence[tuple[int, str]],
 ) -> str:
-    """In the oldest version that can say it, so that older programs read what they can."""
-    new_rules = rules.changes().keys() - _VERSION_1_RULES
-    preset = min(PRESETS, key=lambda name: len(rules.changes(PRESETS[name]))) if new_rules else None
-    changes = {"num_players": rules.num_players} | rules.changes(as_rules(preset))
+    preset = min(PRESETS, key=lambda name: len(rules.changes(name)))
+    changes = {"num_players": rules.num_players} | rules.changes(preset)
     settings = {
         "preset": preset,
         **{name: format_rule(value) for name, value in changes.items()},
@@ -47,7 +44,7 @@ def write_header(
         **{_FORFEITS[seat]: _quote(reason) for seat, reason in forfeits},
     }
     lines = [f"{key}: {value}\n" for key, value in settings.items() if value is not None]
-    return "".join([f"maumau record {2 if new_rules or forfeits else 1}\n", *lines])
+    return "".join([f"maumau record {VERSIONS[-1]}\n", *lines])
 
 
 def read_header(entry: Entry) -> dict[str, Any]:
@@ -81,9 +78,10 @@ class _Settings:
         self._values: dict[str, str] = {}
         heading = HEADING.fullmatch(next(entry))
         if not heading:
-            raise ValueError("A record begins with 'maumau record 1'.")
-        if heading[1] not in VERSIONS:
-            raise ValueError(f"This record has version {heading[1]}; only 1 and 2 are known.")
+            raise ValueError(f"A record begins with 'maumau record {VERSIONS[-1]}'.")
+        self.version = heading[1]
+        if self.version not in VERSIONS:
+            raise ValueError(f"This record has version {self.version}; only 1 to 3 are known.")
         for line in entry:
             key, value = self._new_key(line), line.partition(":")[2].strip()
             if key == "moves":
@@ -112,8 +110,10 @@ class _Settings:
 
 def _rules(settings: _Settings) -> Rules:
     fields = dict(parse_rule(key, value) for key, value in settings.among(*_RULES))
+    # Where a preset now has an endgame, it had the ruling of `timed` before version 3.
+    timed = settings.version < "3" and as_rules(fields.get("preset")).free_stocks
     try:
-        return as_rules(**fields)
+        return as_rules(**(TIMED | fields if timed else fields))
     except ValueError as error:  # Each is fine alone, so blame the last that takes part.
         named = [settings.lines[name] for name in fields if name in str(error)]
         settings.entry.line = max(named, default=settings.entry.line)

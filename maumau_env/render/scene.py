@@ -62,6 +62,7 @@ def scene_of(game: Game, seat: int | None, players: Iterable[str] | None, captio
     else:
         status = f"Match won by {seats[game.winner].name}"
     round_number, target = game.rounds_played + (not game.is_over), rules.target_score
+    heading = f"Round {round_number}, match to {target}" if target > 1 else "A single round"
     return Scene(
         seats=seats,
         viewer=viewer,
@@ -71,7 +72,7 @@ def scene_of(game: Game, seat: int | None, players: Iterable[str] | None, captio
         debt=0 if game.is_over else table.debt,  # A blocked round leaves it undrawn.
         skip_pending=table.skip_pending,
         direction=table.direction,
-        heading=f"Round {round_number}, match to {target}" if target > 1 else "A single round",
+        heading=f"{heading}, endgame" if table.endgame and rules.free_draw else heading,
         status=status,
         caption=printable(caption),
     )

@@ -21,6 +21,10 @@ RARE_RULES = {
     "doubled round",
     "blocked round",
     "tie in a blocked round",
+    "no draw in the endgame",
+    "two run-outs in one draw",
+    "round dealt again",
+    "redeals used up",
 }
 OTHER_TABLES = {
     "skip taken",
@@ -49,6 +53,8 @@ def test_every_combination_of_the_switches_with_the_standard_cards():
             target_score=coin.choice([1, 80, 150]),
             hand_size=coin.randint(2, 7),
             max_round_turns=coin.choice([1, 2, 15, 60, 60, 90]),
+            free_stocks=coin.choice([None, 1, 3]),
+            max_redeals=coin.choice([0, 2]),
             **dict(zip(SWITCHES, switches, strict=True)),
         )
         for switches in product([False, True], repeat=len(SWITCHES))
@@ -68,7 +74,7 @@ def test_whole_matches_of_the_standard_game(players):
 
 
 def test_a_penalty_that_the_cards_cannot_cover():
-    rules = Rules(num_players=4, target_score=1, hand_size=7, max_round_turns=60)
+    rules = Rules.preset("timed", num_players=4, target_score=1, hand_size=7, max_round_turns=60)
     games = (Refereed(rules, seed) for seed in range(1000))
     tempers = [hoarding, hoarding, hasty]
     assert any(finish(g, g.seed, tempers=tempers).model.seen["forgiven penalty"] for g in games)

@@ -145,6 +145,9 @@ def known_to(model, seat):
         "dealer": chairs.index(model.dealer),
         "direction": model.direction,
         "turn": model.turn,
+        "run_outs": min(model.run_outs, model.rules.free_stocks or 0),
+        "endgame": model.endgame,
+        "redeals": model.redeals,
     }
 
 
@@ -213,7 +216,9 @@ HOUSE_RULES = [
     Rules(),
     Rules(num_players=3, auto_calls=True, jack_on_jack=False, start_card_acts=True, hand_size=3),
     Rules(num_players=4, play_after_debt=True, jack_finish_doubles=True, hand_size=7),
-    Rules(num_players=3, stack_sevens=False, nine_reverses=False, max_round_turns=23, hand_size=2),
+    Rules(
+        3, stack_sevens=False, nine_reverses=False, max_round_turns=23, hand_size=2, max_redeals=2
+    ),
 ]
 each_house = pytest.mark.parametrize(
     "rules", HOUSE_RULES, ids=["standard", "auto-calls", "crowded", "short"]
@@ -231,6 +236,8 @@ def random_rules(coin):
                 target_score=coin.choice([1, 80, 150]),
                 hand_size=coin.randint(2, 7),
                 max_round_turns=coin.choice([1, 2, 15, 60, 60, 90]),
+                free_stocks=coin.choice([None, 1, 1, 2, 3, 100]),
+                max_redeals=coin.choice([0, 0, 1, 3]),
                 wild_rank=wild,
                 skip_rank=skip,
                 again_rank=again,

@@ -35,7 +35,7 @@ class Reference:
         self.rules, self.dealer, self.chance = rules, dealer, chance
         self.seats = range(rules.num_players)
         self.scores = [0 for _ in self.seats]
-        self.rounds_played = 0
+        self.rounds_played = self.redeals = 0
         self.winner = self.last_round = None
         self.rewards = {"win": [0 for _ in self.seats], "points": [0 for _ in self.seats]}
         self.seen = Counter()  # Which rare rules this match has reached.
@@ -90,6 +90,8 @@ class Reference:
             player = yield from self.power(self.dealer)
         while self.turn < self.rules.max_round_turns:
             self.turn, self.owner = self.turn + 1, player
+            limit = self.rules.free_stocks
+            self.endgame = limit is not None and self.run_outs >= limit
             card = yield from self.choose_card(player)
             if card is None:
                 player = self.after(player)
@@ -100,6 +102,11 @@ class Reference:
                 return player, False
             player = yield from self.power(player)
         self.seen["blocked round"] += 1
+        if self.redeals < self.rules.max_redeals:
+            self.redeals += 1
+            self.seen["round dealt again"] += 1
+            return None, True
+        self.seen["redeals used up"] += self.redeals > 0
         totals = [self.points(hand) for hand in self.hands]
         self.seen["tie in a blocked round"] += totals.count(min(totals)) > 1
         return min(self.from_dealers_left(), key=totals.__getitem__), True
@@ -113,6 +120,7 @@ class Reference:
         self.discard = [self.stock.pop(0)]
         self.suit = suit(self.discard[-1])
         self.direction, self.debt, self.turn = 1, 0, 0
+        self.run_outs, self.endgame = 0, False
         self.calls = [None for _ in self.seats]
         self.drawn, self.facing_skip = None, False
         self.recalls = [[(0, "gets", card) for card in sorted(hand)] for hand in self.hands]
@@ -123,8 +131,7 @@ class Reference:
         doubled = self.rules.jack_finish_doubles and self.is_wild(top) and not blocked
         self.seen["doubled round"] += doubled
         losses = [self.points(hand) * (2 if doubled else 1) for hand in self.hands]
-        losses[winner] = 0
-        self.scores[winner] += sum(losses)
+        losses = [0 if winner in (None, seat) else losses[seat] for seat in self.seats]
         self.rounds_played += 1
         self.last_round = {
             "winner": winner,
@@ -132,8 +139,12 @@ class Reference:
             "hands": tuple(tuple(sorted(hand)) for hand in self.hands),
             "last_card": top,
             "blocked": blocked,
+            "endgame": self.endgame,
         }
         self.rewards["points"] = [-loss / 150 for loss in losses]
+        if winner is None:
+            return
+        self.scores[winner] += sum(losses)
         self.rewards["points"][winner] = sum(losses) / 150
         if self.scores[winner] >= self.rules.target_score:
             self.winner = winner
@@ -167,10 +178,12 @@ class Reference:
             if not self.rules.play_after_debt:
                 return None
         fitting = [card for card in hand if self.fits(card)]
+        free = self.rules.free_draw and not self.endgame
         if not self.stock and len(self.discard) == 1:
             self.seen["forced card" if fitting else "forced pass"] += 1
             action = yield from self.ask(player, "turn", fitting or [PASS])
-        elif fitting and not self.rules.free_draw:
+        elif fitting and not free:
+            self.seen["no draw in the endgame"] += self.rules.free_draw
             action = yield from self.ask(player, "turn", fitting)
         else:
             action = yield from self.ask(player, "turn", [*fitting, DRAW])
@@ -180,14 +193,14 @@ class Reference:
                 return None
             self.drawn, choices = card, [PASS]
             if self.fits(card):
-                choices = [card, PASS] if self.rules.free_draw else [card]
+                choices = [card, PASS] if free else [card]
                 self.seen["forced drawn card"] += PASS not in choices
             action = yield from self.ask(player, "drawn", choices)
             self.drawn = None
         return None if action == PASS else action
 
     def take(self, player, count):
-        taken = []
+        taken, before = [], self.run_outs
         for _ in range(count):
             if not self.stock and len(self.discard) > 1:
                 self.seen["reshuffle"] += 1
@@ -198,8 +211,10 @@ class Reference:
                     recall.append("reshuffle")
             if self.stock:
                 taken.append(self.stock.pop(0))
+                self.run_outs += not self.stock
                 self.announce(player, "gets", taken[-1], secret=True)
                 self.calls[player] = None
+        self.seen["two run-outs in one draw"] += self.run_outs - before > 1
         self.hands[player].update(taken)
         return taken
 

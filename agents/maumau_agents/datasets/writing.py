@@ -156,7 +156,7 @@ def _details(settings: dict[str, Any]) -> dict[str, Any]:
     rest = {key: value for key, value in settings.items() if key not in ("rules", "agents")}
     agents = settings["agents"]
     details = {"agents": ", ".join(agent["name"] for agent in agents)}
-    details |= vars(Rules(**settings["rules"]))
+    details |= vars(Rules.from_dict(settings["rules"]))
     details |= {f"{agent['name']}'s {key}": agent[key] for agent in agents for key in agent}
     return details | rest
 

@@ -73,7 +73,7 @@ class RunFolder:
             saved = json.loads(self.settings.read_bytes())
             if _take_version(saved) == 1:
                 saved |= {name: stored_name(saved[name]) for name in ("opponent", "start_from")}
-            return TrainSettings(self.path, **saved | {"rules": Rules(**saved["rules"])})
+            return TrainSettings(self.path, **saved | {"rules": Rules.from_dict(saved["rules"])})
 
     @contextmanager
     def claim(self, settings: TrainSettings) -> Iterator[None]:

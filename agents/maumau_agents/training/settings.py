@@ -246,7 +246,7 @@ class TrainSettings:
 
     def continuing(self, saved: dict[str, Any]) -> Self:
         """The settings that `to_dict` gave for a run, with what was given here and may change."""
-        stored: dict[str, Any] = saved | {"rules": Rules(**saved["rules"])}
+        stored: dict[str, Any] = saved | {"rules": Rules.from_dict(saved["rules"])}
         run = type(self)(self.out, **stored)
         for name, value in self.given.items():
             if name not in FREE and value != (kept := getattr(run, name)):

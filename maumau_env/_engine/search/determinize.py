@@ -72,10 +72,13 @@ def read_table(state: State, seen: Floats) -> None:
     state.dealer = read_choice(seen, AT.dealer, state.num_players)
     state.direction = -1 if seen[AT.reversed] else 1
     state.debt = read_count(seen, AT.debt, DEBT_SCALE)
-    state.skip_pending = seen[AT.spare] != 0
+    state.skip_pending = seen[AT.skip_pending] != 0
     state.stock_size = read_count(seen, AT.stock_size, CARD_SCALE)
     state.discard_size = count(state.discarded)
     state.turn = read_count(seen, AT.turn, state.max_round_turns)
+    state.run_outs = read_count(seen, AT.run_outs, max(state.free_stocks, 0))
+    state.endgame = seen[AT.endgame] != 0
+    state.redeals = read_count(seen, AT.redeals, state.max_redeals)
 
 
 @inlined
@@ -113,6 +116,15 @@ def debt_is_possible(state: State) -> bool:
 
 
 @inlined
+def endgame_is_possible(state: State) -> bool:
+    """It is due from the last run-out on, and begins with the next turn."""
+    due = state.run_outs == state.free_stocks
+    if state.endgame:
+        return due
+    return not due or state.phase != TURN or state.play_after_debt != 0
+
+
+@inlined
 def table_is_possible(state: State, seen: Floats) -> bool:
     if NONE in (state.suit, state.mover, state.owner, state.dealer):
         return False
@@ -124,7 +136,7 @@ def table_is_possible(state: State, seen: Floats) -> bool:
         return False
     if state.skip_pending and not (state.counter_skip and on_skip(state) and state.phase == TURN):
         return False
-    if state.phase == DRAWN and not state.play_drawn:
+    if not endgame_is_possible(state) or (state.phase == DRAWN and not state.play_drawn):
         return False
     if state.phase == CALLING or state.phase == CATCHING:
         return players_call(state) and hand_size(seen, state.owner) <= 1

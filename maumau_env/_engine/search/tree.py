@@ -35,11 +35,12 @@ _FACTORS: Any = scramble(scramble(_COUNTS))
 _RESOLUTION = 16_777_213  # A prime: with a power of two, every flag would end in zero bits.
 
 
-def first_node(rules: Rules, scores: Any = 0) -> Nodes:
+def first_node(rules: Rules, scores: Any = 0, redeals: int = 0) -> Nodes:
     """A round before its first card. The last seat deals."""
     nodes = np.zeros(1, NODE)
     nodes[list(RECORD.names or ())] = blank_states(rules, 1)
     nodes["scores"][:, : rules.num_players] = scores
+    nodes["redeals"] = redeals
     nodes["dealer"], nodes["action"] = rules.num_players - 1, DEAL
     _try_first(nodes)
     return nodes

@@ -91,7 +91,7 @@ class AgentFile:
                     raise ValueError(f"its {key} is {header[key]!r}; this release reads {known!r}")
             if header["moves"] not in ("best", "sampled"):
                 raise ValueError(f"its moves are {header['moves']!r}, not 'best' or 'sampled'")
-            rules, fields = Rules(**header["rules"]), tuple(header["fields"])
+            rules, fields = Rules.from_dict(header["rules"]), tuple(header["fields"])
             parts = cls._parts(tensors, header, **more)
             agent = cls(rules, fields, sampled=header["moves"] == "sampled", **parts)
             agent._check_networks()

@@ -15,6 +15,7 @@ from maumau_env import (
     NUM_CARDS,
     OBSERVATION_FIELDS,
     PASS,
+    SPARE_INDICES,
     STATE_FIELDS,
     STATE_SIZE,
     WISH_C,
@@ -41,10 +42,15 @@ SHAPES = {
     "drawn_rank": (1, 1, 8),
     "phase": (1, 1, 5),
 }
-SKIP_PENDING = "skip_pending"  # One more, which only tables with `counter_skip` ever set.
-_SHAPES = SHAPES | {SKIP_PENDING: (1, 1, 1)}
-_STARTS = {name: field.start for name, field in STATE_FIELDS.items()}
-_STARTS[SKIP_PENDING] = _STARTS["spare"]
+# The values of `spare` are read by name too, each at the tables where this rule can set it.
+_SPARE_RULES = {
+    "skip_pending": "counter_skip",
+    "run_outs": "free_stocks",
+    "endgame": "free_stocks",
+    "redeals": "max_redeals",
+}
+_SHAPES = SHAPES | dict.fromkeys(_SPARE_RULES, (1, 1, 1))
+_STARTS = {name: field.start for name, field in STATE_FIELDS.items()} | dict(SPARE_INDICES)
 _HIDDEN_SHAPE = (3, 4, 8)
 _SCALES = {"hand_sizes": 6, "debt": 16, "turn": 4}  # These rarely come near 1 by themselves.
 
@@ -59,7 +65,7 @@ _SUIT, _HAND, _DISCARD = (_STARTS[name] for name in ("suit", "hand", "discard"))
 
 def fields_for(rules: Rules) -> tuple[str, ...]:
     """The fields that a new network reads at this table."""
-    return tuple(_SHAPES if rules.counter_skip else SHAPES)
+    return (*SHAPES, *(name for name, rule in _SPARE_RULES.items() if getattr(rules, rule)))
 
 
 @inlined
@@ -146,13 +152,13 @@ class WholeEncoding(Encoding):
 
     def __init__(self, fields: Sequence[str]) -> None:
         self.fields = tuple(fields)
-        hidden = {"spare" if name == SKIP_PENDING else name for name in _SHAPES.keys() - fields}
         parts = [
             _sources(name, SHAPES.get(name, (1, 1, span.stop - span.start)), MAX_PLAYERS)
             for name, span in OBSERVATION_FIELDS.items()
         ]
-        scales = [name not in hidden for name in OBSERVATION_FIELDS]
-        self._lay_out([REAL_ACTIONS, *parts], [1, *scales])
+        self._lay_out([REAL_ACTIONS, *parts], [1] * (1 + len(parts)))
+        for name in _SHAPES.keys() - fields:
+            self._scales[NUM_CHOICES + _STARTS[name] :][: np.prod(_SHAPES[name])] = 0
 
     def rows(self, seen: Floats, masks: Masks, histories: NDArray[np.int16]) -> tuple[Floats, Ints]:
         """As a call, but each row ends with its history, in the same order of the suits."""

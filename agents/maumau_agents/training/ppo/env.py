@@ -36,7 +36,7 @@ class Matches:
     def step(self, actions: Ints) -> Paid:
         rules, before = self.batch.rules, self.batch.scores
         outcome = self._loop.step(actions)
-        ended, won = outcome.round_winners >= 0, outcome.winners >= 0
+        ended, won = outcome.round_ended, outcome.winners >= 0
         rewards = outcome.round_points.astype(np.float32) * (POINTS_WORTH / POINTS_SCALE)
         after = before + np.maximum(outcome.round_points, 0)
         if self._reward == "win":
