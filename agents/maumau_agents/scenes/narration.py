@@ -81,7 +81,7 @@ class Narrator:
     def _round_end(self, game: Game, result: RoundResult) -> list[str]:
         """The hands are laid open to be counted."""
         if result.winner is None:
-            return "Nobody went out, so the cards are dealt again"
+            return ["Nobody went out, so the cards are dealt again"]
         blocked = "blocked " if result.blocked else ""
         winner, number = self.names[result.winner], game.rounds_played
         seats = list(zip(self.names, result.hands, game.scores, strict=True))
