@@ -49,6 +49,9 @@ class JobResult:
     failures: list[Failure]
     strikes: list[float]  # By seat.
     records: list[Record]
+    rounds: Ints  # For each deal, like the next two.
+    endgame_rounds: Ints
+    blocked_rounds: Ints
 
 
 def deal_seeds(seed: int, deals: range) -> NDArray[np.uint64]:
@@ -160,7 +163,9 @@ class _Arena:
         strikes = [each.strikes for each in self._contestants]
         names = [recipe.name for recipe in self.job.lineup]
         records = records_of(self.loop, names, self._forfeits) if self.job.record else []
-        return JobResult(winners.astype(np.int8), tallies, self._log.failures(), strikes, records)
+        rounds = self.loop.rounds, self.loop.endgame_rounds, self.loop.blocked_rounds
+        failures = self._log.failures()
+        return JobResult(winners.astype(np.int8), tallies, failures, strikes, records, *rounds)
 
 
 def _winners(scores: Ints, forfeited: NDArray[np.bool_]) -> Ints:
