@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from maumau_agents import make_agent
-from maumau_agents.evaluation.statistics.intervals import interval
+from maumau_agents._util.stats import interval
 from maumau_env import Game
 
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / "hoarding.png"

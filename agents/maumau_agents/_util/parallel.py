@@ -1,46 +1,156 @@
-"""Processes on this machine."""
+"""Jobs on an executor: this machine's processes, a Dask cluster, or any that a user passes."""
 
+import logging
 import multiprocessing
 import os
+import re
 import signal
+import sys
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
-from contextlib import contextmanager
+import warnings
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import islice
 from typing import Any, TypeVar
 
+from .extras import require_extra
+
+J = TypeVar("J")
 T = TypeVar("T")
 
-MAX_WORKERS = 256
+MAX_WORKERS = 61 if sys.platform == "win32" else 256  # Windows cannot wait for more.
+JOBS_AHEAD = 256  # How many are with the executor at once. This keeps memory flat.
+RETRIES = 3
+POLL_SECONDS = 0.5  # On Windows, Ctrl-C does not end a wait that has no timeout.
+CONNECT_SECONDS = 10
+
 _LIBRARY_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
+def check_executor(executor: Executor | None) -> None:
+    if executor is not None and not hasattr(executor, "submit"):
+        raise TypeError(f"executor must be a concurrent.futures.Executor, not {executor!r}.")
+
+
+def run_jobs(
+    executor: Executor,
+    function: Callable[[J], T],
+    jobs: Iterable[J],
+    describe: Callable[[J], str],
+    on_wait: Callable[[], object] = lambda: None,
+) -> Generator[T, None, None]:
+    """The results in the order of the jobs. A lost worker costs time, never a result.
+
+    `on_wait` is called about twice a second while a result is due. Closing cancels what is left.
+    """
+
+    def submit(job: J) -> Future[T]:
+        try:
+            return executor.submit(function, job)
+        except BrokenExecutor:  # A plain `ProcessPoolExecutor` never recovers.
+            warnings.warn("The executor has lost a worker; going on without it.", stacklevel=1)
+            return never_submitted
+
+    def is_lost(future: Future[T]) -> bool:
+        while future is not never_submitted:
+            try:
+                error = future.exception(POLL_SECONDS)
+                return isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker"
+            except TimeoutError:
+                on_wait()
+            except CancelledError:
+                raise ConnectionError(
+                    "The executor dropped a job. Has its scheduler stopped?"
+                ) from None
+        return False
+
+    never_submitted: Future[T] = Future()
+    waiting, pending = iter(jobs), deque[tuple[J, Future[T]]]()
+    try:
+        while True:
+            pending.extend((job, submit(job)) for job in islice(waiting, JOBS_AHEAD - len(pending)))
+            if not pending:
+                return
+            # A lost job goes again before the others, so it is blamed only if it kills its worker.
+            job, losses = pending[0][0], 0
+            while is_lost(pending[0][1]):
+                if (losses := losses + 1) > RETRIES:
+                    raise ChildProcessError(f"Each worker that took {describe(job)} died.")
+                pending[0] = job, submit(job)
+            if losses:
+                for index, (other, future) in enumerate(list(pending)):
+                    if future.done() and is_lost(future):
+                        pending[index] = other, submit(other)
+            future = pending.popleft()[1]
+            yield function(job) if future is never_submitted else future.result()
+    finally:
+        for _, future in pending:
+            future.cancel()
+
+
 class LocalWorkers(Executor):
-    """A pool of processes that starts anew when one of them dies."""
+    """loky's pool, which starts anew when a worker dies. Its workers never outlive it."""
 
     def __init__(self, workers: int) -> None:
+        from loky import get_reusable_executor
+
         if not 1 <= workers <= MAX_WORKERS:
             raise ValueError(f"workers must be from 1 to {MAX_WORKERS}, not {workers:,}.")
-        self._workers = workers
-        self._pool = self._new_pool()
-
-    def _new_pool(self) -> ProcessPoolExecutor:
-        spawn = multiprocessing.get_context("spawn")  # A fork can inherit a lock that is held.
-        return ProcessPoolExecutor(self._workers, spawn, _prepare_worker)
+        theirs, self._ours = multiprocessing.Pipe(duplex=False)
+        self._pool = partial(
+            get_reusable_executor,
+            workers,
+            timeout=None,
+            initializer=_prepare_worker,
+            initargs=(theirs,),
+            # Or each worker would fill every core with threads.
+            env={name: os.environ.get(name, "1") for name in _LIBRARY_THREADS},
+        )
 
     def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
-        with one_thread_each():
-            try:
-                return self._pool.submit(_interruptibly, fn, *args, **kwargs)
-            except BrokenExecutor:
-                self._pool = self._new_pool()
-                return self._pool.submit(_interruptibly, fn, *args, **kwargs)
+        with suppress(BrokenExecutor):  # It may break between the two calls.
+            return self._pool().submit(fn, *args, **kwargs)  # type: ignore[no-any-return]
+        return self.submit(fn, *args, **kwargs)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        """Ends the workers at once, since a bot may never return."""
-        for process in list((self._pool._processes or {}).values()):
-            process.kill()
-        self._pool.shutdown(wait, cancel_futures=True)
+        """Ends the workers at once. loky's `kill_workers` fails once a future was cancelled."""
+        pool = self._pool()
+        self._ours.close()
+        pool.shutdown(wait)
+
+
+def _prepare_worker(parent: Any) -> None:
+    """Ctrl-C is the parent's business. The pipe closes when that is done, or killed."""
+
+    def exit_with_parent() -> None:
+        with suppress(EOFError, OSError):
+            parent.recv_bytes()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+
+
+@contextmanager
+def cluster(address: str) -> Iterator[Executor]:
+    """The workers of a Dask scheduler."""
+    require_extra("cluster", "--scheduler")
+    if not re.fullmatch(r"((tcp|tls)://)?[^/\s]+:\d+/?", address):
+        raise ValueError(f"A scheduler's address looks like tcp://127.0.0.1:8786, not {address!r}.")
+    from distributed import Client
+
+    connect: Any = Client  # Dask has no type annotations here.
+    logging.disable(logging.ERROR)  # Dask logs a lost scheduler with pages of tracebacks.
+    try:
+        with connect(address.rstrip("/"), timeout=CONNECT_SECONDS, set_as_default=False) as client:
+            if not client.nthreads():
+                print(f"The scheduler at {address} has no worker yet; waiting.", file=sys.stderr)
+            yield client.get_executor(pure=False)
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 @contextmanager
@@ -55,11 +165,6 @@ def one_thread_each() -> Iterator[None]:
             os.environ.pop(name, None)  # Another thread may have been here too.
 
 
-def _prepare_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    exit_with_parent()
-
-
 def exit_with_parent() -> None:
     def wait() -> None:
         if parent := multiprocessing.parent_process():
@@ -67,12 +172,3 @@ def exit_with_parent() -> None:
             os._exit(1)
 
     threading.Thread(target=wait, daemon=True).start()
-
-
-def _interruptibly(function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
-    """Only a busy worker heeds Ctrl-C. An idle one would die with a traceback."""
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        return function(*args, **kwargs)
-    finally:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)

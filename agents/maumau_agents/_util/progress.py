@@ -14,40 +14,43 @@ FIRST_LINE_SECONDS, LINE_SECONDS = 2, 10
 @contextmanager
 def progress_meter(
     progress: Progress, total: int, unit: str = "matches"
-) -> Iterator[Callable[[int], None]]:
+) -> Iterator[Callable[..., None]]:
+    """Gives `show(finished, note="")`. A note stands beside the bar."""
     if callable(progress):
-        yield lambda finished: progress(finished, total)
+        yield lambda finished, note="": progress(finished, total)
     elif not progress:
-        yield lambda finished: None
+        yield lambda finished, note="": None
     elif sys.stderr.isatty():
         yield from _bar(total, unit)
     else:
         yield _lines(total, unit)
 
 
-def _bar(total: int, unit: str) -> Iterator[Callable[[int], None]]:
+def _bar(total: int, unit: str) -> Iterator[Callable[..., None]]:
     from rich import progress
     from rich.console import Console
 
     with progress.Progress(
-        progress.BarColumn(),
+        progress.BarColumn(20),  # A line that fills the terminal would wrap at ^C, and stay.
         progress.TextColumn("{task.completed:,} of {task.total:,} " + unit),
+        progress.TextColumn("{task.description}", markup=False),
         progress.TimeRemainingColumn(),
         console=Console(stderr=True),
         transient=True,
         redirect_stdout=sys.stdout.isatty(),
     ) as bar:
         task = bar.add_task("", total=total)
-        yield lambda finished: bar.update(task, completed=finished)
+        yield lambda finished, note="": bar.update(task, completed=finished, description=note)
 
 
-def _lines(total: int, unit: str) -> Callable[[int], None]:
+def _lines(total: int, unit: str) -> Callable[..., None]:
     due = time.monotonic() + FIRST_LINE_SECONDS
 
-    def show(finished: int) -> None:
+    def show(finished: int, note: str = "") -> None:
         nonlocal due
         if time.monotonic() >= due:
             due = time.monotonic() + LINE_SECONDS
-            print(f"{finished:,} of {total:,} {unit} ({finished / total:.0%})", file=sys.stderr)
+            line = f"{finished:,} of {total:,} {unit} ({100 * finished // total}%) {note}"
+            print(line.rstrip(), file=sys.stderr)
 
     return show

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
 SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
@@ -13,6 +14,14 @@ SIGNALS = [
 INTERRUPTED = 130  # The exit status.
 
 _DEFAULTS = signal.SIG_DFL, signal.default_int_handler
+
+
+class Interrupted(KeyboardInterrupt):
+    """Long work was stopped by a signal. `results` holds what it had finished, if anything."""
+
+    def __init__(self, message: str = "", results: Any = None) -> None:
+        super().__init__(message)
+        self.results = results
 
 
 @dataclass

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
+from .. import __version__
 from .._util.signals import INTERRUPTED, interruptible
 from .._util.surroundings import undisturbed
 from .._util.text import printable
@@ -35,17 +36,9 @@ class _Parser(argparse.ArgumentParser):
         self.exit(USERS_MISTAKE, f"{self.prog}: {message} (see {self.prog} --help)\n")
 
 
-class _ShowVersion(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
-        from importlib.metadata import version
-
-        print(f"maumau {version('maumau')}")
-        parser.exit()
-
-
 def _parser(chosen: str | None) -> argparse.ArgumentParser:
     parser = _Parser(prog="maumau", description="Train, measure and play Mau Mau agents.")
-    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
+    parser.add_argument("--version", action="version", version=f"maumau {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary.replace("%", "%%"), description=summary)

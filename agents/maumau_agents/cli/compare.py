@@ -6,10 +6,7 @@ from typing import Any
 from . import measuring
 from .options import add_rules, add_seed, rules_from, typed_rules
 
-OUTPUTS = measuring.OUTPUTS | {
-    "latex": ("to_latex", "the tables for LaTeX, with booktabs"),
-    "curves": ("curves", "the learning curves, as .svg, .pdf or .png"),
-}
+OUTPUTS = *measuring.OUTPUTS, "latex", "curves"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,13 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from ..comparison.comparing import compare, shared_rules
-    from ..comparison.curves import FORMATS
     from ..comparison.groups import read_groups
 
-    kind = arguments.curves.suffix[1:].lower() if arguments.curves else FORMATS[0]
-    if kind not in FORMATS:
-        raise ValueError(f"--curves needs a file that ends in .{', .'.join(FORMATS)}.")
-    measuring.check_outputs(arguments, OUTPUTS)
+    measuring.check_outputs(arguments)
     more: dict[str, Any] = {"matches": arguments.matches, "seed": arguments.seed, "progress": True}
     if typed_rules(arguments):  # What is not typed stays as in the first group's training.
         (first,) = read_groups(arguments.groups[:1]).values()
@@ -46,4 +39,4 @@ def run(arguments: argparse.Namespace) -> None:
         results = compare(
             arguments.groups, arguments.against or ["greedy"], executor=executor, **more
         )
-    measuring.publish(results, arguments, OUTPUTS, curves=[kind])
+    measuring.publish(results, arguments)

@@ -2,38 +2,35 @@
 
 import argparse
 import os
-from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from maumau_env import write_atomically
 
-from .._util.signals import defer_signals
+from .._util.outputs import check_output, free_path
+from .._util.signals import Interrupted, defer_signals
+from .._util.text import printable
 from .options import add_rules, add_seed, rules_from
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from ..reporting.tables import Report
 
 AGENT_FORMS = (
     "random, greedy, expert, champion, search, hoarder, an agent file, a training folder, "
     "a MaskablePPO zip, module:name, file.py or file.py:name; LABEL=NAME shows it as LABEL"
 )
-Outputs = dict[str, tuple[str, str]]  # By flag: the method that makes the file, and what it holds.
-OUTPUTS: Outputs = {
-    "json": ("to_json", "the results, and all that repeats them"),
-    "csv": ("to_csv", "the main table, for a spreadsheet"),
-    "report": ("to_html", "one HTML page"),
+OUTPUTS = "json", "csv", "report"
+_CONTENTS = {
+    "json": "the results, and all that repeats them",
+    "csv": "the main table, for a spreadsheet",
+    "report": "one HTML page",
+    "latex": "the tables for LaTeX, with booktabs",
+    "curves": "the learning curves, as .svg, .pdf or .png",
 }
-
-
-class Publishable(Protocol):
-    def report(self) -> "Report": ...
-    def to_json(self) -> str: ...
-    def to_csv(self) -> str: ...
-    def to_html(self) -> str: ...
 
 
 def add_arguments(parser: argparse.ArgumentParser, on_error: str | None = "raise") -> None:
@@ -91,85 +88,87 @@ def absolute(text: str) -> Path:
     return Path(text).absolute()
 
 
-def add_outputs(parser: argparse.ArgumentParser, outputs: Outputs = OUTPUTS) -> None:
-    for flag, (_, content) in outputs.items():
-        parser.add_argument(f"--{flag}", type=absolute, metavar="FILE", help=f"write {content}")
+def add_outputs(parser: argparse.ArgumentParser, flags: Iterable[str] = OUTPUTS) -> None:
+    for flag in flags:
+        parser.add_argument(
+            f"--{flag}", type=absolute, metavar="FILE", help=f"write {_CONTENTS[flag]}"
+        )
 
 
-def measure(arguments: argparse.Namespace, function: Callable[..., object], **more: Any) -> None:
-    """Whatever has been finished is shown and written, however the run ends."""
+def measure(arguments: argparse.Namespace, function: Callable[..., Any], **more: Any) -> None:
     rules = rules_from(arguments)
-    check_outputs(arguments)
-    results: Any = None
-    try:
-        with executor_of(arguments) as executor:
-            results = function(
-                arguments.agents,
-                rules=rules,
-                matches=arguments.matches,
-                seed=arguments.seed,
-                executor=executor,
-                progress=True,
-                save_matches=arguments.save_matches,
-                **faults_from(arguments),
-                **more,
-            )
-    except BaseException as error:
-        results = getattr(error, "results", results)
-        raise
-    finally:
-        if getattr(results, "results", results):
-            publish(results, arguments)
+    check_outputs(arguments, arguments.agents)
+    with publishing_partial(arguments), executor_of(arguments) as executor:
+        results = function(
+            arguments.agents,
+            rules=rules,
+            matches=arguments.matches,
+            seed=arguments.seed,
+            executor=executor,
+            progress=True,
+            save_matches=arguments.save_matches,
+            **faults_from(arguments),
+            **more,
+        )
+    publish(results, arguments)
 
 
-def check_outputs(arguments: argparse.Namespace, outputs: Outputs = OUTPUTS) -> None:
-    """Better now than after the run."""
-    flags: dict[Path, str] = {}
-    for flag in outputs:
-        if not (file := getattr(arguments, flag, None)):
-            continue
-        if (first := flags.setdefault(Path(os.path.realpath(file)), flag)) != flag:
+def _outputs(arguments: argparse.Namespace) -> Iterator[tuple[str, Path, str]]:
+    """Each flag that was typed, with its file and that file's format."""
+    for flag in _CONTENTS:
+        if file := getattr(arguments, flag, None):
+            yield flag, file, {"report": "html", "curves": file.suffix[1:].lower()}.get(flag, flag)
+
+
+def check_outputs(arguments: argparse.Namespace, inputs: Sequence[str | Path] = ()) -> None:
+    """Better now than after the run. `inputs` are the files and agents that were typed."""
+    flags: dict[str, str] = {}
+    if folder := getattr(arguments, "save_matches", None):
+        flags[os.path.realpath(folder)] = "save-matches"
+    for flag, file, kind in _outputs(arguments):
+        if (first := flags.setdefault(os.path.realpath(file), flag)) != flag:
             raise ValueError(f"--{first} and --{flag} name the same file.")
-        if file.is_dir() or file == getattr(arguments, "save_matches", None):
-            raise ValueError(f"{file} is a folder; name a file.")
-        if file.is_file() or not file.exists():  # A pipe or a device is written through.
-            check_writable(Path(os.path.realpath(file)).parent, file)
-
-
-def check_writable(folder: Path, wanted: Path) -> None:
-    """It may have to be made yet."""
-    there = next(each for each in (folder, *folder.parents) if each.exists())
-    if not (there.is_dir() and os.access(there, os.W_OK)):
-        raise ValueError(f"{wanted} cannot be written: {there} is no writable folder.")
+        if flag == "curves" and kind not in ("svg", "pdf", "png"):
+            raise ValueError("--curves needs a file that ends in .svg, .pdf or .png.")
+        check_output(file, kind, inputs)
 
 
 def executor_of(arguments: argparse.Namespace) -> AbstractContextManager["Executor | None"]:
-    from .._util.cluster import cluster
-    from .._util.parallel import LocalWorkers
+    from .._util.parallel import LocalWorkers, cluster
 
     if arguments.scheduler is not None:
         return cluster(arguments.scheduler)
     return nullcontext() if arguments.workers == 1 else LocalWorkers(arguments.workers)
 
 
-def publish(
-    results: Publishable,
-    arguments: argparse.Namespace,
-    outputs: Outputs = OUTPUTS,
-    **passed: list[str],
-) -> None:
-    """The work is done, so a signal waits for the files, and one that fails stops no other.
+@contextmanager
+def publishing_partial(arguments: argparse.Namespace) -> Iterator[None]:
+    """Show and write the `results` that an `Interrupted` or a `BotError` carries."""
+    from ..evaluation import BotError
 
-    `passed` has the arguments of those methods that take any.
+    try:
+        yield
+    except (Interrupted, BotError) as error:
+        if error.results:
+            publish(error.results, arguments, partial=True)
+        raise
+
+
+def publish(results: Any, arguments: argparse.Namespace, partial: bool = False) -> None:
+    """Print a `Reportable`, and write its files. Partial results go beside a file that exists.
+
+    The work is done, so a signal waits for the files, and one that fails stops no other.
     """
+    from ..reporting import show
 
-    def write(file: Path, method: str) -> None:
-        write_atomically(file, getattr(results, method)(*passed.get(method, ())))
+    def write(flag: str, file: Path, kind: str) -> None:
+        if partial and file.is_file() and file.stat().st_size:
+            file = free_path(file.with_stem(f"{file.stem}.partial"))
+            print(printable(f"The partial results are in {file}."), file=sys.stderr)
+        content = results.curves(kind) if flag == "curves" else getattr(results, f"to_{kind}")()
+        write_atomically(file, content)
 
     with defer_signals(), ExitStack() as afterwards:
-        for flag, (method, _) in reversed(outputs.items()):
-            if file := getattr(arguments, flag):
-                afterwards.callback(write, file, method)
-        from ..reporting.terminal import show
-
+        for output in reversed(list(_outputs(arguments))):
+            afterwards.callback(write, *output)
         show(results.report())

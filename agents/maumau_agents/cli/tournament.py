@@ -3,6 +3,7 @@
 import argparse
 import warnings
 
+from .._util.outputs import check_folder
 from .._util.text import printable
 from . import measuring
 from .options import rules_from
@@ -23,7 +24,7 @@ def run(arguments: argparse.Namespace) -> None:
     from ..evaluation import tournament
 
     if arguments.feedback:
-        measuring.check_writable(arguments.feedback, arguments.feedback)
+        check_folder(arguments.feedback)
     measuring.measure(arguments, tournament)
     if arguments.feedback:
         _write_feedback(arguments)
@@ -32,9 +33,9 @@ def run(arguments: argparse.Namespace) -> None:
 def _write_feedback(arguments: argparse.Namespace) -> None:
     from ..analysis.review.bot import MATCHES
     from ..analysis.review.feedback import write_feedback
-    from ..evaluation.playing.entrants import Roster
+    from ..evaluation import AgentRegistry
 
-    roster = Roster()
+    roster = AgentRegistry()
     with warnings.catch_warnings(action="ignore"):  # The tournament has given them.
         roster.enter(arguments.agents, "agents", folders=True)
     how = min(arguments.matches, MATCHES), rules_from(arguments), arguments.seed

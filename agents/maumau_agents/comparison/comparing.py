@@ -8,8 +8,7 @@ import numpy as np
 from maumau_env import Rules, RulesLike, as_rules
 
 from .._util.progress import Progress
-from ..evaluation import checked_matches, evaluate
-from ..evaluation.playing.entrants import Agents
+from ..evaluation import Agents, checked_matches, evaluate
 from .groups import Groups, Run, read_groups
 from .results import Comparison, Difference, Group
 from .statistics import mean_of

@@ -3,18 +3,28 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import mean
+from typing import Any
 
 from markupsafe import Markup
 
+from .._util.stats import Interval
 from ..evaluation import Evaluation
-from ..evaluation.presentation.summary import json_of, report_of
-from ..evaluation.statistics.intervals import Interval
-from ..reporting.formats import percent, points, span
-from ..reporting.latex import to_latex
-from ..reporting.pages import render
-from ..reporting.spreadsheet import to_csv
-from ..reporting.tables import Column, Estimate, Plot, Report, Sheet, label
-from .curves import curves_of, picture
+from ..evaluation.report import dict_of, report_of
+from ..reporting import (
+    Column,
+    Estimate,
+    Plot,
+    Report,
+    Reportable,
+    Table,
+    label,
+    percent,
+    points,
+    render,
+    span,
+)
+from ..reporting.plots import as_element, curve_plot
+from .curves import curves_of
 from .groups import Run
 
 FEW_SEEDS = 3  # Up to here, an interval is mostly doubt about the spread itself.
@@ -55,7 +65,7 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Reportable):
     groups: list[Group]  # Each group against each opponent, opponent by opponent.
     differences: list[Difference]  # Each group minus each later one.
     evaluation: Evaluation = field(repr=False)  # Of the single runs.
@@ -66,17 +76,17 @@ class Comparison:
         return [*dict.fromkeys([*self._too_few(), *self._unfair()])]
 
     def report(self) -> Report:
-        sheets = [sheet for sheet in (self._win_rates(), self._differences()) if sheet.rows]
+        tables = [table for table in (self._win_rates(), self._differences()) if table.rows]
         plain = report_of("comparison", self.evaluation, self.evaluation, ())
         notes, appendix = [*self.cautions, *plain.cautions], [self._single(), *plain.appendix]
-        return plain._replace(sheets=sheets, cautions=notes, method=_METHOD, appendix=appendix)
+        return plain._replace(tables=tables, cautions=notes, method=_METHOD, appendix=appendix)
 
-    def to_json(self) -> str:
+    def to_dict(self) -> dict[str, Any]:
         figures = {"groups": self.groups, "differences": self.differences}
         more = {"cautions": self.cautions, "results": self.evaluation}
-        return json_of("comparison", self.evaluation, **figures, **more)
+        return dict_of("comparison", self.evaluation, **figures, **more)
 
-    def to_csv(self) -> str:
+    def spreadsheet(self) -> Table:
         """A row for each group, with its lead over the first group."""
         leads = {
             (d.second, d.opponent): {
@@ -90,21 +100,18 @@ class Comparison:
         for row in rows:
             row |= {key: row.get(key) or (None, None) for key in ("ci95", "lead_ci95")}
         keys = "name", "opponent", "runs", "matches", "win_rate", "ci95", "lead", "lead_ci95"
-        return to_csv(Sheet("Groups", [*map(Column, keys)], rows))
-
-    def to_latex(self) -> str:
-        return "\n".join(map(to_latex, self.report().sheets))
+        return Table("Groups", [*map(Column, keys)], rows)
 
     def to_html(self) -> str:
-        from ..reporting.plots import as_element  # It loads Matplotlib.
-
         drawn = curves_of(self._runs, self._yardstick)
-        svg = Markup(as_element(self.curves().decode())) if drawn else ""
+        svg = Markup(as_element(self.curves())) if drawn else ""
         return render("report/comparison.html", curves=svg, **self.report()._asdict())
 
     def curves(self, kind: str = "svg") -> bytes:
         """The learning curves as a file of this kind: "svg", "pdf" or "png"."""
-        return picture(curves_of(self._runs, self._yardstick), self._yardstick, kind)
+        if not (curves := curves_of(self._runs, self._yardstick)):
+            raise ValueError("There is no learning curve to draw: the runs have made no reports.")
+        return curve_plot(curves, self._yardstick, kind)
 
     @property
     def _yardstick(self) -> str:
@@ -115,7 +122,7 @@ class Comparison:
     def _pattern(self, pattern: str) -> str:
         return pattern + " against {}" * (len(self.groups) > len(self._runs))
 
-    def _win_rates(self) -> Sheet:
+    def _win_rates(self) -> Table:
         columns = (
             *(Column("name", heading="group"), _AGAINST, Column("runs", str)),
             *(Column("win_rate", percent), _interval_column(percent)),
@@ -129,9 +136,9 @@ class Comparison:
         even = 1 / self.evaluation.setup.rules.num_players
         note = f"The mean over the runs, each in {self.groups[0].matches:,} matches."
         plot = Plot(rates, even, "matches won, %", 100) if rates else None
-        return Sheet("Win rates", columns, [*map(vars, self.groups)], note, plot)
+        return Table("Win rates", columns, [*map(vars, self.groups)], note, plot)
 
-    def _differences(self) -> Sheet:
+    def _differences(self) -> Table:
         columns = (
             *(Column("first", heading="group"), Column("second", heading="minus"), _AGAINST),
             *(Column("difference", points), _interval_column(points), Column("clear")),
@@ -145,13 +152,13 @@ class Comparison:
         rows = [vars(d) | {"clear": "yes" if d.clear else "no"} for d in self.differences]
         note = "In percentage points. Clear: the interval excludes zero."
         plot = Plot(leads, 0, "percentage points", 100) if leads else None
-        return Sheet("Differences", columns, rows, note, plot)
+        return Table("Differences", columns, rows, note, plot)
 
-    def _single(self) -> Sheet:
+    def _single(self) -> Table:
         columns = Column("agent", heading="run"), _AGAINST, Column("win_rate", percent)
         note = "These intervals count the deals alone."
         rows = [*map(vars, self.evaluation)]
-        return Sheet("Each run", (*columns, _interval_column(percent)), rows, note)
+        return Table("Each run", (*columns, _interval_column(percent)), rows, note)
 
     def _too_few(self) -> Iterator[str]:
         for group in self.groups:

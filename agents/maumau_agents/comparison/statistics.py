@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ..evaluation.statistics.intervals import Interval
+from .._util.stats import Interval, t_quantile
 
 Shares: TypeAlias = NDArray[np.float64]  # For each run and deal, the share of its matches won.
 
@@ -39,7 +39,7 @@ def mean_of(group: Shares, minus: Shares | None = None) -> Mean:
     margin, from_seeds = RULE_OF_THREE / deals, 0.0
     if variance > 1e-20:
         freedom = variance**2 / sum(part**2 / degrees for part, degrees in parts)
-        margin = max(margin, student(freedom) * math.sqrt(variance))
+        margin = max(margin, t_quantile(0.975, freedom) * math.sqrt(variance))
         from_seeds = max(0, 1 - luck / variance)
     ends = max(value - margin, 0 if minus is None else -1), min(value + margin, 1)
     return Mean(value, (float(ends[0]), float(ends[1])), float(from_seeds))
@@ -50,12 +50,3 @@ def _residual(group: Shares) -> float:
     rest = group - group.mean(axis=0)
     rest -= rest.mean(axis=1, keepdims=True)
     return float(np.vdot(rest, rest) / (len(group) - 1) / (group.shape[1] - 1))
-
-
-def student(freedom: float) -> float:
-    """The 97.5% point of Student's t. With t = sqrt(freedom) tan(a), the density is a cosine's."""
-    freedom = min(freedom, 10_000)
-    angles = np.linspace(0, math.pi / 2, 20_001)
-    density = np.cos((angles[1:] + angles[:-1]) / 2) ** (freedom - 1)
-    angle = np.interp(0.95 * density.sum(), density.cumsum(), angles[1:])
-    return math.sqrt(freedom) * math.tan(angle)

@@ -25,7 +25,7 @@ from .._util.progress import Progress, progress_meter
 from .._util.seeds import derive_seed
 from .._util.signals import defer_signals, interruptible
 from .._util.surroundings import undisturbed
-from ..evaluation.playing.entrants import Agents, Roster
+from ..evaluation import AgentRegistry, Agents
 from ..isolation.local import Origin
 from ..players.loading.factory import AgentFactory
 from .matches import play_matches
@@ -65,7 +65,7 @@ def write_dataset(
     matches, epsilon = in_range("matches", matches, 1, MAX_MATCHES), _as_share(epsilon)
     if reward not in get_args(Reward):
         raise ValueError(f"reward must be 'win' or 'points', not {reward!r}.")
-    recipes = Roster().enter(agents, "agents")
+    recipes = AgentRegistry().enter(agents, "agents")
     settings = {
         "format": FORMAT,
         "version": VERSION,

@@ -1,9 +1,23 @@
-"""Measuring agents: `playing` gives scores, `statistics` figures, and `presentation` tables."""
+"""Measuring agents: a schedule of matchups gives scores, those metrics, and those a report."""
 
-from .pairings import evaluate
+from .evaluate import evaluate
+from .matchups import AgentRegistry, Agents
+from .metrics import Difference, Rating, Result
 from .playing.failures import BotError
-from .playing.schedule import checked_matches
 from .results import Evaluation, Tournament
-from .round_robin import tournament
+from .schedule import checked_matches
+from .tournament import tournament
 
-__all__ = ["BotError", "Evaluation", "Tournament", "checked_matches", "evaluate", "tournament"]
+__all__ = [
+    "AgentRegistry",
+    "Agents",
+    "BotError",
+    "Difference",
+    "Evaluation",
+    "Rating",
+    "Result",
+    "Tournament",
+    "checked_matches",
+    "evaluate",
+    "tournament",
+]

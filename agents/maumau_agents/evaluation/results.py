@@ -3,22 +3,21 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..reporting.pages import page_of
-from ..reporting.spreadsheet import to_csv
-from ..reporting.tables import Report
-from .playing.failures import Failure
-from .playing.schedule import Setup
-from .presentation import tables
-from .presentation.summary import json_of, report_of
-from .statistics.circles import circles_in
-from .statistics.figures import Difference, Rating, Result
+from .._util.signals import Interrupted
+from ..reporting import Report, Reportable, Table
+from .metrics import Difference, Rating, Result
+from .playing.failures import BotError, Failure
+from .ratings import circles_in
+from .report import cross_table, dict_of, differences, every_figure, ratings, report_of, win_rates
+from .schedule import Setup
 
 
-class Evaluation(list[Result]):
+class Evaluation(list[Result], Reportable):
     """A list with each agent's `Result` against each opponent, agent by agent."""
 
     setup: Setup
@@ -28,26 +27,26 @@ class Evaluation(list[Result]):
     wins_by_deal: list[NDArray[np.uint8]]  # For each result.
 
     def report(self) -> Report:
-        sheets = tables.win_rates(self, self.setup), tables.differences(self.differences)
-        return report_of("evaluation", self, self, sheets)
+        tables = win_rates(self, self.setup), differences(self.differences)
+        return report_of("evaluation", self, self, tables)
 
-    def to_json(self) -> str:
-        return json_of("evaluation", self, results=self, differences=self.differences)
+    def to_dict(self) -> dict[str, Any]:
+        return dict_of("evaluation", self, results=self, differences=self.differences)
 
-    def to_html(self) -> str:
-        return page_of(self.report())
-
-    def to_csv(self) -> str:
-        return to_csv(tables.every_figure(self))
+    def spreadsheet(self) -> Table:
+        return every_figure(self)
 
 
 @dataclass(frozen=True)
-class Tournament:
+class Tournament(Reportable):
     setup: Setup
     ratings: list[Rating]  # The best first; none unless the tournament is complete.
     results: list[Result]  # For each pair, in both orders.
     failures: list[Failure]
     complete: bool
+
+    def __bool__(self) -> bool:
+        return bool(self.results)
 
     @property
     def worst(self) -> dict[str, Result]:
@@ -61,27 +60,26 @@ class Tournament:
         return circles_in(self.results)
 
     def report(self) -> Report:
-        cross_table = tables.cross_table(self.results, self.ratings, self.setup)
-        sheets = tables.ratings(self.ratings, self.worst), cross_table
-        return report_of("tournament", self, self.results, sheets, self.circles)
+        met = cross_table(self.results, self.ratings, self.setup)
+        tables = ratings(self.ratings, self.worst), met
+        return report_of("tournament", self, self.results, tables, self.circles)
 
-    def to_json(self) -> str:
+    def to_dict(self) -> dict[str, Any]:
         worst = {agent: result.opponent for agent, result in self.worst.items()}
         figures = {"ratings": self.ratings, "results": self.results}
-        return json_of("tournament", self, **figures, worst_opponents=worst, circles=self.circles)
+        return dict_of("tournament", self, **figures, worst_opponents=worst, circles=self.circles)
 
-    def to_csv(self) -> str:
-        return to_csv(tables.every_figure(self.results, self.ratings))
-
-    def to_html(self) -> str:
-        return page_of(self.report())
+    def spreadsheet(self) -> Table:
+        return every_figure(self.results, self.ratings)
 
 
 @contextmanager
 def keeping(finished: Callable[[], Evaluation | Tournament]) -> Iterator[None]:
-    """Whatever ends a run early, Ctrl-C too, carries what was finished as its `results`."""
+    """A signal or a bot's mistake carries what was finished as its `results`."""
     try:
         yield
-    except BaseException as error:
-        vars(error)["results"] = finished()
+    except KeyboardInterrupt as interrupt:
+        raise Interrupted(str(interrupt), finished()) from None
+    except BotError as error:
+        error.results = finished()
         raise

@@ -1,1 +1,37 @@
-"""Tables, built once as `sheets`, and shown in a terminal, a page or a spreadsheet."""
+"""A result is built once as a `Report`, for a terminal, a page, a spreadsheet and a paper."""
+
+from .tables import (
+    Column,
+    Estimate,
+    Plot,
+    Report,
+    Table,
+    blocked_column,
+    blocked_note,
+    duration,
+    label,
+    percent,
+    points,
+    span,
+)
+from .writers import Reportable, page_of, render, show, to_csv
+
+__all__ = [
+    "Column",
+    "Estimate",
+    "Plot",
+    "Report",
+    "Reportable",
+    "Table",
+    "blocked_column",
+    "blocked_note",
+    "duration",
+    "label",
+    "page_of",
+    "percent",
+    "points",
+    "render",
+    "show",
+    "span",
+    "to_csv",
+]

@@ -1,55 +1,102 @@
-"""Estimates with their intervals, as SVG that is narrow enough for a phone."""
+"""Estimates with their intervals, and learning curves. Matplotlib loads on first use."""
 
 import io
 import re
 import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
-import matplotlib.style
-from matplotlib.figure import Figure
+import numpy as np
+from numpy.typing import NDArray
 
-from .tables import Plot
+from .tables import Plot, label
 
-WIDTH, ROW_HEIGHT, TOP, BOTTOM = 4.4, 0.42, 0.05, 0.5  # Inches.
+WIDTH, ROW_HEIGHT, TOP, BOTTOM = 4.4, 0.42, 0.05, 0.5  # Inches. It fits a phone.
 INK, FAINT, ACCENT = "#1f2430", "#d9dde3", "#1f66b3"
-_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "maumau", "text.parse_math": False}
-_METADATA = ("Creator", "Date", "Format", "Type")  # Left out, so that equal runs give equal plots.
+# By format, the metadata that is left out so that equal runs give equal files.
+FORMATS = {"svg": ("Creator", "Date", "Format", "Type"), "pdf": ("CreationDate",), "png": ()}
+
+_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "maumau",
+    "pdf.fonttype": 42,
+    "text.parse_math": False,
+    "font.size": 9.5,
+}
+
+
+class Curve(NamedTuple):
+    """The mean of some runs' learning curves, with its 95% margins."""
+
+    name: str
+    runs: int
+    steps: NDArray[np.float64]
+    win_rates: NDArray[np.float64]
+    margins: NDArray[np.float64]
 
 
 def interval_plot(plot: Plot) -> str:
-    """A row for each estimate, with its label above it."""
+    """A row for each estimate, with its label above it, as an element of a page."""
     estimates, even, axis, scale = plot
-    height = ROW_HEIGHT * len(estimates) + TOP + BOTTOM
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser sets the text.
-        figure = Figure(figsize=(WIDTH, height))
+    height, file = ROW_HEIGHT * len(estimates) + TOP + BOTTOM, io.BytesIO()
+    with _figure(file, "svg", figsize=(WIDTH, height)) as figure:
         axes = figure.add_axes((0.04, BOTTOM / height, 0.92, 1 - (TOP + BOTTOM) / height))
         axes.axvline(scale * even, color=INK, linewidth=0.8, linestyle=(0, (3, 3)), alpha=0.5)
-        for row, (label, value, (low, high)) in enumerate(estimates):
+        for row, (name, value, (low, high)) in enumerate(estimates):
+            ends = scale * low, scale * high
             axes.axhline(row, color=FAINT, linewidth=0.6, zorder=0)
-            axes.plot(
-                (scale * low, scale * high),
-                (row, row),
-                "|-",
-                color=ACCENT,
-                linewidth=1.8,
-                markersize=8,
-            )
+            axes.plot(ends, (row, row), "|-", color=ACCENT, linewidth=1.8, markersize=8)
             axes.plot(scale * value, row, "o", color=ACCENT, markersize=4.5)
-            place = axes.get_yaxis_transform()
-            axes.text(0, row - 0.27, label, transform=place, color=INK, fontsize=9.5)
+            axes.text(0, row - 0.27, name, transform=axes.get_yaxis_transform(), color=INK)
         axes.set(ylim=(len(estimates) - 0.6, -0.7), yticks=[])
-        axes.set_xlabel(axis, color=INK, fontsize=9.5)
+        axes.set_xlabel(axis, color=INK)
         axes.tick_params(labelsize=9, colors=INK)
         axes.locator_params(axis="x", nbins=6)
         axes.spines[["left", "top", "right"]].set_visible(False)
-        svg = io.StringIO()
-        figure.savefig(svg, format="svg", metadata=dict.fromkeys(_METADATA))
-    return as_element(svg.getvalue())
+    return as_element(file.getvalue())
 
 
-def as_element(svg: str) -> str:
+def curve_plot(curves: Sequence[Curve], opponent: str, kind: str) -> bytes:
+    """Win rates over training steps, as a file of one of the `FORMATS`."""
+    from matplotlib.ticker import EngFormatter, PercentFormatter
+
+    if kind not in FORMATS:
+        raise ValueError(f"Learning curves are written as {', '.join(FORMATS)}, not as {kind!r}.")
+    file = io.BytesIO()
+    with _figure(file, kind, figsize=(4.8, 3.3), layout="constrained") as figure:
+        axes = figure.subplots()
+        for _, _, steps, rates, margins in curves:
+            (line,) = axes.plot(steps, rates, marker="." if len(steps) < 25 else "")
+            band = np.clip([rates - margins, rates + margins], 0, 1)
+            axes.fill_between(steps, *band, color=line.get_color(), alpha=0.2, linewidth=0)
+        # Given outright, since a label that begins with an underscore would be left out.
+        names = [f"{label('{}', curve.name)} (n = {curve.runs})" for curve in curves]
+        axes.legend(axes.lines, names, frameon=False, loc="lower right")
+        axes.set(xlabel="training steps", ylabel=f"matches won against {opponent}", xlim=0)
+        axes.xaxis.set_major_formatter(EngFormatter())
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.spines[["top", "right"]].set_visible(False)
+    return file.getvalue()
+
+
+def as_element(svg: bytes) -> str:
     """An SVG file as a part of a page, where it takes the width that it is given."""
-    element = svg[svg.index("<svg") :]
+    element = svg[svg.index(b"<svg") :].decode()
     return re.sub(
         r'<svg [^>]*(viewBox="[^"]*")[^>]*>', r'<svg \1 class="plot" role="img">', element, count=1
     )
+
+
+@contextmanager
+def _figure(file: io.BytesIO, kind: str, **options: Any) -> Iterator[Any]:
+    """A figure in our style, whatever the user's, which is saved at the end."""
+    import matplotlib.style
+    from matplotlib.figure import Figure
+
+    styles: Any = ["default", "tableau-colorblind10", _STYLE]
+    with matplotlib.style.context(styles), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser sets the text.
+        figure = Figure(**options)
+        yield figure
+        figure.savefig(file, format=kind, dpi=200, metadata=dict.fromkeys(FORMATS[kind]))

@@ -1,4 +1,4 @@
-"""What a report holds, apart from how it is shown."""
+"""What a report holds, and how its figures read."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from .._util.text import printable
 
 LABEL_LENGTH = 44  # Characters.
+NOTABLE_BLOCKED_SHARE = 0.01
 
 
 class Column(NamedTuple):
@@ -35,7 +36,7 @@ class Plot(NamedTuple):
     scale: float = 1
 
 
-class Sheet(NamedTuple):
+class Table(NamedTuple):
     title: str
     columns: Sequence[Column]
     rows: Sequence[Mapping[str, Any]]  # Plain values, by the columns' keys.
@@ -46,10 +47,10 @@ class Sheet(NamedTuple):
 class Report(NamedTuple):
     title: str
     headline: str
-    sheets: Sequence[Sheet]
+    tables: Sequence[Table]
     cautions: Sequence[str] = ()
     method: str = ""  # Only a page has room for this and the appendix.
-    appendix: Sequence[Sheet] = ()
+    appendix: Sequence[Table] = ()
     details: Mapping[str, str] = {}  # What follows a caution, which a page folds away.
 
 
@@ -58,3 +59,38 @@ def label(pattern: str, *names: str) -> str:
     room = LABEL_LENGTH // pattern.count("{}")
     half, shown = room // 2, map(printable, names)
     return pattern.format(*(n if len(n) <= room else f"{n[: half - 1]}…{n[-half:]}" for n in shown))
+
+
+def percent(share: float) -> str:
+    """With enough digits that only none reads as 0% and only all as 100%."""
+    digits = 1
+    while 0 < share < 1 and round(100 * share, digits) in (0, 100) and digits < 12:
+        digits += 1
+    return f"{share:.{digits}%}"
+
+
+def points(difference: float) -> str:
+    return f"{100 * difference:+.2f}"
+
+
+def duration(seconds: float) -> str:
+    unit, size = ("s", 1) if seconds >= 1 else ("ms", 1e-3) if seconds >= 1e-3 else ("µs", 1e-6)
+    return f"{seconds / size:.{2 if seconds < 10 * size else 0}f} {unit}"
+
+
+def span(show: Callable[[float], str]) -> Callable[[Sequence[float] | None], str]:
+    return lambda ends: " to ".join(map(show, ends)) if ends else "none"
+
+
+def blocked_column(rows: Sequence[Mapping[str, Any]]) -> list[Column]:
+    """A column for the rows' `blocked_share`, if that of any is worth a mention."""
+    if any(row["blocked_share"] > NOTABLE_BLOCKED_SHARE for row in rows):
+        return [Column("blocked_share", percent, "rounds blocked")]
+    return []
+
+
+def blocked_note(blocked_rounds: int, rounds: int) -> str:
+    """The same as a sentence, which is empty unless the share is worth a mention."""
+    if blocked_rounds <= NOTABLE_BLOCKED_SHARE * rounds:
+        return ""
+    return f"{percent(blocked_rounds / rounds)} of the rounds were blocked: nobody went out."

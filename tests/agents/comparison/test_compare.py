@@ -9,10 +9,11 @@ import pytest
 from scipy import stats
 
 from maumau_agents import TrainSettings, compare, evaluate, train_seeds
+from maumau_agents._util.stats import t_quantile
 from maumau_agents.cli import main
 from maumau_agents.comparison.curves import curves_of
 from maumau_agents.comparison.groups import Run
-from maumau_agents.comparison.statistics import mean_of, student
+from maumau_agents.comparison.statistics import mean_of
 from maumau_agents.training.run_dir import History
 from maumau_env import Rules
 from tiny_runs import ROLLOUT, ROOT, TINY, tiny, write_network
@@ -31,7 +32,7 @@ def runs(tmp_path_factory):
 
 @pytest.mark.parametrize("freedom", [1, 1.3, 2, 4, 7.5, 100, 10**6])
 def test_students_point_is_scipys(freedom):
-    assert student(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=1e-3)
+    assert t_quantile(0.975, freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from maumau_agents import tournament
-from maumau_agents.evaluation.statistics.circles import circles_in
-from maumau_agents.evaluation.statistics.intervals import interval
+from maumau_agents._util.stats import interval
+from maumau_agents.evaluation.ratings import circles_in
 from sample_bots import SHORT
 
 

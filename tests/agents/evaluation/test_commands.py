@@ -13,7 +13,7 @@ import pytest
 from maumau_agents import evaluate
 from maumau_agents._util import progress
 from maumau_agents.cli import main
-from maumau_agents.reporting import formats, terminal
+from maumau_agents.reporting import percent, show
 from maumau_env import Rules
 from sample_bots import SHORT, write_bot
 
@@ -55,7 +55,7 @@ def test_evaluate_py_writes_all_that_repeats_the_run(tmp_path):
 def test_names_appear_as_typed_in_the_terminal_and_in_the_report(capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "30")
     results = evaluate(dict.fromkeys([*NAMES, "\x1b[2J"], "greedy"), rules=SHORT, matches=2)
-    terminal.show(results.report())
+    show(results.report())
     shown, page = capsys.readouterr().out, Page(results.to_html())
     for name in NAMES:
         assert name in shown
@@ -99,7 +99,7 @@ def test_a_failing_bot_costs_one_line_and_no_finished_result(tmp_path, capsys):
         (["--report", "file/page.html"], "no writable folder"),
         (["--json", "a", "--report", "a"], "same file"),
         (["--save-matches", "file"], "saved in a folder"),
-        (["--save-matches", "a", "--json", "a"], "is a folder"),
+        (["--save-matches", "a", "--json", "a"], "same file"),
         (["--scheduler", ""], "address looks like"),
     ],
 )
@@ -121,9 +121,9 @@ def test_progress_shows_in_a_log_and_in_a_terminal(is_terminal, monkeypatch, cap
 
 
 def test_only_all_reads_as_100_percent_and_only_none_as_zero():
-    shares = 0, 1, 0.5, 1 / 4000, 3999 / 4000, 0.0005, 1e-6
-    expected = ["0.0%", "100.0%", "50.0%", "0.03%", "99.98%", "0.1%", "0.0001%"]
-    assert list(map(formats.percent, shares)) == expected
+    shares = 0, 1, 0.5, 1 / 4000, 3999 / 4000, 0.9995, 1e-6
+    expected = ["0.0%", "100.0%", "50.0%", "0.03%", "99.98%", "99.95%", "0.0001%"]
+    assert list(map(percent, shares)) == expected
 
 
 def test_names_stay_text_in_a_spreadsheet():

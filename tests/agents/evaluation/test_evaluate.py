@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from maumau_agents import DEFER, evaluate, tournament
-from maumau_agents.evaluation.playing import scores
+from maumau_agents.evaluation import matchups as scores
 from maumau_agents.evaluation.playing.arena import deal_seeds
 from maumau_env import CATCH, MAU, MAU_MAU, PASS, Game, Rules, load_records, points_of
 from sample_bots import SHORT, Fixed, defers, never_calls

@@ -41,7 +41,7 @@ CASES = {
 def outcome(case, folder):
     function, agents, players, matches, on_error = CASES[case]
     agents = {k: v(folder / "network") if v is write_network else v for k, v in agents.items()}
-    rules, saved = Rules(players, target_score=60), folder / "matches"
+    rules, saved = Rules.preset("timed", num_players=players, target_score=60), folder / "matches"
     run = function(agents, rules=rules, matches=matches, seed=3, on_error=on_error)
     again = function(
         agents, rules=rules, matches=matches, seed=3, on_error=on_error, save_matches=saved

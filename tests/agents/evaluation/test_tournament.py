@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from maumau_agents import tournament
-from maumau_agents.evaluation.playing.seating import groups
-from maumau_agents.evaluation.statistics import ratings
+from maumau_agents.evaluation import ratings
+from maumau_agents.evaluation.tournament import groups
 from maumau_env import Rules, load_records
 from sample_bots import SHORT, Fixed
 

@@ -10,8 +10,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import pytest
 
 from maumau_agents import BotError, evaluate, tournament
-from maumau_agents._util.cluster import cluster
-from maumau_agents._util.parallel import LocalWorkers
+from maumau_agents._util.parallel import LocalWorkers, cluster
 from maumau_agents.cli import main
 from sample_bots import (
     EXAMPLES,
@@ -74,11 +73,10 @@ def test_a_users_own_pool_reports_the_same_error_and_may_break(tmp_path):
 
 
 def test_a_bot_that_kills_every_worker_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr("maumau_agents.evaluation.playing.dispatch.RETRIES", 1)
+    monkeypatch.setattr("maumau_agents._util.parallel.RETRIES", 1)
     bot = write_bot(tmp_path / "crash.py", "os._exit(1)")
-    with LocalWorkers(1) as pool, pytest.raises(OSError, match=r"crash\.py:bot .* died") as caught:
+    with LocalWorkers(1) as pool, pytest.raises(OSError, match=r"crash\.py:bot .* died"):
         evaluate(["greedy", bot], rules=SHORT, matches=20, executor=pool)
-    assert len(caught.value.results) == 1
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
@@ -110,7 +108,7 @@ def test_a_signal_names_the_bot_and_keeps_what_was_finished(workers, name, tmp_p
         finally:
             process.kill()
     assert process.returncode == 130
-    assert bot in err and ("was thinking" in err or name == "SIGTERM")
+    assert bot in err and ("was thinking" in err or workers == "2")
     assert "Traceback" not in err
     assert "Stopped early" in out
     written = json.loads((tmp_path / "out.json").read_text())

@@ -6,10 +6,7 @@ from typing import Any
 
 from maumau_env import Rules
 
-from ...reporting.formats import duration
-from ...reporting.pages import page_of
-from ...reporting.spreadsheet import to_csv
-from ...reporting.tables import Column, Report, Sheet
+from ...reporting import Column, Report, Table, duration, page_of, to_csv
 
 FORMAT, VERSION = "maumau exploitability", 1
 
@@ -44,7 +41,7 @@ class Exploitability:
         return json.dumps(self.to_dict(), indent=2) + "\n"
 
     def to_csv(self) -> str:
-        return to_csv(self.report().sheets[0])
+        return to_csv(self.report().tables[0])
 
     def to_html(self) -> str:
         return page_of(self.report())
@@ -53,7 +50,7 @@ class Exploitability:
         shares = {"beginning": self.win_rates[0], "dealing": self.win_rates[1]}
         shares["win_rate"] = self.win_rate
         columns = [Column("agent"), *(Column(key, "{:.4%}".format) for key in shares)]
-        sheet = Sheet(
+        sheet = Table(
             "What the best response wins",
             [*columns, Column("nash_conv", "{:.6f}".format, "NashConv")],
             [{"agent": self.agent, **shares, "nash_conv": self.nash_conv}],

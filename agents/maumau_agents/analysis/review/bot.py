@@ -13,13 +13,10 @@ from maumau_env import Rules, RulesLike, as_rules, in_range, iter_records
 from ..._util.progress import Progress, progress_meter
 from ..._util.seeds import derive_seed
 from ..._util.signals import interruptible
-from ...evaluation import Evaluation, evaluate
-from ...evaluation.playing.entrants import Agents
-from ...evaluation.statistics.intervals import Interval
+from ..._util.stats import Interval
+from ...evaluation import Agents, Evaluation, evaluate
 from ...players.loading.factory import AgentLike
-from ...reporting.formats import percent, span
-from ...reporting.spreadsheet import to_csv
-from ...reporting.tables import Column, Report, Sheet
+from ...reporting import Column, Report, Table, percent, span, to_csv
 from ...scenes import scenes
 from .guide import Guide, GuideLike, as_guide
 from .habits import Example, Habit, Tally
@@ -53,7 +50,7 @@ class BotReview:
         return json.dumps(self.to_dict(), indent=2) + "\n"
 
     def to_csv(self) -> str:
-        return to_csv(self.report().sheets[0])
+        return to_csv(self.report().tables[0])
 
     def to_html(self) -> str:
         examples = [each.example for each in self.habits if each.example]
@@ -77,7 +74,7 @@ class BotReview:
             Column("ci95", span(in_points), "95% interval"),
         ]
         note = "For each match. Costs are percentage points of the chance to win it."
-        sheet = Sheet("Habits", columns, [vars(each) for each in self.habits], note)
+        sheet = Table("Habits", columns, [vars(each) for each in self.habits], note)
         title = f"The habits of {self.bot}"
         return Report(title, headline, [sheet], list(self.cautions), details=self.cautions)
 

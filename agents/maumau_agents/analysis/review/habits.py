@@ -17,7 +17,7 @@ import numpy as np
 from maumau_env import Record, records_to_arrays, view
 
 from ..._util.seeds import derive_seed
-from ...evaluation.statistics.intervals import Interval
+from ..._util.stats import Interval
 from .decision import Decision, judge
 from .guide import Guide
 from .kinds import kind_of

@@ -13,8 +13,7 @@ from maumau_env import Game, Record, action_name
 
 from ..._util.progress import Progress, progress_meter
 from ..._util.signals import interruptible
-from ...reporting.spreadsheet import to_csv
-from ...reporting.tables import Column, Report, Sheet
+from ...reporting import Column, Report, Table, to_csv
 from ...scenes import scenes
 from .decision import GRADES, Decision, judge
 from .guide import Guide, GuideLike, as_guide, checked_samples
@@ -86,7 +85,7 @@ class Review:
         """A row for each decision."""
         keys = "move", "round", "action", "guide_action", "loss", "loss_error", "grade", "kind"
         rows = [each.to_dict() for each in self.decisions]
-        return to_csv(Sheet("Decisions", [Column(key) for key in keys], rows))
+        return to_csv(Table("Decisions", [Column(key) for key in keys], rows))
 
     def to_html(self, at_table: bool = False) -> str:
         """One page that needs no other file. `at_table` adds the browser table's buttons."""
@@ -100,7 +99,7 @@ class Review:
     def report(self) -> Report:
         """The costliest moves, and skill and luck round by round."""
         chance = "{:z.1%}".format
-        moves = Sheet(
+        moves = Table(
             "Costliest moves",
             [
                 *(Column(key, str) for key in ("move", "round")),
@@ -128,7 +127,7 @@ class Review:
             "before": self.start,
             "after": self.start + self.skill + self.luck,
         }
-        rounds = Sheet(
+        rounds = Table(
             "Skill and luck",
             [
                 *(Column("number", str, "round"), Column("outcome")),

@@ -5,7 +5,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
-from ...evaluation.statistics.intervals import Interval
+from ..._util.stats import Interval
 
 
 def student(share: float, freedom: int) -> float:

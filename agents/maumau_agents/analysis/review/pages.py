@@ -4,8 +4,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from ...reporting.pages import render
-from ...reporting.tables import Report
+from ...reporting import Report, render
 from ...scenes import drawing_script, drawing_style
 
 

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from ..._util.signals import Interrupted
 from ...isolation.local import LocalBot, Mistake, Traits
 from ...isolation.remote import Overrun, RemoteBot
 from ...players.agent import Floats, Ints, Masks
 from ...players.loading.factory import AgentFactory
 from . import bookkeeping as books
-from .failures import ILLEGAL, Interrupted, given_up
+from .failures import ILLEGAL, given_up
 
 
 class Fault(NamedTuple):

@@ -44,10 +44,6 @@ class BotError(ValueError):
         self.failure = failure
 
 
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C, which knows who was thinking."""
-
-
 class FailureLog:
     """The first failure of each kind, with their number. Other figures or cards are no new kind."""
 

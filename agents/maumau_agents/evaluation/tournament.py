@@ -15,13 +15,11 @@ from .._util.progress import Progress
 from .._util.seeds import derive_seed
 from .._util.signals import interruptible
 from ..players.loading.factory import AgentFactory
-from .playing.entrants import Agents
-from .playing.schedule import OnError, Run
-from .playing.scores import Score, Table
-from .playing.seating import seat_orders
+from .matchups import Agents, Matchup, Score
+from .metrics import Rating, Result, result_of
+from .ratings import rate
 from .results import Tournament, keeping
-from .statistics.figures import Rating, Result, result_of
-from .statistics.ratings import rate
+from .schedule import OnError, Run
 
 ANCHOR = "greedy"
 MAX_AGENTS = 100
@@ -72,7 +70,9 @@ def _is_anchor(agent: AgentFactory) -> bool:
     return agent.builtin and agent.full_name == ANCHOR
 
 
-def _tables(field: list[AgentFactory], circles: list[tuple[int, ...]], matches: int) -> list[Table]:
+def _tables(
+    field: list[AgentFactory], circles: list[tuple[int, ...]], matches: int
+) -> list[Matchup]:
     """Each table has deals of its own, and turns one seat further for each replay of them."""
     shared = Counter(pair for circle in circles for pair in combinations(sorted(set(circle)), 2))
     seats = len(circles[0])
@@ -83,7 +83,7 @@ def _tables(field: list[AgentFactory], circles: list[tuple[int, ...]], matches: 
         order = tuple(map(present.index, circle))
         seatings = tuple(order[turn:] + order[:turn] for turn in range(seats))
         own = range(number * deals, (number + 1) * deals)
-        tables.append(Table(tuple(field[agent] for agent in present), seatings, own))
+        tables.append(Matchup(tuple(field[agent] for agent in present), seatings, own))
     return tables
 
 
@@ -108,3 +108,53 @@ def _ratings(field: list[AgentFactory], circles: list[tuple[int, ...]], run: Run
         )
     ]
     return sorted(ratings, key=lambda rating: -rating.rating)
+
+
+MOST_FOR_EVERY_GROUP = 7
+
+
+def seat_orders(agents: int, seats: int) -> list[tuple[int, ...]]:
+    """The tables: each group in every order round the table, since neighbours matter."""
+    return [
+        (first, *order)
+        for first, *others in groups(agents, seats)
+        for order in permutations(others)
+    ]
+
+
+def groups(agents: int, seats: int) -> list[tuple[int, ...]]:
+    """The agents that play together, in ascending order. Every two agents meet somewhere."""
+    everyone = range(agents)
+    if agents < seats:
+        doubled = combinations(everyone, seats - agents)
+        return [tuple(sorted((*everyone, *again))) for again in doubled]
+    if seats == 2 or agents <= MOST_FOR_EVERY_GROUP:
+        return list(combinations(everyone, seats))
+    # Every group would be far too many. So a few patterns go round a circle of the agents.
+    turned = (
+        tuple(sorted((place + turn) % agents for place in pattern))
+        for pattern in _patterns(agents, seats)
+        for turn in everyone
+    )
+    return list(dict.fromkeys(turned))
+
+
+def _patterns(agents: int, seats: int) -> list[list[int]]:
+    """Places on the circle, such that each distance occurs, and all about equally often."""
+    used: Counter[int] = Counter()
+    patterns = []
+
+    def distances(place: int, pattern: list[int]) -> Counter[int]:
+        return Counter(sign * (place - other) % agents for other in pattern for sign in (1, -1))
+
+    def crowding(place: int, pattern: list[int]) -> int:
+        return sum(count**2 for count in (used + distances(place, pattern)).values())
+
+    while len(used) < agents - 1:
+        pattern = [0]
+        while len(pattern) < seats:
+            _, place = min((crowding(at, pattern), at) for at in range(agents) if at not in pattern)
+            used.update(distances(place, pattern))
+            pattern.append(place)
+        patterns.append(pattern)
+    return patterns

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from ..playing import bookkeeping as books
-from ..playing.scores import Score
-from .intervals import Interval, interval
+from .._util.stats import Interval, interval
+from .matchups import Score
+from .playing import bookkeeping as books
 
 AGENT, OPPONENT = 0, 1  # Their places at a table of `evaluate`.
 

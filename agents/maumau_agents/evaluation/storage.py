@@ -11,7 +11,7 @@ import numpy as np
 
 from maumau_env import Record, save_records
 
-from ..._util.locks import lock_directory
+from .._util.locks import lock_directory
 
 CHANCE_REPEATS = 0.1  # Even agents that differ play this share of short matches alike.
 

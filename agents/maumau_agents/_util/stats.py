@@ -25,3 +25,10 @@ def interval(counts: ArrayLike, low: float = 0, high: float = 1) -> Interval:
     mean = float(weights @ values / deals)
     margin = Z * math.sqrt(weights @ (values - mean) ** 2) / float(deals)
     return float(max(low, mean - margin)), float(min(high, mean + margin))
+
+
+def t_quantile(probability: float, degrees_of_freedom: float) -> float:
+    """The value below which Student's t lies with this probability."""
+    from scipy.special import stdtrit  # SciPy is slow to load.
+
+    return float(stdtrit(degrees_of_freedom, probability))

@@ -9,11 +9,10 @@ from maumau_env import RulesLike
 
 from .._util.progress import Progress
 from .._util.signals import interruptible
-from .playing.entrants import Agents
-from .playing.schedule import OnError, Run
-from .playing.scores import Table
+from .matchups import Agents, Matchup
+from .metrics import AGENT, OPPONENT, difference_of, result_of
 from .results import Evaluation, keeping
-from .statistics.figures import AGENT, OPPONENT, difference_of, result_of
+from .schedule import OnError, Run
 
 
 @interruptible()
@@ -45,7 +44,7 @@ def evaluate(
     seats = range(run.rules.num_players)
     seatings = tuple(tuple(AGENT if seat == own else OPPONENT for seat in seats) for own in seats)
     deals = range(math.ceil(run.matches / len(seats)))
-    tables = [Table((one, other), seatings, deals) for one in candidates for other in opponents]
+    tables = [Matchup((one, other), seatings, deals) for one in candidates for other in opponents]
 
     def finished() -> Evaluation:
         results = Evaluation(result_of([(score, AGENT, OPPONENT)]) for score in run.scores)

@@ -2,6 +2,7 @@
 
 import numbers
 import os
+import traceback
 import uuid
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -13,20 +14,19 @@ from typing import Literal, TypeAlias
 
 from maumau_env import Rules, RulesLike, as_rules, as_seed, in_range
 
-from ..._util.progress import Progress, progress_meter
-from ..._util.seeds import derive_seed
-from ..._util.signals import raise_if_interrupted
-from ..._util.surroundings import undisturbed
-from ...isolation.local import Mistake, Origin, Place
-from ...isolation.processes import Processes, processes_of
-from ...isolation.remote import host
-from ...players.loading.factory import AgentFactory
-from .archive import archive, as_new_folder
-from .arena import Job, JobResult, play
-from .dispatch import play_on
-from .entrants import Entrant, Roster
-from .failures import FailureLog, Interrupted, given_up
-from .scores import Score, Table
+from .._util.parallel import check_executor, run_jobs
+from .._util.progress import Progress, progress_meter
+from .._util.seeds import derive_seed
+from .._util.signals import Interrupted, raise_if_interrupted
+from .._util.surroundings import undisturbed
+from ..isolation.local import Mistake, Origin, Place
+from ..isolation.processes import Processes, processes_of
+from ..isolation.remote import host
+from ..players.loading.factory import AgentFactory
+from .matchups import AgentInfo, AgentRegistry, Matchup, Score
+from .playing.arena import Job, JobResult, play
+from .playing.failures import BotError, FailureLog, given_up
+from .storage import archive, as_new_folder
 
 OnError: TypeAlias = Literal["raise", "forfeit"]
 
@@ -42,7 +42,7 @@ class Setup:
     seed: int
     matches: int
     on_error: str
-    agents: tuple[Entrant, ...]
+    agents: tuple[AgentInfo, ...]
     move_seconds: float | None = None
 
 
@@ -64,12 +64,11 @@ class Run:
         self.matches, self._move_seconds = checked_matches(matches), _checked_seconds(move_seconds)
         if on_error not in ("raise", "forfeit"):
             raise ValueError(f"on_error must be 'raise' or 'forfeit', not {on_error!r}.")
-        if executor is not None and not hasattr(executor, "submit"):
-            raise TypeError(f"executor must be a concurrent.futures.Executor, not {executor!r}.")
+        check_executor(executor)
         self._on_error, self._forfeit = on_error, on_error == "forfeit"
         self._executor, self._progress, self._id = executor, progress, uuid.uuid4().hex
         self._folder = None if save_matches is None else as_new_folder(save_matches)
-        self.roster, self.log = Roster(), FailureLog()
+        self.roster, self.log = AgentRegistry(), FailureLog()
         self.scores: list[Score] = []  # Of the finished tables.
         self._origins: dict[str, Origin] = {}
         self._played: Counter[str] = Counter()
@@ -79,14 +78,14 @@ class Run:
     @property
     def setup(self) -> Setup:
         agents = tuple(
-            Entrant(name, each.full_name, each.sha256, *self._origins.get(name, Origin()))
+            AgentInfo(name, each.full_name, each.sha256, *self._origins.get(name, Origin()))
             for name, each in self.roster.recipes.items()
         )
         return Setup(
             self.rules, self.seed, self.matches, self._on_error, agents, self._move_seconds
         )
 
-    def play(self, tables: Sequence[Table]) -> None:
+    def play(self, tables: Sequence[Matchup]) -> None:
         """Each table joins `scores` once it is finished, in order."""
         with undisturbed(), processes_of(self._id, owner=True) as processes:
             for recipe in self.roster.recipes.values():
@@ -99,7 +98,12 @@ class Run:
                 for number, table in enumerate(tables):
                     score = Score(table)
                     for job in self._jobs(table):
-                        outcome = next(outcomes)
+                        try:
+                            outcome = next(outcomes)
+                        except KeyboardInterrupt as interrupt:
+                            raise Interrupted(
+                                str(interrupt) or f"{_names(job)} was being played."
+                            ) from None
                         score.add(job, outcome)
                         self._note_failures(job, outcome)
                         save(f"{number:04}-{job.deals.start:09}-{job.seating:02}", outcome.records)
@@ -126,7 +130,7 @@ class Run:
             if mistake.strikes:
                 self._given_up[recipe.name] = mistake.reason
 
-    def _jobs(self, table: Table) -> Iterator[Job]:
+    def _jobs(self, table: Matchup) -> Iterator[Job]:
         how = self._forfeit, self._folder is not None, self._move_seconds, self._id
         for deals in table.blocks():
             for number, seating in enumerate(table.seatings):
@@ -134,7 +138,7 @@ class Run:
                 yield Job(self.rules, self.seed, deals, number, lineup, *how, dict(self._given_up))
 
     def _outcomes(
-        self, tables: Sequence[Table], show: Callable[[int], None]
+        self, tables: Sequence[Matchup], show: Callable[[int], None]
     ) -> Generator[JobResult, None, None]:
         """When a bot is given up, the later jobs are handed out anew, as a plain run has them."""
         jobs_done = matches_done = 0
@@ -148,7 +152,7 @@ class Run:
             if self._executor is None:
                 outcomes = (play_here(job) for job in jobs)
             else:
-                outcomes = play_on(self._executor, jobs)
+                outcomes = run_jobs(self._executor, _play_elsewhere, jobs, _names)
             with closing(outcomes):
                 while absent == len(self._given_up):
                     raise_if_interrupted()  # A library may have swallowed it.
@@ -165,6 +169,20 @@ class Run:
             self._strikes[name] = total = self._strikes.get(name, 0) + strikes
             if reason := given_up(strikes, len(job.deals)) or given_up(total, self._played[name]):
                 self._given_up.setdefault(name, reason)
+
+
+def _play_elsewhere(job: Job) -> JobResult:
+    """A bot's own exception may not survive the way back, so only its text travels."""
+    try:
+        return play(job)
+    except BotError as error:
+        failure, cause = error.failure, error.__cause__
+        text = cause and RuntimeError("".join(traceback.format_exception(cause)))
+    raise BotError(failure) from text
+
+
+def _names(job: Job) -> str:
+    return " against ".join(dict.fromkeys(recipe.name for recipe in job.lineup))
 
 
 def checked_matches(matches: int) -> int:

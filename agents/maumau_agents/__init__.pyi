@@ -1,0 +1,29 @@
+from ._util.signals import Interrupted as Interrupted
+from .analysis.exact import Exploitability as Exploitability
+from .analysis.exact import exploitability as exploitability
+from .analysis.review.bot import review_bot as review_bot
+from .analysis.review.feedback import write_feedback as write_feedback
+from .analysis.review.match import review as review
+from .comparison import Comparison as Comparison
+from .comparison import compare as compare
+from .datasets import write_dataset as write_dataset
+from .envs import make_vec_env as make_vec_env
+from .evaluation import BotError as BotError
+from .evaluation import Evaluation as Evaluation
+from .evaluation import Result as Result
+from .evaluation import Tournament as Tournament
+from .evaluation import evaluate as evaluate
+from .evaluation import tournament as tournament
+from .play_loop import CALLER as CALLER
+from .play_loop import PlayLoop as PlayLoop
+from .players.adapters import DEFER as DEFER
+from .players.agent import Agent as Agent
+from .players.llm import TextAgent as TextAgent
+from .players.loading.factory import make_agent as make_agent
+from .players.networks.custom.player import load_network as load_network
+from .training.exploit import exploit as exploit
+from .training.multi_seed import train_seeds as train_seeds
+from .training.run import train as train
+from .training.settings import TrainSettings as TrainSettings
+
+__version__: str

@@ -1,0 +1,73 @@
+"""Where an output may go: never over an input, and never over a file of another format."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from itertools import count
+from pathlib import Path
+
+# How the files that we write begin.
+_SIGNATURES = {
+    "json": rb'\{\s*"format": "maumau (evaluation|tournament|comparison|exploit|(bot )?review)',
+    "csv": rb'\w+(,\w+)+\r?\n(.*"|\Z)',  # A plain header, and text in quotes.
+    "html": rb"<!DOCTYPE html>",
+    "latex": rb"% .*\r?\n\\begin\{tabular\}",
+    "svg": rb"<\?xml[^>]*>\s*<!DOCTYPE svg",
+    "pdf": rb"%PDF-",
+    "png": rb"\x89PNG",
+    "gif": rb"GIF8",
+    "record": rb"maumau record \d",
+    "onnx": rb"(?s)\x08.\x12",  # The IR's version, and then the producer's name.
+}
+
+
+def check_output(
+    path: str | os.PathLike[str], kind: str, inputs: Iterable[str | os.PathLike[str]] = ()
+) -> None:
+    """Refuse, before the work, a file of this kind that cannot be written or would destroy another.
+
+    An empty file may be replaced. A pipe or a device is written through.
+    """
+    file = Path(path)
+    if file.is_dir():
+        raise ValueError(f"{file} is a folder; name a file.")
+    if file.exists() and not file.is_file():
+        return
+    if file.exists() and file.stat().st_size and not _is_our_stream(file):
+        if any(os.path.exists(other) and file.samefile(other) for other in inputs):  # noqa: PTH110
+            raise ValueError(f"{file} is an input of this command, so it is not written over.")
+        with file.open("rb") as old:
+            head = old.read(65_536).removeprefix(b"\xef\xbb\xbf")
+        if not re.match(_SIGNATURES[kind], head):
+            raise ValueError(
+                f"{file} exists, and is no {kind} output of ours, so it is not written over. "
+                "Name another file, or delete it."
+            )
+        if not os.access(file, os.W_OK):
+            raise ValueError(f"{file} is read-only, so it is not written over.")
+    check_folder(Path(os.path.realpath(file)).parent, file)
+
+
+def _is_our_stream(file: Path) -> bool:
+    """Such as /dev/stdout, which the shell may have sent to a log. That is appended to."""
+    streams = (os.fstat(descriptor) for descriptor in (1, 2))
+    return file.is_symlink() and any(os.path.samestat(file.stat(), found) for found in streams)
+
+
+def check_folder(folder: Path, wanted: Path | None = None) -> None:
+    """Refuse a folder that cannot be written to, or made."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise ValueError(f"{wanted or folder} cannot be written: {nearest} is no writable folder.")
+
+
+def numbered(path: Path) -> Iterator[Path]:
+    """The path itself, and then name-2.txt, name-3.txt and so on."""
+    yield path
+    for number in count(2):
+        yield path.with_stem(f"{path.stem}-{number}")
+
+
+def free_path(path: Path) -> Path:
+    """The first of the `numbered` paths that nothing has taken."""
+    return next(option for option in numbered(path) if not os.path.lexists(option))

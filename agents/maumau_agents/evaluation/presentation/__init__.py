@@ -1,1 +1,0 @@
-"""Figures as tables, as the words around them, and as JSON."""

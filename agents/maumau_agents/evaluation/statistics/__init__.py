@@ -1,1 +1,0 @@
-"""From scores to figures, each with its interval."""
