@@ -11,6 +11,6 @@ __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 gymnasium.register(
     "MauMau-v0",
-    entry_point=f"{__name__}.envs.env:SingleSeatEnv",
-    vector_entry_point=f"{__name__}.envs.vector:MauMauVectorEnv",
+    entry_point=f"{__name__}.envs.gymnasium:SingleSeatEnv",
+    vector_entry_point=f"{__name__}.envs.gymnasium:MauMauVectorEnv",
 )

@@ -1,4 +1,4 @@
-"""One seat for a learner, with opponents in the others: `episodes`, and three shells around it."""
+"""One seat for a learner, with opponents in the others: for Gymnasium and Stable-Baselines3."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,26 @@ if TYPE_CHECKING:
 def make_vec_env(
     num_envs: int, opponent: "AgentLike" = "greedy", seed: int | None = None, **options: Any
 ) -> "MauMauVecEnv":
-    """A Stable-Baselines3 `VecEnv` on one `Batch`. The options are those of `MauMau-v0`."""
+    """Many matches as one Stable-Baselines3 `VecEnv`, with the masks that MaskablePPO asks for.
+
+    An episode is a match, in which the learner has one seat. It needs the `train` extra.
+
+    Args:
+        num_envs: The number of matches that are played at once, all in this process.
+        opponent: Any agent. It plays all the other seats.
+        seed: Fixes the deals, the seats and the opponent's choices. `None` draws one.
+        **options: `rules`, `preset` or any field of `Rules`; `seat` (by default drawn for each
+            match); `reward` (`"points"` after each round, or `"win"` after the match);
+            `skip_forced`, `on_illegal`, `history`, `max_episode_steps` and `render_mode`.
+
+    Returns:
+        The environment. It replaces a finished match within the same step.
+
+    Example:
+        >>> venv = make_vec_env(4, opponent="greedy", seed=0, num_players=3)
+        >>> venv.reset().shape, venv.action_masks().shape
+        ((4, 256), (4, 41))
+    """
     require_extra("train", "make_vec_env", "stable_baselines3")
     from .sb3 import MauMauVecEnv
 

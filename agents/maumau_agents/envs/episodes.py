@@ -1,4 +1,4 @@
-"""Matches in which a learner has one seat, as episodes. The three shells share them."""
+"""Matches in which a learner has one seat, as episodes. All three environments use them."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -60,8 +60,8 @@ class Episodes:
         rules: RulesLike = None,
         **rule_fields: Any,
     ) -> None:
-        for name in rule_fields.keys() - OPTIONS:
-            raise TypeError(f"{name!r} is no option. The options: {', '.join(OPTIONS)}.")
+        if unknown := rule_fields.keys() - OPTIONS:
+            raise TypeError(f"{min(unknown)!r} is no option. The options: {', '.join(OPTIONS)}.")
         self.rules = as_rules(rules, **rule_fields)
         if on_illegal not in ("forfeit", "raise"):
             raise ValueError(f"on_illegal must be 'forfeit' or 'raise', not {on_illegal!r}.")
@@ -188,11 +188,11 @@ class Episodes:
 
     def endings(self, rows: Ints) -> list[dict[str, Any]]:
         """What `info` says of each of these episodes once it has terminated."""
-        facts = self.terminated[rows], self.forfeited[rows], self.won(rows)
-        return [
-            {"won": won, "illegal_action": True} if forfeited else {"won": won} if over else {}
-            for over, forfeited, won in np.transpose(facts).tolist()
-        ]
+        facts = zip(self.terminated[rows].tolist(), self.won(rows).tolist(), strict=True)
+        endings = [{"won": won} if terminated else {} for terminated, won in facts]
+        for index in np.flatnonzero(self.forfeited[rows]):
+            endings[index]["illegal_action"] = True
+        return endings
 
     def render(self) -> list[Any]:
         """A picture of each match. A window has room for the first only."""

@@ -1,4 +1,4 @@
-"""The Stable-Baselines3 shell."""
+"""The Stable-Baselines3 environment."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -11,8 +11,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from maumau_env import as_seed
 
 from ..players.agent import Ints, Masks
-from .env import RowView
 from .episodes import OPTIONS, Episodes, by_row
+from .gymnasium import RowView
 
 
 class MauMauVecEnv(VecEnv):
@@ -72,7 +72,8 @@ class MauMauVecEnv(VecEnv):
         infos, last = episodes.endings(rows), by_row(episodes.observe(rows))
         returns, lengths = self._returns[rows].tolist(), episodes.lengths[rows].tolist()
         for info, observation, total, length in zip(infos, last, returns, lengths, strict=True):
-            info["TimeLimit.truncated"], info["terminal_observation"] = not info, observation
+            info["TimeLimit.truncated"] = "won" not in info
+            info["terminal_observation"] = observation
             info["episode"] = {"r": total, "l": length, "t": seconds}
         return infos
 

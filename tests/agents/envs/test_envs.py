@@ -23,6 +23,7 @@ from maumau_env import (
     NUM_CARDS,
     OBSERVATION_FIELDS,
     PASS,
+    SPARE_INDICES,
     Game,
     IllegalAction,
     Rules,
@@ -32,7 +33,7 @@ from maumau_env import (
 ID = "maumau_agents:MauMau-v0"
 SHORT = {"target_score": 40}
 # The first turn ends the match, so a learner that does not begin has no choice at all.
-NO_CHOICE = {"target_score": 1, "max_round_turns": 1}
+NO_CHOICE = {"target_score": 1, "max_round_turns": 1, "max_redeals": 0}
 
 
 class Lowest:
@@ -126,6 +127,7 @@ def expected_episode(rules, seed, seat, reward, skip_forced):
         (Rules(num_players=4, **SHORT), "points", False),
         (Rules(num_players=3, max_round_turns=1, **SHORT), "points", True),
         (Rules(num_players=4, **NO_CHOICE), "win", True),
+        (Rules(target_score=1, max_round_turns=3, max_redeals=2), "win", True),
     ],
 )
 def test_an_episode_is_one_seats_side_of_a_game(shell, rules, reward, skip_forced):
@@ -166,6 +168,18 @@ def test_a_match_that_ends_before_the_first_choice_offers_only_pass_and_then_pay
     assert terminated
     assert info["won"] == (env.game.winner == env.seat)
     assert reward == (1 if info["won"] else -1)
+
+
+@pytest.mark.parametrize("reward", ["win", "points"])
+def test_a_round_that_is_dealt_again_pays_nothing_and_the_match_goes_on(shell, reward):
+    rules = Rules(target_score=1, max_round_turns=2, max_redeals=3)
+    env, redeals = shell(size=1, rules=rules, reward=reward, skip_forced=False), set()
+    observations, dones = env.reset(seed=0), [False]
+    while not dones[0]:
+        redeals.add(round(3 * observations[0, SPARE_INDICES["redeals"]]))
+        observations, rewards, dones = env.step()
+        assert (rewards[0] != 0) == dones[0]
+    assert redeals == {0, 1, 2, 3}
 
 
 @pytest.mark.parametrize("players", [2, 3, 4])
@@ -435,6 +449,7 @@ def test_gymnasiums_check_env(players, monkeypatch):
     check_env(gymnasium.make(ID, num_players=players).unwrapped, skip_render_check=players > 2)
 
 
+@pytest.mark.slow
 def test_importing_the_package_registers_the_environment_and_loads_no_compiler():
     code = "import sys, gymnasium, maumau_agents; gymnasium.spec('MauMau-v0'); print(*sys.modules)"
     loaded = subprocess.run(
@@ -581,6 +596,7 @@ def test_sb3_asks_for_the_masks_by_name():
 
 
 @pytest.mark.filterwarnings("error")
+@pytest.mark.slow
 def test_maskable_ppo_and_its_evaluation_keep_to_the_masks_and_plain_evaluation_does_not():
     from sb3_contrib import MaskablePPO
     from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
@@ -612,6 +628,7 @@ def test_a_loaded_model_replays_its_first_deals_unless_the_env_is_seeded_again(t
         assert np.array_equal(env.reset(), first) == replayed
 
 
+@pytest.mark.slow
 def test_masks_reach_a_subproc_vec_env_whose_workers_are_spawned():
     from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
     from stable_baselines3.common.vec_env import SubprocVecEnv

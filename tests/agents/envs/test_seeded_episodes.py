@@ -1,4 +1,4 @@
-"""Seeded episodes of the Gymnasium and SB3 environments never change.
+"""Seeded episodes of the Gymnasium and SB3 environments never change under `timed`.
 
 data/episodes-v1.json holds their digests, as the first release played them.
 """
@@ -47,6 +47,7 @@ def digest(kind, opponent, num_players, skip_forced):
         "opponent": OPPONENTS[opponent],
         "num_players": num_players,
         "skip_forced": skip_forced,
+        "preset": "timed",
         "target_score": 60,
     }
     if kind == "sb3":
