@@ -449,7 +449,6 @@ def test_gymnasiums_check_env(players, monkeypatch):
     check_env(gymnasium.make(ID, num_players=players).unwrapped, skip_render_check=players > 2)
 
 
-@pytest.mark.slow
 def test_importing_the_package_registers_the_environment_and_loads_no_compiler():
     code = "import sys, gymnasium, maumau_agents; gymnasium.spec('MauMau-v0'); print(*sys.modules)"
     loaded = subprocess.run(
@@ -596,7 +595,6 @@ def test_sb3_asks_for_the_masks_by_name():
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.slow
 def test_maskable_ppo_and_its_evaluation_keep_to_the_masks_and_plain_evaluation_does_not():
     from sb3_contrib import MaskablePPO
     from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
@@ -628,7 +626,6 @@ def test_a_loaded_model_replays_its_first_deals_unless_the_env_is_seeded_again(t
         assert np.array_equal(env.reset(), first) == replayed
 
 
-@pytest.mark.slow
 def test_masks_reach_a_subproc_vec_env_whose_workers_are_spawned():
     from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
     from stable_baselines3.common.vec_env import SubprocVecEnv
