@@ -1,10 +1,4 @@
-"""A match as people see it: in words, and as scenes that a page draws.
-
-narration   what each move did, in words
-storyboard  the scene after each move, as plain data
-cards.js    the cards, in SVG
-felt.js     lays a scene out, and moves the cards there from the scene before
-"""
+"""A match as people see it: in words, and as scenes, which the scripts of web/felt draw."""
 
 import re
 from importlib.resources import files

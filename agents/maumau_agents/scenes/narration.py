@@ -1,12 +1,11 @@
 """What each move did, in words. In the past tense, "you" and any name share one grammar."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from maumau_env import (
     CATCH,
     DRAW,
     MAU,
-    MAU_MAU,
     NUM_CARDS,
     PASS,
     SUIT_NAMES,
@@ -14,15 +13,22 @@ from maumau_env import (
     Game,
     Record,
     RoundResult,
+    Rules,
     View,
     action_name,
+    action_words,
     view,
 )
 
 from .._util.text import printable
 
-_CALLS = {MAU: "Mau!", MAU_MAU: "Mau Mau!"}
-_PASSES = {"call": "said nothing", "catch": "let it go"}
+_PASSES = {
+    "turn": "passed: no card fitted, and none was left to draw",
+    "drawn": "kept the card",
+    "call": "said nothing",
+    "catch": "let it go",
+}
+_ENDGAME = "draw only if no card fits"
 
 
 def players_of(record: Record) -> tuple[str, ...]:
@@ -42,53 +48,108 @@ class Narrator:
 
     def step(self, game: Game, action: int) -> list[str]:
         """Take the action. The first line tells of it, and any others of the round it ended."""
-        mover, rounds, hands_before = game.current_player, game.rounds_played, game.hands
-        before = first_seats_view(game)
+        before, rounds, mover = first_seats_view(game), game.rounds_played, game.current_player
+        owner, forced = before.turn_owner or 0, len(game.legal_actions()) == 1
+        held = game.hands[owner]
         game.step(action)
         result = game.last_round if game.rounds_played > rounds else None
-        owner = before.turn_owner or 0
-        taken = set((result.hands if result else game.hands)[owner]) - set(hands_before[owner])
+        taken = sorted(set((result.hands if result else game.hands)[owner]) - set(held))
+        cards = _spell(taken) if taken and self._knows(owner) else count_cards(len(taken))
         if action < NUM_CARDS:
             deed = f"played {action_name(action)}"
+        elif action == DRAW and len(taken) < before.debt:
+            deed = f"owed {before.debt} and drew {cards}, as no more were left"
         elif action == DRAW:
-            deed = f"drew {self._cards_taken(owner, taken)}"
+            deed = f"drew {cards}"
         elif action == CATCH:
-            deed = f"caught {self.names[owner]}, who took {self._cards_taken(owner, taken)}"
+            offender = self.names[owner]
+            deed = f"caught {offender} not calling {missed_call(before)}; {offender} took {cards}"
         elif action == PASS:
-            deed = "missed a turn" if before.skip_pending else _PASSES.get(before.phase, "passed")
-        elif action in _CALLS:
-            deed = f"called {_CALLS[action]}"
+            deed = _pass_words(before, forced and self._knows(mover))
+        elif action >= MAU:
+            deed = f"called {action_words(action)}"
         else:
             deed = f"wished {SUIT_NAMES[action - WISH_C]}"
-        line = f"{self.names[mover]} {deed}"
+        parts = [f"{self.names[mover]} {deed}"]
+        if len(taken) > before.stock_size:
+            parts.append("the discards were reshuffled")
         if result:
-            return [line, *self._round_end(game, result)]
-        return [line + self._change_of_order(before, first_seats_view(game))]
+            return ["; ".join(parts), *self._round_end(game, result)]
+        return ["; ".join([*parts, *self._consequences(before, first_seats_view(game))])]
 
-    def _change_of_order(self, before: View, after: View) -> str:
+    def _knows(self, seat: int) -> bool:
+        return self.seat in (None, seat)
+
+    def _consequences(self, before: View, after: View) -> Iterator[str]:
         if after.direction != before.direction:
-            return "; play changed direction"
-        if (missed := missed_seat(before, after)) is not None:
-            return f"; {self.names[missed]} missed a turn"
-        again = after.turn > before.turn and after.turn_owner == before.turn_owner
-        return " and had another turn" if again else ""
+            yield "play changed direction"
+        elif (missed := missed_seat(before, after)) is not None:
+            yield f"{self.names[missed]} missed a turn"
+        elif after.turn > before.turn and after.turn_owner == before.turn_owner:
+            yield f"{self.names[after.turn_owner or 0]} had another turn"
+        if after.endgame and not before.endgame and after.rules.free_draw:
+            yield f"the endgame began: {_ENDGAME}"
 
-    def _cards_taken(self, taker: int, cards: set[int]) -> str:
-        if cards and self.seat in (None, taker):
-            return _spell(sorted(cards))
-        return count_cards(len(cards))
-
-    def _round_end(self, game: Game, result: RoundResult) -> list[str]:
+    def _round_end(self, game: Game, result: RoundResult) -> Iterator[str]:
         """The hands are laid open to be counted."""
+        yield self._verdict(game.rules, result)
+        held = points_held(game.rules, result)
+        for name, hand, points in zip(self.names, result.hands, held, strict=True):
+            if hand:
+                yield f"{name} still held {_spell(hand)}, worth {points}"
+        scores = zip(self.names, game.scores, strict=True)
+        listed = ", ".join(f"{name} {score}" for name, score in scores)
+        yield f"Scores after round {game.rounds_played}: {listed}"
+        if game.winner is not None:
+            yield f"{self.names[game.winner]} won the match!"
+
+    def _verdict(self, rules: Rules, result: RoundResult) -> str:
+        """Who won the round, why, and how the score was made."""
+        blocked = f"Nobody went out by turn {rules.max_round_turns:,}"
         if result.winner is None:
-            return ["Nobody went out, so the cards are dealt again"]
-        blocked = "blocked " if result.blocked else ""
-        winner, number = self.names[result.winner], game.rounds_played
-        seats = list(zip(self.names, result.hands, game.scores, strict=True))
-        lines = [f"{winner} won {blocked}round {number} and scored {result.points}"]
-        lines += [f"{name} still held {_spell(hand)}" for name, hand, _ in seats if hand]
-        lines.append("Scores: " + ", ".join(f"{name} {score}" for name, _, score in seats))
-        return [*lines, f"{winner} won the match!"] if game.is_over else lines
+            return f"{blocked}, so nobody scores and the cards are dealt again"
+        winner, others = self.names[result.winner], points_held(rules, result)
+        own = others.pop(result.winner)
+        if result.points > sum(others):
+            rank = action_words(result.last_card).split()[0]
+            sources = f"{' + '.join(map(str, others))}, doubled for the {rank}"
+        elif len(others) > 1:
+            sources = f"{' + '.join(map(str, others))} from the other hands"
+        else:
+            sources = "the points in the other hand"
+        scored = f"scored {result.points}: {sources}"
+        if not result.blocked:
+            return f"{winner} went out and {scored}"
+        if rules.max_redeals:
+            blocked += ", and the match has no redeal left"
+        tie = "; a tie goes to the first from the dealer's left" if own in others else ""
+        return f"{blocked}. With the fewest points in hand ({own}{tie}), {winner} {scored}"
+
+
+def _pass_words(before: View, forced: bool) -> str:
+    """Whether it was `forced` tells of the hand, so only a seat that knows the hand may hear it."""
+    if before.skip_pending:
+        return "missed a turn, with no card to pass the skip on" if forced else "missed a turn"
+    if before.phase == "drawn" and forced:
+        return "passed, as the drawn card did not fit"
+    return _PASSES[before.phase]
+
+
+def endgame_words(seen: View) -> str:
+    """How near the endgame is, or what it changes. Empty under rules where it changes nothing."""
+    if seen.rules.free_stocks is None or not seen.rules.free_draw:
+        return ""
+    if seen.endgame:
+        return f"Endgame: {_ENDGAME}"
+    left = seen.rules.free_stocks - seen.run_outs
+    if left > 1:
+        return f"Endgame once the stock runs out {left} more times"
+    return "Endgame once the stock runs out" if left else "Endgame from the next turn"
+
+
+def missed_call(seen: View) -> str:
+    """In the phase `catch`, what the offender should have said."""
+    return "Mau" if seen.hand_sizes[seen.turn_owner or 0] else "Mau Mau"
 
 
 def missed_seat(before: View, after: View) -> int | None:
@@ -96,6 +157,10 @@ def missed_seat(before: View, after: View) -> int | None:
     due = ((before.turn_owner or 0) + after.direction) % after.rules.num_players
     passed_over = after.turn > before.turn and after.turn_owner != due
     return due if passed_over and after.rules.power_of(after.top_card) != "again" else None
+
+
+def points_held(rules: Rules, result: RoundResult) -> list[int]:
+    return [sum(map(rules.points_of, hand)) for hand in result.hands]
 
 
 def first_seats_view(game: Game) -> View:
@@ -112,4 +177,4 @@ def count_cards(number: int) -> str:
 
 
 def call_words(call: int | None) -> str:
-    return "" if call is None else _CALLS[call]
+    return "" if call is None else action_words(call)

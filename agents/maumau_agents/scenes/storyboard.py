@@ -5,7 +5,8 @@ from typing import Any
 
 from maumau_env import DRAW, NUM_CARDS, PASS, WISH_C, Record, action_name
 
-from .narration import Narrator, call_words, first_seats_view, missed_seat, players_of
+from . import narration
+from .narration import Narrator, first_seats_view, players_of
 
 Scene = dict[str, Any]
 
@@ -26,9 +27,10 @@ class Storyboard:
     def step(self, action: int) -> list[Scene]:
         """Take the action. If it ends a round, the hands are laid open before the next deal."""
         game, before = self.game, self._public
+        discards = len(game.discard)
         story, *round_end = self._narrator.step(game, action)
         self._public = first_seats_view(game)
-        missed = None if round_end else missed_seat(before, self._public)
+        missed = None if round_end else narration.missed_seat(before, self._public)
         if action == PASS and before.skip_pending:
             missed = before.mover
         deed = {"by": before.mover, "action": action_name(action), "story": story, "missed": missed}
@@ -37,7 +39,7 @@ class Storyboard:
         elif WISH_C <= action < DRAW:
             self._wish = action_name(action)[-1]
         if not round_end:
-            shown = [self._position() | deed]
+            shown = [self._position() | deed | {"reshuffled": len(game.discard) < discards}]
         elif game.is_over:
             shown = [self._laid_open(round_end) | deed]
         else:
@@ -56,7 +58,7 @@ class Storyboard:
             {
                 "name": self._narrator.names[seat],
                 "score": public.scores[seat],
-                "call": call_words(public.calls[seat]),
+                "call": narration.call_words(public.calls[seat]),
                 "size": len(hand),
                 "hand": _names(hand) if self._open_hands or seat == self._seat else None,
             }
@@ -71,6 +73,7 @@ class Storyboard:
             "mover": public.mover,
             "direction": public.direction,
             "stock": public.stock_size,
+            "endgame": {"begun": public.endgame, "words": narration.endgame_words(public)},
             "pile": _names(game.discard[-_PILE_SHOWN:]),
             "wish": self._wish,
             "debt": public.debt,
@@ -98,7 +101,7 @@ class Storyboard:
             "result": {
                 "winner": result.winner,
                 "points": result.points,
-                "held": [sum(map(game.rules.points_of, hand)) for hand in result.hands],
+                "held": narration.points_held(game.rules, result),
                 "ends_match": game.is_over,
                 "story": lines,
             },

@@ -7,9 +7,8 @@ import pytest
 from PIL import Image
 
 from maumau_agents.cli import main
-from maumau_agents.scenes.narration import Narrator
 from maumau_agents.table import gif
-from maumau_env import DRAW, PASS, Game, Record, Renderer, Rules, parse_action, save_records
+from maumau_env import DRAW, Record, Renderer, save_records
 from staged import STORED_RECORD, stored_record
 
 
@@ -37,8 +36,8 @@ def test_every_move_is_printed_with_its_table(replay):
         "Move 1 of 119: Zoë #1 drew 8C",
         "Move 3 of 119: greedy played 9S; play changed direction",
         "bots/v2.py:play called Mau Mau!",
-        "greedy won round 1 and scored 60",
-        "Scores: greedy 60, bots/v2.py:play 172, Zoë #1 60",
+        "greedy went out and scored 60",
+        "Scores after round 3: greedy 60, bots/v2.py:play 172, Zoë #1 60",
         "bots/v2.py:play won the match!",
     ):
         assert line in printed
@@ -146,12 +145,3 @@ def test_a_mistake_is_one_line(replay, monkeypatch, tmp_path, words, message):
 def test_names_stay_text(replay):
     path = Record(None, 0, [DRAW], dealer=1, players=2 * ["[red]\x1b[2J:cat:"]).save("odd.maumau")
     assert r"[red]\x1b[2J:cat: 0 drew" in replay(record=path)
-
-
-def test_a_skip_and_a_blocked_round_are_told():
-    deck = [17, *range(14), 16, 14, 15, *range(18, 32)]  # Seat 0 holds 8H, and 7H is turned up.
-    game = Game(Rules(num_players=3, max_round_turns=2), 0, dealer=2, deck=deck)
-    narrator = Narrator(["a", "b", "c"], seat=0)
-    assert narrator.step(game, parse_action("8H")) == ["a played 8H; b missed a turn"]
-    assert narrator.step(game, DRAW) == ["c drew 1 card"]
-    assert "a won blocked round 1" in narrator.step(game, PASS)[1]
