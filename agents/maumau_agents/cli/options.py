@@ -1,9 +1,13 @@
 """The flags that several commands share."""
 
 import argparse
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
-from maumau_env import PRESETS, RULE_FIELDS, Rules, as_rules, parse_rule
+from maumau_env import PRESETS, RULE_FIELDS, Rules, parse_rule
+
+if TYPE_CHECKING:
+    from ..players.loading.factory import AgentLike
 
 
 def add_rules(parser: argparse.ArgumentParser) -> None:
@@ -36,9 +40,17 @@ def add_seed(
     )
 
 
-def rules_from(arguments: argparse.Namespace, base: Rules | None = None) -> Rules:
-    """The rules that `--preset`, `--players` and `--rule` ask for, and else those of `base`."""
-    return as_rules(base, **typed_rules(arguments))
+def rules_from(
+    arguments: argparse.Namespace, base: Rules | None = None, agents: Iterable["AgentLike"] = ()
+) -> Rules:
+    """What `--preset`, `--players` and `--rule` ask for, on top of the rules of the named runs.
+
+    `base` holds where none of `agents` is a run.
+    """
+    from ..players.loading.factory import factory_for, rules_for
+
+    runs = [factory for factory in map(factory_for, agents) if factory.rules]
+    return rules_for(runs, None if runs else base, **typed_rules(arguments))
 
 
 def typed_rules(arguments: argparse.Namespace) -> dict[str, Any]:

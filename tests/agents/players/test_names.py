@@ -6,8 +6,8 @@ import pytest
 
 from maumau_agents import evaluate, make_agent
 from maumau_agents.players.loading.factory import factory_for
-from maumau_agents.players.loading.spec import anchored, bots_in, stored_name
-from maumau_env import DRAW, Batch
+from maumau_agents.players.loading.spec import anchored, bots_in, parse_agent, stored_name
+from maumau_env import DRAW, Batch, Rules
 from sample_bots import EXAMPLES, SHORT, defers, write_bot, write_network
 
 
@@ -66,8 +66,8 @@ def test_a_mistake_with_an_equals_sign_is_reported_whole(text):
         make_agent(text)
 
 
-@pytest.mark.parametrize("name", ["runs/lr=0.001", "vs=greedy", "hoarder", "expert-v2", "league"])
-def test_an_existing_path_outranks_a_label_and_a_newer_built_in_name(name):
+@pytest.mark.parametrize("name", ["runs/lr=0.001", "vs=greedy", "league"])
+def test_an_existing_path_outranks_a_label(name):
     training_folder(name)
     recipe, labelled = factory_for(name), factory_for(f"mine={name}")
     assert (recipe.name, recipe.builtin, labelled.name) == (name, False, "mine")
@@ -82,11 +82,53 @@ def test_a_bot_file_may_have_an_equals_sign_in_its_path():
     assert anchored(name) == f"{Path.cwd()}/{name}"
 
 
-@pytest.mark.parametrize("name", ["greedy", "Champion", "expert-v1", "search@2"])
-def test_a_name_of_the_first_release_outranks_a_path(name):
+@pytest.mark.parametrize("name", ["greedy", "champion", "champion-v2", "hoarder", "search@2"])
+def test_a_name_of_both_a_built_in_and_a_run_is_refused_with_the_two_spellings(name):
     training_folder(name)
-    assert factory_for(name).builtin
-    assert anchored(name) == name
+    for typed in name, f"mine={name}":
+        with pytest.raises(ValueError, match=f"builtin:{name} for the first, or ..{name} for"):
+            make_agent(typed)
+    ours = factory_for(f"builtin:{name}")
+    assert (ours.name, ours.builtin) == (name, True)
+    assert factory_for(f"./{name}").sha256 == factory_for(Path(name)).sha256 is not None
+
+
+def test_an_agent_file_or_a_folder_of_bots_with_a_built_in_name_is_refused_too():
+    write_network(Path("expert"))
+    write_bot(Path("random/ann.py"), "pass")
+    for name in "expert", "random":
+        with pytest.raises(ValueError, match="both a built-in player and an agent"):
+            parse_agent(name)
+
+
+def test_what_is_no_agent_does_not_hide_a_built_in():
+    Path("expert-v2").mkdir()
+    Path("expert-v2/_card.json").write_text("{}")
+    Path("greedy").write_text("A log.")
+    assert factory_for("expert-v2").builtin
+    assert factory_for("greedy").builtin
+
+
+@pytest.mark.parametrize(
+    ("text", "parts"),
+    [
+        ("Search@8", ("builtin", "search@8", "", "")),
+        ("base = builtin:Expert", ("builtin", "expert-v2", "", "base")),
+        ("runs/a", ("path", "runs/a", "", "")),
+        ("Ann=bots/ann.py", ("file", "bots/ann.py", "", "Ann")),
+        (r"C:\bots\ann.py:Bot", ("file", r"C:\bots\ann.py", "Bot", "")),
+        ("my.bots:Bot.best", ("module", "my.bots", "Bot.best", "")),
+        ("cmd:python --depth=2 bot.py", ("cmd", "python --depth=2 bot.py", "", "")),
+        ("js=cmd: ./bot --depth=2", ("cmd", "./bot --depth=2", "", "js")),
+    ],
+)
+def test_each_form_of_a_name(text, parts):
+    spec = parse_agent(text)
+    assert (spec.kind, spec.target, spec.attribute, spec.label) == parts
+
+
+def test_an_anchored_built_in_has_its_version_and_never_goes_through_the_disk():
+    assert parse_agent("a=champion").anchored(Rules()) == "a=builtin:champion-v1"
 
 
 def test_a_bare_name_is_the_newest_version_but_the_first_in_a_stored_run():
@@ -127,7 +169,9 @@ def test_a_training_folder_is_one_agent_and_runs_no_code():
     Path("run/agent.py").write_text("raise SystemExit")
     Path("run/settings.json").touch()
     write_bot(Path("greedy/bot.py"), "pass")
-    assert [bots_in(agent) for agent in ("run", "greedy", "", "missing", defers)] == [[]] * 5
+    assert [bots_in(agent) for agent in ("run", "builtin:greedy", "", "missing", defers)] == [
+        []
+    ] * 5
     make_agent("run")
     weights.unlink()
     assert bots_in("run") == []

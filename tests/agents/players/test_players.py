@@ -31,10 +31,14 @@ PINNED = {
     for file in sorted((Path(__file__).parents[2] / "data").glob("players-v*.json"))
     for key, moves in json.loads(file.read_text()).items()
 }
+OLD_RULING = {"free_stocks": None, "max_redeals": 0, "max_round_turns": 200}
 PINNED_TABLES = {
-    **{f"{players} players": Rules(players) for players in (2, 3, 4)},
-    "house rules": Rules(nine_reverses=False, jack_on_jack=False, play_after_debt=True),
+    **{f"{players} players": Rules(players, **OLD_RULING) for players in (2, 3, 4)},
+    "house rules": Rules.preset(
+        "timed", nine_reverses=False, jack_on_jack=False, play_after_debt=True
+    ),
     **PRESETS,
+    **{name: Rules.preset(name, **OLD_RULING) for name in ("standard", "german", "prsi")},
 }
 
 
@@ -105,10 +109,10 @@ def test_strength_against_greedy(name, players, floor):
 @pytest.mark.parametrize(
     ("name", "opponent", "table", "floor"),
     [
-        ("hoarder", "champion-v1", "standard", 0.75),
-        ("champion", "champion-v1", "standard", 0.72),
-        ("champion", "hoarder", "standard", 0.9),
-        ("champion", "greedy", "standard", 0.82),
+        ("hoarder", "champion-v1", "timed", 0.75),
+        ("champion", "champion-v1", "timed", 0.72),
+        ("champion", "hoarder", "timed", 0.9),
+        ("champion", "greedy", "timed", 0.82),
         ("champion", "greedy", "german", 0.7),
         ("champion", "greedy", "prsi", 0.55),
     ],
@@ -118,7 +122,7 @@ def test_strength_with_two_players(name, opponent, table, floor):
 
 
 @pytest.mark.parametrize("players", [2, 3, 4])
-@pytest.mark.parametrize("preset", ["standard", "german", "prsi"])
+@pytest.mark.parametrize("preset", ["standard", "german", "prsi", "timed"])
 def test_the_champion_has_a_network_for_each_of_its_tables(preset, players):
     for name in "champion", "search":
         assert make_agent(name, Rules.preset(preset, num_players=players)).unfamiliar_rules == ()
@@ -146,7 +150,7 @@ def test_search_sees_a_way_out_and_takes_it():
 
 def under_way(player):
     """Positions ten moves in: at a deal, a champion is seldom in doubt."""
-    batch = Batch(num_games=200, seed=2)
+    batch = Batch("timed", num_games=200, seed=2)
     for _ in range(10):
         batch.step(player.act(batch.observations, batch.action_masks))
     return batch.observations.copy(), batch.action_masks.copy()
@@ -154,15 +158,19 @@ def under_way(player):
 
 @pytest.mark.parametrize("version", ["v1", "v2"])
 def test_search_sometimes_overrules_the_champion(version):
-    champion = make_agent(f"champion-{version}", seed=0)
+    champion = make_agent(f"champion-{version}", "timed", seed=0)
     rows = under_way(champion)
     favourites = champion.probabilities(*rows).argmax(axis=1)
-    assert 0 < (make_agent(f"search-{version}@32", seed=0).act(*rows) != favourites).mean() < 0.3
+    search = make_agent(f"search-{version}@32", "timed", seed=0)
+    assert 0 < (search.act(*rows) != favourites).mean() < 0.3
 
 
 @pytest.mark.parametrize("version", ["v1", "v2"])
 def test_search_repeats_itself_after_seed(version):
-    rows, search = under_way(make_agent("greedy", seed=0)), make_agent(f"search-{version}@8")
+    rows, search = (
+        under_way(make_agent("greedy", seed=0)),
+        make_agent(f"search-{version}@8", "timed"),
+    )
     answers = []
     for seed in (1, 1, 2):
         search.seed(seed)

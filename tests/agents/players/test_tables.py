@@ -3,14 +3,16 @@
 import hashlib
 from dataclasses import replace
 from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from maumau_agents import evaluate, make_agent
-from maumau_agents.players.networks.agent_file import AgentFile, unpack
+from maumau_agents.players.baselines.registry import shipped_network
+from maumau_agents.players.loading.factory import factory_for
+from maumau_agents.players.networks.agent_file import AgentFile
 from maumau_agents.players.networks.encoding import NUM_CHOICES, REAL_ACTIONS, Encoding, fields_for
-from maumau_agents.players.networks.policy import shipped_network
 from maumau_env import (
     CATCH,
     DRAW,
@@ -133,9 +135,9 @@ def test_relabelling_keeps_to_the_suits_of_the_deck(rules):
 
 
 def test_a_network_reads_the_pending_skip_only_where_there_can_be_one():
-    rules = PRESETS["prsi"]
-    assert fields_for(rules) == (*fields_for(Rules()), "skip_pending")
-    assert fields_for(Rules()) == shipped_network("champion-v1", Rules()).fields
+    rules = Rules.preset("prsi", free_stocks=None, max_redeals=0)
+    assert fields_for(rules) == (*fields_for(Rules.preset("timed")), "skip_pending")
+    assert fields_for(Rules.preset("timed")) == shipped_network("champion-v1", Rules()).fields
     seen, masks = positions(rules)
     pending = Encoding(2, fields_for(rules))(seen, masks)[0][:, -1]
     facing = ~masks[:, DRAW].astype(bool) & masks[:, PASS].astype(bool)  # Nobody calls here.
@@ -148,13 +150,14 @@ def test_an_agent_file_keeps_its_rules(rules):
     standard = shipped_network("champion-v1", rules)
     data = replace(standard, rules=rules).to_bytes()
     assert AgentFile.from_bytes(data, "file").rules == rules
-    assert ("wild_rank" in unpack(data, "maumau_agent")[1]["rules"]) == (rules.wild_rank != "J")
 
 
 def test_a_network_names_the_rules_that_it_was_not_trained_for():
     assert make_agent("champion-v1", Rules(3, auto_calls=True)).unfamiliar_rules == ()
     assert make_agent("search-v1", Rules(skip_rank="A")).unfamiliar_rules == ("skip_rank",)
-    assert make_agent("hoarder", Rules(4)).unfamiliar_rules == ("num_players",)
+    assert make_agent("hoarder", Rules.preset("timed", num_players=4)).unfamiliar_rules == (
+        "num_players",
+    )
 
 
 @pytest.mark.parametrize(("name", "players"), [("champion-v1", 3), ("hoarder-v1", 2)])
@@ -162,3 +165,45 @@ def test_a_network_gives_the_hash_of_its_file(name, players):
     file = files("maumau_agents.players.baselines") / "weights" / f"{name}-{players}p.safetensors"
     digest = hashlib.sha256(file.read_bytes()).hexdigest()
     assert make_agent(name, Rules(players)).weights_sha256 == digest
+
+
+def test_the_hash_of_a_released_network_is_what_the_release_gave():
+    released = "869e68084847669a9518f4857d230f5a64316f26054b74efb33829b6500052d1"
+    assert make_agent("search-v2", "timed").weights_sha256 == released
+    for run in "run-v1", "run-v2":
+        file = Path(__file__).parents[2] / "data" / run / "agent.safetensors"
+        assert make_agent(file).weights_sha256 == hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+@pytest.mark.parametrize("player", ["champion", "search"])
+@pytest.mark.parametrize(
+    ("rules", "version"),
+    [
+        *((Rules(players), "v1") for players in (2, 3, 4)),
+        (Rules(skip_rank="A", max_round_turns=200, max_redeals=0), "v1"),
+        (Rules(free_stocks=None), "v2"),
+        (Rules.preset("timed", num_players=3), "v2"),
+        (Rules.preset("german", num_players=4, target_score=50), "v2"),
+        *((PRESETS[name], "v2") for name in ("timed", "german", "prsi", "tiny")),
+    ],
+)
+def test_a_bare_name_is_the_newest_version_for_the_rules(player, rules, version):
+    assert factory_for(player).under(rules).full_name == f"{player}-{version}"
+    bare, full = make_agent(player, rules), make_agent(f"{player}-{version}", rules)
+    assert bare.weights_sha256 == full.weights_sha256
+
+
+def test_results_record_the_version_that_played():
+    for rules, version in ("standard", "v1"), ("timed", "v2"):
+        (result,) = evaluate(["search@1"], ["champion"], Rules.preset(rules, target_score=1), 2)
+        assert result.agent_full_name == f"search-{version}@1"
+        assert result.opponent_full_name == f"champion-{version}"
+
+
+def test_the_ruling_alone_is_unfamiliar_only_to_those_that_play_to_the_clock():
+    ruling = ("max_round_turns", "free_stocks", "max_redeals")
+    for name in "champion-v2", "hoarder-v1":
+        assert make_agent(name, "standard").unfamiliar_rules == ruling
+        assert make_agent(name, "timed").unfamiliar_rules == ()
+    for name, rules in ("champion-v1", None), ("champion-v2", Rules(3)), ("champion-v2", "prsi"):
+        assert make_agent(name, rules).unfamiliar_rules == ()

@@ -29,10 +29,11 @@ from ..._util.seeds import derive_seed
 from ...play_loop import PlayLoop, history_needed
 from ...players.agent import Floats, Ints, Masks, checked_rows
 from ...players.baselines.lookahead import belief_weights
+from ...players.baselines.registry import shipped_network
 from ...players.driver import Driver
 from ...players.errors import blaming
 from ...players.loading.factory import AgentLike, factory_for
-from ...players.networks.policy import NetworkPlayer, shipped_network
+from ...players.networks.policy import NetworkPlayer
 from .equity import Chances, MatchEquity
 from .noise import student
 

@@ -23,9 +23,9 @@ from maumau_env import (
 )
 
 from ..agent import Floats, Ints, Masks, Probabilities, Uniforms
+from ..bitsets import FOUR_OF_A_RANK, as_set, cards_with, lowest, suit_length
 from ..player import Player, one_hot
 from ..routine import CHOICE, routine_action
-from .bitsets import FOUR_OF_A_RANK, as_set, cards_with, lowest, suit_length
 
 # By a rank's power: the merit of playing it, and the points at which that holds. Each further point
 # adds 1, so the dear cards go first; but a wild one is kept for the end.

@@ -18,9 +18,9 @@ from maumau_env import (
 )
 
 from ..agent import Floats, Ints, Masks, Probabilities, Uniforms, checked_rows
+from ..bitsets import ALL_CARDS, as_set, cards_with, lowest, suit_length
 from ..player import Player
 from ..routine import CHOICE, routine_action
-from .bitsets import ALL_CARDS, as_set, cards_with, lowest, suit_length
 
 _HAND = OBSERVATION_FIELDS["hand"].start
 

@@ -7,7 +7,7 @@ import numpy as np
 from maumau_env import Rules
 
 from ..agent import Floats, Ints
-from ..networks.policy import shipped_network
+from ..networks.agent_file import AgentFile
 from .lookahead import LookAhead, Tuning
 
 
@@ -20,12 +20,12 @@ def _round_worth(rules: Rules, before: Ints, after: Ints) -> Floats:
     return np.asarray(6 * (odds[1] - odds[0]))
 
 
-def first_search(rules: Rules, seed: int, effort: int = 128) -> LookAhead:
+def first_search(network: AgentFile, rules: Rules, seed: int, effort: int = 128) -> LookAhead:
     tuning = Tuning(_round_worth, candidates=3, doubt=8.0, trust=0.015, depth=4)
-    return LookAhead(shipped_network("champion-v1", rules), tuning, rules, seed, effort)
+    return LookAhead(network, tuning, rules, seed, effort)
 
 
-def second_search(rules: Rules, seed: int, effort: int = 32) -> LookAhead:
+def second_search(network: AgentFile, rules: Rules, seed: int, effort: int = 32) -> LookAhead:
     tuning = Tuning(_round_worth, candidates=3, doubt=4.0, trust=0.015, depth=4, whole_match=True)
-    agent = replace(shipped_network("champion-v2", rules), sampled=False)
+    agent = replace(network, sampled=False)
     return LookAhead(agent, tuning, rules, seed, effort)

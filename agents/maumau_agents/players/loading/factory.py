@@ -4,12 +4,12 @@ import copy
 import difflib
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, Union
 
 import cloudpickle
 
@@ -19,24 +19,16 @@ from ..adapters import as_agent, check_form, is_agent, tell_rules
 from ..agent import Agent
 from ..baselines.expert import ExpertPlayer
 from ..baselines.heuristics import GreedyPlayer, RandomPlayer
-from ..baselines.registry import BUILTIN_NAMES, make_builtin, searches
+from ..baselines.registry import BUILTIN_NAMES, full_name, make_builtin, searches
 from ..networks.agent_file import AGENT_FILE_NAME, AgentFile, read_agent_bytes
 from ..networks.custom.player import OwnPlayer
 from ..networks.custom.stored import BOT_FILE, WEIGHTS_FILE, OwnAgentFile, is_bot_file
 from ..networks.policy import PolicyPlayer
 from . import user_code
 from .sb3_zip import ZipPlayer
-from .spec import (
-    as_path,
-    bots_in,
-    builtin_name,
-    exists,
-    is_python,
-    is_training_folder,
-    split_label,
-)
+from .spec import AgentSpec, bots_in, exists, is_training_folder, parse_agent
 
-AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Callable[..., Any]
+AgentLike: TypeAlias = Union[str, os.PathLike[str], Agent, "AgentFactory", Callable[..., Any]]
 Maker: TypeAlias = Callable[[Rules, int], Agent]
 
 MAX_ZIP_BYTES = 2**30
@@ -50,14 +42,33 @@ def make_agent(agent: AgentLike, rules: RulesLike = None, seed: int | None = Non
 
     An object with `act` is returned itself, reseeded if a seed is given and it has a `seed` method.
     """
-    table, number = as_rules(rules), as_seed(seed)
-    if isinstance(agent, str | os.PathLike):
-        return factory_for(agent).make(table, number)
+    if isinstance(agent, str | os.PathLike | AgentFactory):
+        factory = factory_for(agent)
+        return factory.make(rules_for([factory], rules), as_seed(seed))
+    table = as_rules(rules)
     if seed is None and is_agent(agent):
         if rules is not None:
             tell_rules(agent, table)
         return agent  # type: ignore[return-value]
-    return as_agent(agent, table, number)
+    return as_agent(agent, table, as_seed(seed))
+
+
+def rules_for(agents: Iterable[AgentLike], rules: RulesLike = None, **changes: Any) -> Rules:
+    """The rules to play by: those given, or else those that the runs among `agents` trained under.
+
+    `changes` go on top of either. Runs that still disagree then are refused.
+    """
+    if rules is not None:
+        return as_rules(rules, **changes)
+    runs = [(f.name, as_rules(f.rules, **changes)) for f in map(factory_for, agents) if f.rules]
+    for name, own in runs[1:]:
+        if differences := own.changes(runs[0][1]):
+            raise ValueError(
+                f"{runs[0][0]} and {name} were trained under different rules "
+                f"({', '.join(differences)}). Say which hold: --preset, --players and --rule, "
+                "or rules= in Python."
+            )
+    return runs[0][1] if runs else as_rules(**changes)
 
 
 @dataclass(frozen=True)
@@ -65,12 +76,27 @@ class AgentFactory:
     """Makes one agent afresh, as often as needed and in any process: it holds its file's bytes."""
 
     name: str  # As the user gave it, or its label.
-    full_name: str
+    full_name: str  # Has the version of every built-in player only after `under`.
     make: Maker
     sha256: str | None = None
     quick: bool = False  # Known to need microseconds for a choice.
-    builtin: bool = False  # Its name does not tell: a user's function may be called `greedy`.
-    named_code: bool = False  # A user's code, named by its file or module.
+    rules: Rules | None = None  # Those that a run trained it under. A built-in player has none.
+    spec: AgentSpec | None = None  # A Python object has none.
+
+    @property
+    def builtin(self) -> bool:
+        """Its name does not tell: a user's function may be called `greedy`."""
+        return self.spec is not None and self.spec.kind == "builtin"
+
+    @property
+    def named_code(self) -> bool:
+        """Whether it is a user's code, named by its file or module."""
+        return self.spec is not None and self.spec.kind in ("file", "module")
+
+    def under(self, rules: Rules) -> "AgentFactory":
+        """With the full name of the version that plays by these rules."""
+        version = self.builtin and full_name(self.full_name, rules)
+        return replace(self, full_name=version) if version else self
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Plain pickle would refuse a lambda, and lose a class that a notebook defined.
@@ -83,52 +109,45 @@ def _unpickle_recipe(fields: bytes) -> AgentFactory:
 
 def factory_for(agent: AgentLike) -> AgentFactory:
     """Find an agent and read its file, without running any of the user's code."""
-    if isinstance(agent, os.PathLike):
-        return _factory_for_place(os.fspath(agent), os.fspath(agent))
-    if not isinstance(agent, str):
+    if isinstance(agent, AgentFactory):
+        return agent
+    if not isinstance(agent, str | os.PathLike):
         return _factory_for_object(agent)
-    label, text = split_label(agent)
-    if builtin := builtin_name(text):
-        make = partial(make_builtin, builtin)
-        recipe = AgentFactory(text, builtin, make, quick=not searches(builtin), builtin=True)
-    else:
-        recipe = _factory_for_place(text, agent)
-    return replace(recipe, name=label or text)
-
-
-def _factory_for_place(text: str, typed: str) -> AgentFactory:
-    if exists(text):
-        return _factory_for_path(text, as_path(text))
-    place, _, name = text.rpartition(":")  # The last colon: a Windows path has one of its own.
-    if is_python(place):
-        return _factory_for_source(text, as_path(place), name)
-    if all(word.isidentifier() for word in f"{place}.{name}".split(".")):
-        if not user_code.module_exists(place):
-            raise ValueError(f"Unknown agent '{typed}': there is no module named {place}.")
-        find = partial(_copy_from_module, place, name)
-        return AgentFactory(text, text, partial(_from_code, text, find), named_code=True)
-    close = difflib.get_close_matches(text.lower(), BUILTIN_NAMES, 1)
+    spec = parse_agent(agent)
+    named = partial(AgentFactory, spec.name, spec.text, spec=spec)
+    if spec.kind == "builtin":
+        make = partial(make_builtin, spec.target)
+        return AgentFactory(
+            spec.name, spec.target, make, quick=not searches(spec.target), spec=spec
+        )
+    if spec.kind == "file":
+        return _factory_for_source(spec, named)
+    if spec.kind == "module":
+        if not user_code.module_exists(spec.target):
+            raise ValueError(f"Unknown agent '{agent}': there is no module named {spec.target}.")
+        find = partial(_copy_from_module, spec.target, spec.attribute)
+        return named(partial(_from_code, spec.text, find))
+    if exists(spec.target):
+        return _factory_for_path(spec.text, spec.path, named)
+    close = difflib.get_close_matches(spec.text.lower(), BUILTIN_NAMES, 1)
     raise ValueError(
-        f"Unknown agent '{typed}': no file or folder has that name. "
+        f"Unknown agent '{agent}': no file or folder has that name. "
         + (f"Did you mean {close[0]}? " if close else "")
         + f"An agent is {', '.join(BUILTIN_NAMES)}, a path, module:name or file.py:name."
     )
 
 
-def _factory_for_path(text: str, path: Path) -> AgentFactory:
+def _factory_for_path(text: str, path: Path, named: Callable[..., AgentFactory]) -> AgentFactory:
     if path.is_dir():
         check_folder(text, path)
     elif path.name == WEIGHTS_FILE and (path.parent / BOT_FILE).exists():
         check_folder(text, path.parent)
-    elif is_python(path.name):
-        return _factory_for_source(text, path, "")
     elif path.suffix.lower() == ".zip":  # By name alone: nothing that looks harmless runs code.
         data = user_code.read_source(path, MAX_ZIP_BYTES)
-        return AgentFactory(text, text, partial(ZipPlayer, data, text), _digest(data), quick=True)
+        return named(partial(ZipPlayer, data, text), _digest(data), quick=True)
     data = read_agent_bytes(path)
-    return AgentFactory(
-        text, text, partial(_from_agent_file, data, text), _digest(data), quick=True
-    )
+    rules = AgentFile.from_bytes(data, text).rules
+    return named(partial(_from_agent_file, data, text), _digest(data), quick=True, rules=rules)
 
 
 def check_folder(text: str, folder: Path) -> None:
@@ -149,16 +168,15 @@ def check_folder(text: str, folder: Path) -> None:
         )
 
 
-def _factory_for_source(text: str, file: Path, name: str) -> AgentFactory:
-    source = user_code.read_source(file.absolute())
-    if is_bot_file(source) and name in ("", "agent"):  # What lies beside it must travel too.
-        stored = OwnAgentFile.in_folder(file.absolute().parent)
-        make, digest = partial(_from_own_network, stored), _digest(stored.code.source)
-        return AgentFactory(text, text, make, digest, quick=True, named_code=True)
-    find = partial(user_code.from_source, source, file.absolute(), name)
-    return AgentFactory(
-        text, text, partial(_from_code, text, find), _digest(source), named_code=True
-    )
+def _factory_for_source(spec: AgentSpec, named: Callable[..., AgentFactory]) -> AgentFactory:
+    file = spec.path.absolute()
+    source = user_code.read_source(file)
+    if is_bot_file(source) and spec.attribute in ("", "agent"):  # What lies beside it must travel.
+        stored = OwnAgentFile.in_folder(file.parent)
+        make = partial(_from_own_network, stored)
+        return named(make, _digest(stored.code.source), quick=True, rules=stored.rules)
+    find = partial(user_code.from_source, source, file, spec.attribute)
+    return named(partial(_from_code, spec.text, find), _digest(source))
 
 
 def _factory_for_object(bot: Any) -> AgentFactory:

@@ -1,7 +1,4 @@
-"""What a user's text for an agent stands for: a built-in player, a path, a label, a class's bots.
-
-Text that version 0.1 resolved keeps its meaning, so an existing path outranks each newer form.
-"""
+"""The one reader of an agent's name: a built-in player, a path, code or a command, and a label."""
 
 # `Path`'s own methods fail on a very long name or an unknown user, and `resolve` follows links.
 # ruff: noqa: PTH100, PTH110, PTH111, PTH112
@@ -9,21 +6,97 @@ Text that version 0.1 resolved keeps its meaning, so an existing path outranks e
 import os
 import re
 import warnings
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
+
+from maumau_env import Rules
 
 from ..baselines.registry import full_name
 from ..networks.agent_file import AGENT_FILE_NAME
 
+BUILTIN, COMMAND = "builtin:", "cmd:"
+
 _FIRST_VERSIONS = {name: f"{name}-v1" for name in ("expert", "champion", "search")}
-_OUTRANK_A_PATH = {"random", "greedy", *_FIRST_VERSIONS, *_FIRST_VERSIONS.values()}
 _SIGNS_OF_TRAINING = AGENT_FILE_NAME, "checkpoint.safetensors"
 _CODE = re.compile(r"\.(py|ipynb)\b", re.IGNORECASE)
 
 
+@dataclass(frozen=True)
+class AgentSpec:
+    """What a name stands for. A text of no other kind is a path, which need not exist."""
+
+    kind: Literal["builtin", "path", "file", "module", "cmd"]  # A "file" is a Python file.
+    text: str  # As typed, without the label and `builtin:`.
+    target: str  # The built-in player, the path, the module or the command line.
+    attribute: str = ""  # What follows the colon of `file.py:name` or `module:name`.
+    label: str = ""
+
+    @property
+    def name(self) -> str:
+        """What results call it."""
+        return self.label or self.text
+
+    @property
+    def path(self) -> Path:
+        return as_path(self.target)
+
+    def anchored(self, rules: Rules) -> str:
+        """A name that means the same agent in every folder and every release."""
+        text = self.text
+        if self.kind == "builtin":
+            text = f"{BUILTIN}{full_name(self.target, rules)}"
+        elif self.kind in ("path", "file") and exists(self.target):
+            text = f"{os.path.abspath(self.path)}:{self.attribute}".removesuffix(":")
+        return f"{self.label}={text}" if self.label else text
+
+
+def parse_agent(agent: str | os.PathLike[str]) -> AgentSpec:
+    """Read a name, and run nothing. `builtin:NAME` is ours, whatever lies on the disk."""
+    if not isinstance(agent, str):
+        return _parse_place(os.fspath(agent))
+    label, text = split_label(agent)
+    if text.lower().startswith(COMMAND):
+        return AgentSpec("cmd", text, text[len(COMMAND) :].strip(), label=label)
+    explicit = text.lower().startswith(BUILTIN)
+    name = text[len(BUILTIN) :] if explicit else text
+    if not (player := full_name(name)):
+        return replace(_parse_place(text), label=label)
+    if not explicit and _holds_agent(as_path(text)):
+        raise ValueError(
+            f"{text} is both a built-in player and an agent in this folder. "
+            f"Write {BUILTIN}{text} for the first, or .{os.sep}{text} for the second."
+        )
+    return AgentSpec("builtin", name, player, label=label)
+
+
+def _parse_place(text: str) -> AgentSpec:
+    place, _, attribute = text.rpartition(":")  # The last colon: a Windows path has one of its own.
+    if is_python(text) and not os.path.isdir(as_path(text)):
+        return AgentSpec("file", text, text)
+    if not exists(text):
+        if is_python(place):
+            return AgentSpec("file", text, place, attribute)
+        if all(word.isidentifier() for word in f"{place}.{attribute}".split(".")):
+            return AgentSpec("module", text, place, attribute)
+    return AgentSpec("path", text, text)
+
+
+def _holds_agent(path: Path) -> bool:
+    """Unlike a data set, a log or a folder of pictures that happens to have a player's name."""
+    if os.path.isdir(path):
+        signs = *_SIGNS_OF_TRAINING, "seed-*/settings.json", "[!._]*.py", "*/bot.py", "bot.cmd"
+        return any(any(path.glob(sign)) for sign in signs)
+    if not os.path.isfile(path):  # noqa: PTH113
+        return False
+    with path.open("rb") as file:
+        return b'"maumau_agent"' in file.read(64)
+
+
 def builtin_name(text: str) -> str | None:
-    """The full name of the built-in player that this text means, if it means one."""
-    player = text.strip().lower().partition("@")[0]
-    return full_name(text) if player in _OUTRANK_A_PATH or not exists(text) else None
+    """The name of the built-in player that this text means, if it means one."""
+    spec = parse_agent(text)
+    return spec.target if spec.kind == "builtin" and not spec.label else None
 
 
 def stored_name(text: str) -> str:
@@ -38,18 +111,14 @@ def split_label(text: str) -> tuple[str, str]:
     label, _, name = (part.strip() for part in text.partition("="))
     place = text.rpartition(":")[0]
     is_path = exists(text) or (is_python(place) and exists(place)) or set(label) & set("/\\")
-    return (label, name) if label and name and not is_path else ("", text)
+    is_label = label and name and not is_path and not label.lower().startswith(COMMAND)
+    return (label, name) if is_label else ("", text)
 
 
 def anchored(text: str) -> str:
     """An agent's name with any path in it made absolute, so that it holds in every folder."""
-    label, name = split_label(text)
-    place, _, attribute = name.rpartition(":")
-    if exists(name) and not builtin_name(name):
-        name = os.path.abspath(as_path(name))
-    elif is_python(place) and exists(place):
-        name = f"{os.path.abspath(as_path(place))}:{attribute}"
-    return f"{label}={name}" if label else name
+    spec = parse_agent(text)
+    return text if spec.kind == "builtin" else spec.anchored(Rules())
 
 
 def bots_in(agent: object) -> list[tuple[str, Path]]:

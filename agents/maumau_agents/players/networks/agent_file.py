@@ -21,6 +21,7 @@ from .encoding import NUM_CHOICES, Encoding
 AGENT_FILE_NAME = "agent.safetensors"
 FORMAT_VERSION = 1
 MAX_BYTES = 256 * 2**20
+RULING = ("max_round_turns", "free_stocks", "max_redeals")  # On a round that nobody ends.
 
 # A perceptron with ReLU between its layers. A layer is a weight (outputs, inputs) and a bias.
 Layers: TypeAlias = Sequence[tuple[Floats, Floats]]
@@ -44,6 +45,8 @@ class AgentFile:
     fields: tuple[str, ...]
     networks: Mapping[str, Layers]
     sampled: bool = False  # Draws its moves from the policy instead of taking the best.
+    minds_ruling: bool = False  # Its play depends on how a round that nobody ends is ruled.
+    stored_rules: Mapping[str, Any] | None = None  # As its header had them, which its hash covers.
 
     @cached_property
     def encoding(self) -> Encoding:
@@ -56,18 +59,20 @@ class AgentFile:
         return all(np.abs(array).max() <= np.finfo(np.float16).max for array in arrays)
 
     def unfamiliar(self, rules: Rules) -> tuple[str, ...]:
-        """The fields that differ from its own rules. Who makes the calls is nothing to it."""
-        return tuple(name for name in rules.changes(self.rules) if name != "auto_calls")
+        """The fields that differ from its own rules, and that matter to it."""
+        return differences(rules, self.rules, self.minds_ruling)
 
     def to_bytes(self) -> bytes:
         tensors, header = self._contents()
         return safetensors.numpy.save(tensors, {self.KIND: json.dumps(header)})
 
     def _contents(self) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+        stored = self.stored_rules
+        unchanged = stored is not None and Rules.from_dict(stored) == self.rules
         header = _USAGE | {
             "moves": "sampled" if self.sampled else "best",
             "fields": self.fields,
-            "rules": self.rules.to_dict(),
+            "rules": stored if unchanged else self.rules.to_dict(),
         }
         tensors = {
             f"{name}.{depth}.{part}": np.ascontiguousarray(array, np.float16)
@@ -93,7 +98,8 @@ class AgentFile:
                 raise ValueError(f"its moves are {header['moves']!r}, not 'best' or 'sampled'")
             rules, fields = Rules.from_dict(header["rules"]), tuple(header["fields"])
             parts = cls._parts(tensors, header, **more)
-            agent = cls(rules, fields, sampled=header["moves"] == "sampled", **parts)
+            sampled = header["moves"] == "sampled"
+            agent = cls(rules, fields, sampled=sampled, stored_rules=header["rules"], **parts)
             agent._check_networks()
         except KeyError as error:
             raise ValueError(f"{source} is no usable agent file: it lacks {error}.") from None
@@ -127,6 +133,12 @@ class AgentFile:
                 width = len(bias)
             if width != outputs:
                 raise ValueError(f"its {name} has {width} outputs, not {outputs}")
+
+
+def differences(rules: Rules, other: Rules, ruling: bool = False) -> tuple[str, ...]:
+    """The fields that differ, but for who makes the calls and, unless asked, `RULING`."""
+    ignored = ("auto_calls",) if ruling else ("auto_calls", *RULING)
+    return tuple(name for name in rules.changes(other) if name not in ignored)
 
 
 def network_ends(encoding: Encoding, num_players: int) -> dict[str, tuple[int, int]]:

@@ -27,7 +27,7 @@ from maumau_env import (
 )
 
 from ..agent import Floats, Ints, Masks
-from ..baselines.bitsets import as_set, in_suit
+from ..bitsets import as_set, in_suit
 
 NUM_CHOICES = PASS + 1  # Calls and catches are made by rule, so a network has no output for them.
 

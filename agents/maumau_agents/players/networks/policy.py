@@ -1,8 +1,6 @@
 """A trained network as a player. NumPy alone runs it."""
 
 import hashlib
-from functools import cache
-from importlib.resources import files
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,8 +12,6 @@ from ..player import Player, one_hot
 from ..routine import CHOICE, routine_actions
 from .agent_file import AgentFile, Layers
 from .encoding import NUM_CHOICES, REAL_ACTIONS
-
-_INHERITS = {"champion-v2": "champion-v1"}  # Its files serve where they fit a table better.
 
 
 def forward(layers: Layers, features: Floats) -> Floats:
@@ -86,22 +82,3 @@ class PolicyPlayer(NetworkPlayer):
         probabilities[rows] = 0
         probabilities[rows[:, np.newaxis], REAL_ACTIONS[orders]] = weights
         return np.asarray(probabilities / probabilities.sum(axis=1, keepdims=True))
-
-
-def shipped_network(name: str, rules: Rules) -> AgentFile:
-    """Of a built-in network's files, the one whose table is most like this one, size first."""
-
-    def distance(agent: AgentFile) -> tuple[int, int]:
-        return abs(agent.rules.num_players - rules.num_players), len(agent.unfamiliar(rules))
-
-    return min(_shipped_files(name), key=distance)
-
-
-@cache
-def _shipped_files(name: str) -> list[AgentFile]:
-    weights = sorted(
-        (files("maumau_agents.players.baselines") / "weights").iterdir(), key=lambda file: file.name
-    )
-    own = [file for file in weights if file.name.startswith(f"{name}-")]
-    inherited = _shipped_files(_INHERITS[name]) if name in _INHERITS else []
-    return [AgentFile.from_bytes(file.read_bytes(), file.name) for file in own] + inherited
