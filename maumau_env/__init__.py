@@ -5,7 +5,7 @@ import pettingzoo
 from . import maumau_v0
 from ._engine.bitsets import count as count_bits
 from ._engine.bitsets import nth as nth_bit
-from ._engine.rewards import POINTS_SCALE
+from ._engine.moves import POINTS_SCALE
 from ._util.checks import Reward, as_seed, in_range
 from ._util.files import write_atomically
 from ._util.jit import compiled, inlined
@@ -39,9 +39,8 @@ from .cards import (
     suit_of,
 )
 from .dispatcher import CALLER, Dispatcher, Outcome, Question, Skip
-from .errors import IllegalAction
+from .errors import IllegalAction, forfeit_rewards, forfeit_winner
 from .events import MAX_HISTORY, NUM_EVENTS, as_history, event_name, relabel_suits
-from .forfeit import forfeit_rewards
 from .game import Game, RoundResult
 from .observation import (
     CARD_SCALE,
@@ -52,14 +51,25 @@ from .observation import (
     SPARE_INDICES,
     STATE_FIELDS,
     STATE_SIZE,
+    View,
+    view,
 )
 from .positions import Positions
 from .record import Record, iter_records, load_records, records_to_arrays, save_records
 from .render import Renderer
-from .rule_text import format_rule, parse_rule
-from .rules import MAX_PLAYERS, PRESETS, RULE_FIELDS, Power, Rules, RulesLike, as_rules
+from .rules import (
+    MAX_PLAYERS,
+    PRESETS,
+    RULE_FIELDS,
+    RULE_RANGES,
+    Power,
+    Rules,
+    RulesLike,
+    as_rules,
+    format_rule,
+    parse_rule,
+)
 from .text import action_effect, action_words, describe
-from .view import View, view
 
 __version__ = "0.2.0"
 
@@ -90,6 +100,7 @@ __all__ = [
     "QUEEN",
     "RANK_NAMES",
     "RULE_FIELDS",
+    "RULE_RANGES",
     "SEVEN",
     "SPARE_INDICES",
     "STATE_FIELDS",
@@ -127,6 +138,7 @@ __all__ = [
     "describe",
     "event_name",
     "forfeit_rewards",
+    "forfeit_winner",
     "format_rule",
     "in_range",
     "inlined",

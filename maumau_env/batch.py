@@ -10,18 +10,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._engine import kernels
-from ._engine.history import Events
 from ._engine.intrinsics import CACHE_LINE
-from ._engine.kernels import Ints, Seeds
-from ._engine.state import NONE, RECORD, States, blank_states
-from ._engine.step import Work, accept_actions, choose_randomly, follow_seeds, show
-from ._engine.threads import SHARES_PER_THREAD, Crew
+from ._engine.search.determinize import determinize
+from ._engine.state import NONE, RECORD, Events, Ints, Seeds, States, blank_states
+from ._engine.step import BatchBuffers, accept_actions, choose_randomly, follow_seeds, write_outputs
+from ._engine.threads import CHUNKS_PER_THREAD, StepThreadPool
 from ._util.checks import (
     Reward,
     as_flags,
     as_index,
     as_indices,
     as_ints,
+    as_observations,
     as_reward,
     as_seed,
     as_seeds,
@@ -32,7 +32,6 @@ from .cards import NUM_ACTIONS
 from .errors import IllegalAction, refusal
 from .events import as_history
 from .game import Game
-from .imagine import imagine_states
 from .observation import OBSERVATION_SIZE, STATE_SIZE
 from .rules import Rules, RulesLike, as_rules
 
@@ -42,13 +41,27 @@ _BYTES_PER_GAME = RECORD.itemsize + 4 * OBSERVATION_SIZE + NUM_ACTIONS + 100  # 
 
 
 class Batch:
-    """Matches under one set of rules.
-
-    With `renew`, a finished match is replaced within the same step. Otherwise it stays as it lies,
-    and `finished` flags it. Only a batch made with `num_games` renews by default.
+    """Many matches under one set of rules, stepped together in compiled code.
 
     A step rewrites the rows of `observations`, `action_masks` and `histories` whose games moved.
     Every other array is new.
+
+    Args:
+        rules: A `Rules`, a preset's name, or `None` for the standard game.
+        num_games: How many matches, whose seeds follow from `seed`.
+        seed: `None` takes one from the operating system.
+        threads: How many share a step. It never changes a result.
+        reward: `"win"` pays for a match, and `"points"` for each round.
+        seeds: One for each match, in place of `num_games` and `seed`.
+        renew: Whether a finished match is replaced within the same step, or stays for `finished`
+            to flag. By default only a batch made with `num_games` renews.
+        history: How many events each seat recalls.
+
+    Example:
+        >>> batch = Batch(num_games=1000, seed=7)
+        >>> rewards, dones = batch.step(batch.random_actions())
+        >>> batch.observations.shape, rewards.shape
+        ((1000, 256), (1000, 2))
     """
 
     def __init__(
@@ -91,8 +104,8 @@ class Batch:
         renew: bool,
     ) -> None:
         reward, size = as_reward(reward), len(states)
-        shares = in_range("threads", threads, 1, MAX_THREADS) * SHARES_PER_THREAD
-        work = Work(
+        chunks = in_range("threads", threads, 1, MAX_THREADS) * CHUNKS_PER_THREAD
+        buffers = BatchBuffers(
             states=states,
             legal=np.empty(size, np.int64),
             renew=renew,
@@ -100,7 +113,7 @@ class Batch:
             rng=np.array([states["seed"][0], 0], np.uint64),
             actions=np.empty(size, np.int8),
             observations=_aligned_rows(size, OBSERVATION_SIZE),
-            drafts=_aligned_rows(shares, OBSERVATION_SIZE),
+            scratch=_aligned_rows(chunks, OBSERVATION_SIZE),
             masks=np.empty((size, NUM_ACTIONS), np.int8),
             rewards=np.zeros((size, rules.num_players), np.float32),
             winners=np.full(size, NONE, np.int8),
@@ -109,14 +122,22 @@ class Batch:
             recalls=recalls,
             histories=np.empty_like(recalls[:, 0]),
         )
-        self._set_up(rules, reward, work)
+        self._set_up(rules, reward, buffers)
 
-    def _set_up(self, rules: Rules, reward: Reward, work: Work) -> None:
-        self._rules, self._reward, self._work, self._states = rules, reward, work, work.states
-        self._crew, self._everyone = Crew(work), np.ones(len(work.states), np.bool_)
+    def _set_up(self, rules: Rules, reward: Reward, buffers: BatchBuffers) -> None:
+        self._rules, self._reward, self._buffers, self._states = (
+            rules,
+            reward,
+            buffers,
+            buffers.states,
+        )
+        self._threads, self._everyone = (
+            StepThreadPool(buffers),
+            np.ones(len(buffers.states), np.bool_),
+        )
         self._stale = True  # The observations are written when they are next wanted.
-        self._moving, self._steady = threading.Lock(), threading.Lock()
-        show(work, self._rows(None), False)
+        self._stepping, self._reading = threading.Lock(), threading.Lock()
+        write_outputs(buffers, self._rows(None), False)
 
     @classmethod
     def _from_states(
@@ -161,14 +182,14 @@ class Batch:
         `weights`, of shape (rows, num_players - 1, 32), leans the deals towards a belief: how many
         times likelier each card is in each other hand than in the stock. Histories begin empty.
         """
-        rules, observations = as_rules(rules), np.asarray(observations)
+        rules, observations = as_rules(rules), as_observations(observations)
         if observations.ndim != 2:
             raise ValueError(
                 f"observations must have shape (rows, {OBSERVATION_SIZE}), "
                 f"not {observations.shape}."
             )
         seeds = _slot_seeds(as_seed(seed), _as_size(len(observations)))
-        states = imagine_states(rules, observations, seeds, weights)
+        states = determinize(rules, observations, seeds, weights)
         return cls._from_states(
             rules, states, _no_events(rules, len(states), history), threads, reward
         )
@@ -177,23 +198,25 @@ class Batch:
         """A new batch with copies of those games. A row may be named many times."""
         indices = self._rows(rows)
         _as_size(len(indices), (self._rules.num_players + 1) * self.history)
-        with self._steady:
-            states, recalls = self._states[indices], self._work.recalls[indices]
+        with self._reading:
+            states, recalls = self._states[indices], self._buffers.recalls[indices]
         return self._from_states(self._rules, states, recalls, self.threads, self._reward)
 
     # Copying
 
-    def __getstate__(self) -> tuple[Rules, Reward, Work]:
-        with self._steady:
-            games = self._work._replace(
-                states=self._states.copy(), recalls=self._work.recalls.copy()
+    def __getstate__(self) -> tuple[Rules, Reward, BatchBuffers]:
+        with self._reading:
+            games = self._buffers._replace(
+                states=self._states.copy(), recalls=self._buffers.recalls.copy()
             )
         return self._rules, self._reward, games
 
-    def __setstate__(self, state: tuple[Rules, Reward, Work]) -> None:
-        rules, reward, work = state
-        observations = _aligned_rows(*work.observations.shape)
-        self._set_up(rules, reward, Work(*writable(work))._replace(observations=observations))
+    def __setstate__(self, state: tuple[Rules, Reward, BatchBuffers]) -> None:
+        rules, reward, buffers = state
+        observations = _aligned_rows(*buffers.observations.shape)
+        self._set_up(
+            rules, reward, BatchBuffers(*writable(buffers))._replace(observations=observations)
+        )
 
     def __copy__(self) -> Self:
         return copy.deepcopy(self)
@@ -207,30 +230,30 @@ class Batch:
 
         If any action is illegal, no game moves.
         """
-        work, size = self._work, len(self._states)
+        buffers, size = self._buffers, len(self._states)
         moving = self._everyone if active is None else as_flags("active", active, size)
-        with self._alone(), self._steady:
+        with self._step_lock(), self._reading:
             row = accept_actions.call(
-                as_ints("actions", actions, size), moving, work.legal, work.actions
+                as_ints("actions", actions, size), moving, buffers.legal, buffers.actions
             )
             if row != NONE:
                 raise self._refusal(row, int(np.asarray(actions)[row]))
-            self._crew.step()
-            return work.rewards.copy(), work.winners != NONE
+            self._threads.step()
+            return buffers.rewards.copy(), buffers.winners != NONE
 
-    def _alone(self) -> threading.Lock:
-        """To move games, hold this and `_steady`. To read whole games, wait for `_steady`."""
-        if self._moving.locked():
+    def _step_lock(self) -> threading.Lock:
+        """To move games, hold this and `_reading`. To read whole games, wait for `_reading`."""
+        if self._stepping.locked():
             raise RuntimeError("Another thread is stepping this Batch. Give each thread its own.")
-        return self._moving
+        return self._stepping
 
     def _refusal(self, row: int, action: int) -> IllegalAction:
         return refusal(self._rules, self._states[row], action, row)
 
     def random_actions(self) -> Ints:
         """A uniformly random legal action for each game; `PASS` for a finished one."""
-        rng, actions = self._work.rng, np.empty(len(self._states), np.int64)
-        choose_randomly.call(self._work.legal, rng[0], int(rng[1]), actions)
+        rng, actions = self._buffers.rng, np.empty(len(self._states), np.int64)
+        choose_randomly.call(self._buffers.legal, rng[0], int(rng[1]), actions)
         rng[1] += 1
         return actions
 
@@ -245,20 +268,20 @@ class Batch:
         self._start(indices, match_seeds)
 
     def _start(self, rows: Ints, seeds: Seeds) -> None:
-        with self._alone(), self._steady:
+        with self._step_lock(), self._reading:
             kernels.start(self._states, rows, seeds)
             if self.history:
-                kernels.tell_rows(self._states, rows, self._work.recalls)
-            show(self._work, rows, not self._stale)
+                kernels.emit_rows(self._states, rows, self._buffers.recalls)
+            write_outputs(self._buffers, rows, not self._stale)
 
     def place(self, row: int, game: Game) -> None:
         """Put a copy of that game into this row."""
         index = as_index("row", row, len(self))
         if not isinstance(game, Game) or game.rules != self._rules:
             raise ValueError(f"game must be a Game under the batch's rules, not {game!r}.")
-        with self._alone(), self._steady:
-            _copy_game(game, self._states, self._work.recalls, index)
-            show(self._work, np.array([index]), True)
+        with self._step_lock(), self._reading:
+            _copy_game(game, self._states, self._buffers.recalls, index)
+            write_outputs(self._buffers, np.array([index]), True)
 
     # Looking
 
@@ -275,7 +298,7 @@ class Batch:
     def recall(self, seats: ArrayLike | None, length: int, rows: ArrayLike | None = None) -> Events:
         """As `observe`, but the last events that the seat saw: at most `history` of them."""
         start = self.history - in_range("length", length, 0, self.history)
-        return self._work.recalls[(*self._viewers(seats, rows), slice(start, None))]
+        return self._buffers.recalls[(*self._viewers(seats, rows), slice(start, None))]
 
     def _viewers(self, seats: ArrayLike | None, rows: ArrayLike | None) -> tuple[Ints, Ints]:
         indices = self._rows(rows)
@@ -285,16 +308,16 @@ class Batch:
 
     def _written(self, rows: Ints, seats: Ints, width: int) -> NDArray[np.float32]:
         out = _aligned_rows(len(rows), width)
-        with self._steady:
+        with self._reading:
             kernels.observe(self._states, rows, seats, out)
         return out
 
     def game(self, index: int) -> Game:
         """A copy of that match as it stands, with an empty history."""
         row = as_index("game index", index, len(self))
-        with self._steady:
+        with self._reading:
             return Game._from_states(
-                self._rules, self._states[row : row + 1].copy(), self._work.recalls[row]
+                self._rules, self._states[row : row + 1].copy(), self._buffers.recalls[row]
             )
 
     def _rows(self, rows: ArrayLike | None) -> Ints:
@@ -313,36 +336,37 @@ class Batch:
 
     @property
     def threads(self) -> int:
-        return self._crew.threads
+        return self._threads.threads
 
     @property
     def renews(self) -> bool:
-        return self._work.renew
+        return self._buffers.renew
 
     @property
     def history(self) -> int:
-        return int(self._work.histories.shape[1])
+        return int(self._buffers.histories.shape[1])
 
     @property
     def observations(self) -> NDArray[np.float32]:
         """Each game as its player to move sees it."""
-        return self._shown().observations
+        return self._outputs().observations
 
     @property
     def histories(self) -> Events:
         """The last `history` events that each game's player to move saw in this round."""
-        return self._shown().histories
+        return self._outputs().histories
 
-    def _shown(self) -> Work:
+    def _outputs(self) -> BatchBuffers:
         if self._stale:
-            with self._steady:
-                show(self._work, self._rows(None), True)
+            with self._reading:
+                write_outputs(self._buffers, self._rows(None), True)
                 self._stale = False
-        return self._work
+        return self._buffers
 
     @property
     def action_masks(self) -> NDArray[np.int8]:
-        return self._work.masks
+        """The legal actions of each game's player to move."""
+        return self._buffers.masks
 
     @property
     def current_players(self) -> Ints:
@@ -359,22 +383,23 @@ class Batch:
 
     @property
     def finished(self) -> NDArray[np.bool_]:
-        return np.equal(self._work.legal, 0)
+        """Where a match has ended and stays."""
+        return np.equal(self._buffers.legal, 0)
 
     @property
     def winners(self) -> Ints:
         """Who won a match in the last step, or -1."""
-        return self._work.winners.astype(np.int64)
+        return self._buffers.winners.astype(np.int64)
 
     @property
     def round_ended(self) -> NDArray[np.bool_]:
         """Where a round ended in the last step, with a winner or to be dealt again."""
-        return self._work.round_ended.copy()
+        return self._buffers.round_ended.copy()
 
     @property
     def round_winners(self) -> Ints:
         """Who won a round in the last step; -1 if none ended, or if it was dealt again."""
-        return self._work.round_winners.astype(np.int64)
+        return self._buffers.round_winners.astype(np.int64)
 
 
 def _as_size(num_games: int, events: int = 0) -> int:

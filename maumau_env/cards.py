@@ -27,22 +27,42 @@ _FILLER = re.compile(r"^\W*(play|wish)(\W+the\b)?|[^\w♣♦♥♠]|_")
 
 
 def suit_of(card: int) -> int:
-    """0 to 3: clubs, diamonds, hearts, spades."""
+    """0 to 3: clubs, diamonds, hearts, spades.
+
+    Example:
+        >>> SUIT_NAMES[suit_of(parse_action("7H"))]
+        'hearts'
+    """
     return in_range("card", card, 0, NUM_CARDS - 1) // 8
 
 
 def rank_of(card: int) -> int:
-    """0 to 7: seven, eight, nine, ten, Jack, Queen, King, Ace."""
+    """0 to 7: seven, eight, nine, ten, Jack, Queen, King, Ace.
+
+    Example:
+        >>> rank_of(parse_action("JS")) == JACK
+        True
+    """
     return in_range("card", card, 0, NUM_CARDS - 1) % 8
 
 
 def points_of(card: int) -> int:
-    """What the card costs a player who still holds it when the round ends."""
+    """What the card counts under the standard rules. `Rules.points_of` knows every table.
+
+    Example:
+        >>> points_of(parse_action("JS"))
+        20
+    """
     return RANK_POINTS[rank_of(card)]
 
 
 def action_name(action: int) -> str:
-    """The text of an action or a card, such as `7D`, `WISH_H` or `DRAW`."""
+    """The text of an action or a card, such as `7D`, `WISH_H` or `DRAW`.
+
+    Example:
+        >>> action_name(8)
+        '7D'
+    """
     return _NAMES[in_range("action", action, 0, NUM_ACTIONS - 1)]
 
 
@@ -66,6 +86,10 @@ def parse_action(text: str, legal_actions: Container[int] = ()) -> int:
     """The action that a person means by `7H`, `7 of hearts`, `7♥`, `h7`, `hearts` or `Mau!`.
 
     A lone `d` or `c` is `DRAW` or `CATCH`, unless `legal_actions` show that a wish is due.
+
+    Example:
+        >>> parse_action("7 of diamonds")
+        8
     """
     if not isinstance(text, str):
         raise TypeError(f"An action's name must be a string, not {text!r}.")

@@ -7,11 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._engine import dispatch
-from ._engine.dispatch import BY_RULE, RENEWING, ROUND, SKIPS, STOPPED, WAITING, WAVE, Books
+from ._engine.dispatch import BY_RULE, RENEWING, ROUND, SKIPS, STOPPED, WAITING, WAVE, DispatchState
 from ._engine.dispatch import CALLER as CALLER
-from ._engine.kernels import Ints
-from ._engine.observe import Floats, Mask
-from ._engine.state import NONE
+from ._engine.state import NONE, Floats, Ints, Mask
 from ._util.checks import as_flags, as_index, as_ints, as_seeds, writable
 from .batch import Batch
 from .cards import NUM_ACTIONS, NUM_CARDS
@@ -22,7 +20,13 @@ STRIDE = 64  # Moves in one go: more than almost any run of forced ones.
 
 
 class Outcome(NamedTuple):
-    """What came of a step, by game. A winner is -1 where nothing has ended."""
+    """What came of a step, by game. A winner is -1 where nothing has ended.
+
+    Example:
+        >>> loop = Dispatcher(Batch(num_games=2, seed=7))
+        >>> loop.step(loop.batch.random_actions()).round_ended.tolist()
+        [False, False]
+    """
 
     rewards: Floats  # By seat: all that the batch has paid since the step before.
     winners: Ints  # Of the first match that ended in this step.
@@ -32,7 +36,19 @@ class Outcome(NamedTuple):
 
 
 class Question(NamedTuple):
-    """The games in which one agent is to move, and what it sees of them."""
+    """The games in which one agent is to move, and what it sees of them, for `Dispatcher.ask`.
+
+    Example:
+        >>> class FirstLegal(Dispatcher):
+        ...     def ask(self, agent, question):
+        ...         return question.masks.argmax(axis=1)
+        >>> loop = FirstLegal(Batch("prsi", seeds=[1, 2]))
+        >>> loop.appoint(0, "forced")
+        >>> loop.seat([0, 1], seating=0)
+        >>> loop.run()
+        >>> loop.batch.finished.tolist()
+        [True, True]
+    """
 
     rows: Ints
     seats: Ints
@@ -44,8 +60,23 @@ class Question(NamedTuple):
 class Dispatcher:
     """Makes the moves that need no choice, in compiled code and with no observation written.
 
-    By itself it leaves every choice to its caller. `maumau_agents.PlayLoop` extends it with agents,
-    and docs/loop.md describes both.
+    By itself it leaves every choice to its caller. `maumau_agents.PlayLoop` extends it with agents.
+
+    Args:
+        batch: The games.
+        skip: Which moves are made for the caller: `"nothing"`, `"forced"` ones, or with
+            `"routine"` also the right call and every catch.
+        one_round: Stop each game at the end of its round.
+        lockstep: Ask the agents in the order of a batch whose games all move once in a step.
+        record: Keep each match's actions for `moves`.
+        rng_keys: One for each match, from which `random` and `greedy` then draw.
+
+    Example:
+        >>> loop = Dispatcher(Batch(num_games=100, seed=7), skip="routine")
+        >>> loop.run()
+        >>> outcome = loop.step(loop.batch.random_actions())
+        >>> int(loop.batch.action_masks.sum(axis=1).min())
+        2
     """
 
     def __init__(
@@ -67,7 +98,7 @@ class Dispatcher:
         self.batch = batch
         self.stepwise = False  # Whether each move is made by itself, and told to `moved`.
         self._widths: list[int] = []  # How much of an observation each agent reads.
-        self._books = Books(
+        self._dispatch = DispatchState(
             one_round=bool(one_round),
             lockstep=bool(lockstep),
             skips=np.full(WAVE, _as_skip(skip), np.int8),
@@ -85,22 +116,22 @@ class Dispatcher:
             endgame_rounds=np.empty(size, np.int64),
             blocked_rounds=np.empty(size, np.int64),
         )
-        dispatch.enter(batch._work, self._books, np.arange(size))
+        dispatch.enter(batch._buffers, self._dispatch, np.arange(size))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _books=Books(*writable(state["_books"])))
+        vars(self).update(state, _dispatch=DispatchState(*writable(state["_dispatch"])))
 
     # Playing
 
     def step(self, actions: ArrayLike, active: ArrayLike | None = None) -> Outcome:
         """Take an action in each game that waits for the caller, and `run`."""
-        books = self._books
-        books.winners[:], books.round_winners[:], books.round_points[:] = NONE, NONE, 0
-        books.round_ended[:] = False
+        loop = self._dispatch
+        loop.winners[:], loop.round_winners[:], loop.round_points[:] = NONE, NONE, 0
+        loop.round_ended[:] = False
         self._play_where(self.waiting, actions, active)
         self.run()
-        rewards, books.rewards[:] = books.rewards.copy(), 0
-        ends = books.winners, books.round_winners, books.round_points
+        rewards, loop.rewards[:] = loop.rewards.copy(), 0
+        ends = loop.winners, loop.round_winners, loop.round_points
         winners, round_winners, points = map(np.copy, ends)
         return Outcome(rewards, winners, round_winners, points, self.round_ended)
 
@@ -115,15 +146,15 @@ class Dispatcher:
 
     def advance(self) -> bool:
         """Make the moves that are first in line. Returns whether there were any."""
-        line = np.empty(len(self._books.places), np.int64)
-        place, size = dispatch.first_in_line.call(self._books.places, line)
+        line = np.empty(len(self._dispatch.places), np.int64)
+        place, size = dispatch.first_in_line.call(self._dispatch.places, line)
         if place >= WAITING:
             return False
         rows, agent = line[:size], place % WAVE
         if place == RENEWING:
             self.renew(rows)
         elif agent == BY_RULE:
-            self._play(rows, self._books.due[rows])
+            self._play(rows, self._dispatch.due[rows])
         else:
             actions = self.ask(agent, self._question(rows.copy(), self._widths[agent]))
             self._play(rows, as_ints("actions", actions, size))
@@ -142,12 +173,12 @@ class Dispatcher:
         """Take up the matches in those rows as they lie, with this seating or the same again."""
         indices = self.batch._rows(rows)
         if seating is not None:
-            self._books.seating[indices] = self._as_seating(seating, len(indices))
-        dispatch.enter(self.batch._work, self._books, indices)
+            self._dispatch.seating[indices] = self._as_seating(seating, len(indices))
+        dispatch.enter(self.batch._buffers, self._dispatch, indices)
 
     def stop(self, rows: ArrayLike) -> None:
         """Those games move no more. If an agent is being asked about them, it is not heard."""
-        self._books.places[self.batch._rows(rows)] = STOPPED
+        self._dispatch.places[self.batch._rows(rows)] = STOPPED
 
     def _play_where(
         self, ready: NDArray[np.bool_], actions: ArrayLike, active: ArrayLike | None
@@ -160,30 +191,30 @@ class Dispatcher:
     def _play(self, rows: Ints, actions: Ints) -> None:
         batch, stepwise = self.batch, self.stepwise
         if stepwise:
-            moving = self._books.places[rows] != STOPPED
+            moving = self._dispatch.places[rows] != STOPPED
             rows, actions = rows[moving], actions[moving]
             movers = batch.current_players[rows]
-        with batch._alone(), batch._steady:
-            batch._stale, books = True, self._books
+        with batch._step_lock(), batch._reading:
+            batch._stale, loop = True, self._dispatch
             illegal, longest = dispatch.play.call(
-                batch._work, books, rows, actions, 1 if stepwise else STRIDE
+                batch._buffers, loop, rows, actions, 1 if stepwise else STRIDE
             )
             if illegal != NONE:
                 raise batch._refusal(int(rows[illegal]), int(actions[illegal]))
-            if 0 < books.moves.shape[1] < longest + STRIDE:
-                self._books = books._replace(moves=np.tile(books.moves, 2))
+            if 0 < loop.moves.shape[1] < longest + STRIDE:
+                self._dispatch = loop._replace(moves=np.tile(loop.moves, 2))
         if stepwise and len(rows):
             self.moved(rows, movers, actions)
 
     def _question(self, rows: Ints, width: int) -> Question:
         size, uniforms = len(rows), None
         seats, masks = np.empty(size, np.int64), np.empty((size, NUM_ACTIONS), np.int8)
-        seen = np.empty((size, width), np.float32)
-        dispatch.show_movers.call(self.batch._states, rows, seats, seen, masks)
+        observation = np.empty((size, width), np.float32)
+        dispatch.write_movers.call(self.batch._states, rows, seats, observation, masks)
         if self._keys is not None:
             uniforms = np.empty(size)
-            dispatch.draw_uniforms.call(self._keys, self._books.clocks, rows, uniforms)
-        return Question(rows, seats, seen, masks, uniforms)
+            dispatch.draw_uniforms.call(self._keys, self._dispatch.clocks, rows, uniforms)
+        return Question(rows, seats, observation, masks, uniforms)
 
     def _as_seating(self, seating: ArrayLike, rows: int) -> Ints:
         given, shape = np.asarray(seating), (rows, self.batch.rules.num_players)
@@ -204,7 +235,7 @@ class Dispatcher:
         With `hand_only`, its observations end after their first field, the hand.
         """
         agent = as_index("agent", agent, min(len(self._widths) + 1, BY_RULE))
-        self._books.skips[agent] = _as_skip(skip)
+        self._dispatch.skips[agent] = _as_skip(skip)
         self._widths[agent : agent + 1] = [NUM_CARDS if hand_only else OBSERVATION_SIZE]
 
     def ask(self, agent: int, question: Question) -> ArrayLike:
@@ -222,38 +253,38 @@ class Dispatcher:
     @property
     def waiting(self) -> NDArray[np.bool_]:
         """Where the caller is to move."""
-        return np.equal(self._books.places, WAITING)
+        return np.equal(self._dispatch.places, WAITING)
 
     @property
     def seating(self) -> Ints:
-        return self._books.seating.copy()
+        return self._dispatch.seating.copy()
 
     @property
     def rounds(self) -> Ints:
         """How many rounds have ended in each match, since it was seated."""
-        return self._books.clocks // ROUND
+        return self._dispatch.clocks // ROUND
 
     @property
     def round_ended(self) -> NDArray[np.bool_]:
         """Where a round has ended since the last `step` began."""
-        return self._books.round_ended.copy()
+        return self._dispatch.round_ended.copy()
 
     @property
     def endgame_rounds(self) -> Ints:
         """How many of `rounds` reached the endgame."""
-        return self._books.endgame_rounds.copy()
+        return self._dispatch.endgame_rounds.copy()
 
     @property
     def blocked_rounds(self) -> Ints:
         """How many of `rounds` ended with nobody out: dealt again, or won on points."""
-        return self._books.blocked_rounds.copy()
+        return self._dispatch.blocked_rounds.copy()
 
     def moves(self, row: int) -> list[int]:
         """Every action in that row's match, since it was seated."""
-        books, row = self._books, as_index("row", row, len(self.batch))
-        if not books.moves.shape[1]:
+        loop, row = self._dispatch, as_index("row", row, len(self.batch))
+        if not loop.moves.shape[1]:
             raise ValueError("Moves are kept only with record=True.")
-        return list(books.moves[row, : books.lengths[row]].tolist())
+        return list(loop.moves[row, : loop.lengths[row]].tolist())
 
 
 def _as_skip(skip: str) -> int:

@@ -1,12 +1,17 @@
-"""The error for an illegal action, which says why and what to do instead."""
+"""Illegal actions: the error that says why and what to do instead, and the cost of a forfeit."""
 
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._engine.bitsets import members_of
 from ._engine.legal import can_take_card
+from ._engine.moves import POINTS_SCALE
 from ._engine.state import CALLING, CATCHING, DRAWN, OVER, TURN, WISHING
+from ._util.checks import Reward, as_index, as_reward
+from ._util.text import plural
 from .cards import (
     DRAW,
     MAU,
@@ -20,7 +25,7 @@ from .cards import (
     action_name,
 )
 from .rule_prose import a_rank
-from .rules import Rules
+from .rules import Rules, RulesLike, as_rules
 
 _AWAITED = {
     TURN: "a turn",
@@ -32,10 +37,20 @@ _AWAITED = {
 
 
 class IllegalAction(ValueError):
-    """An action that the rules do not allow now. Nothing has changed."""
+    """An action that the rules do not allow now. Nothing has changed.
 
-    reason = ""  # Why, without the list of legal actions.
-    row: int | None = None  # Which game of a `Batch`.
+    Attributes:
+        reason: Why, without the list of legal actions.
+        row: Which game of a `Batch`.
+
+    Example:
+        >>> Game(dealer=1, deck=range(32)).step(parse_action("KC"))
+        Traceback (most recent call last):
+        IllegalAction: KC does not fit on 9D. Player 0 can play 9C, JC, 7D or DRAW.
+    """
+
+    reason = ""
+    row: int | None = None
 
 
 def refusal(rules: Rules, state: np.void, action: int, row: int | None = None) -> IllegalAction:
@@ -92,9 +107,45 @@ def _card_reason(rules: Rules, state: np.void, card: int) -> str:
     if state["phase"] == DRAWN and card != state["drawn"]:
         return "is not the card just drawn"
     if state["debt"]:
-        return f"is no answer to a debt of {state['debt']} card{'s' * int(state['debt'] > 1)}"
+        return f"is no answer to a debt of {plural(int(state['debt']), 'card')}"
     if state["skip_pending"]:
         return "is no answer to a skip"
     if rules.power_of(top) == "wild" != rules.power_of(card):
         return f"does not fit on {action_name(top)} with {SUIT_NAMES[state['suit']]} in force"
     return f"does not fit on {action_name(top)}"
+
+
+def forfeit_rewards(rules: RulesLike, reward: Reward, offender: int) -> NDArray[np.float32]:
+    """Each seat's reward when `offender` forfeits: it pays the others in equal shares.
+
+    It pays 1 under "win". Under "points" it pays more than a match played out can cost, or a
+    learner that is behind would gain by forfeiting.
+
+    Example:
+        >>> forfeit_rewards(Rules(num_players=3), "win", offender=0).tolist()
+        [-1.0, 0.5, 0.5]
+    """
+    rules = as_rules(rules)
+    others, penalty = rules.num_players - 1, 1.0
+    if as_reward(reward) == "points":
+        # At worst it lifts every other seat to just below the target, then holds the whole deck.
+        last_round = sum(map(rules.points_of, rules.cards)) * (1 + rules.jack_finish_doubles)
+        penalty = (others * rules.target_score + last_round) / POINTS_SCALE
+    rewards = np.full(rules.num_players, penalty / others, np.float32)
+    rewards[as_index("offender", offender, rules.num_players)] = -penalty
+    return rewards
+
+
+def forfeit_winner(scores: Sequence[int], offenders: Collection[int]) -> int:
+    """Who wins a match that these seats have forfeited.
+
+    Returns:
+        The other seat with the best score; among equals, the first on the offender's left.
+
+    Example:
+        >>> forfeit_winner([90, 20, 20], offenders=[0])
+        1
+    """
+    first = min(offenders, default=0) + 1
+    seats = [(first + step) % len(scores) for step in range(len(scores))]
+    return max(seats, key=lambda seat: -1 if seat in offenders else scores[seat])

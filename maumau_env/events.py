@@ -46,12 +46,22 @@ _NAMES = (
 
 
 def event_name(event: int) -> str:
-    """An event as text, such as `seat +1 plays 7D`. `seat +0` is the observer."""
+    """An event as text, such as `seat +1 plays 7D`. `seat +0` is the observer.
+
+    Example:
+        >>> event_name(Game(seed=7, dealer=1, deck=range(32)).recall(0, 1)[0])
+        'seat +1 turns up 9D'
+    """
     return _NAMES[in_range("event", event, 0, NUM_EVENTS - 1)]
 
 
 def as_history(history: Any) -> int:
-    """A checked number of events to keep."""
+    """A number of events to keep, from 0 to `MAX_HISTORY`. Anything else raises.
+
+    Example:
+        >>> as_history(64)
+        64
+    """
     return in_range("history", history, 0, MAX_HISTORY)
 
 
@@ -76,6 +86,11 @@ def relabel_suits(histories: ArrayLike, suits: ArrayLike) -> NDArray[np.int16]:
 
     `suits` is one order of 0 to 3, or one for each history. What a history holds of the first
     hand is put back into the order of the ids.
+
+    Example:
+        >>> turned_up = Game(dealer=1, deck=range(32)).recall(0, 1)
+        >>> event_name(relabel_suits(turned_up, [1, 0, 2, 3])[0])
+        'seat +1 turns up 9C'
     """
     events, orders = np.asarray(histories), np.asarray(suits)
     if events.dtype.kind not in "iu" or orders.dtype.kind not in "iu":

@@ -11,16 +11,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._engine import kernels
 from ._engine.bitsets import members_of
-from ._engine.history import Events
-from ._engine.kernels import ROUND_ENDED, mask_one, observe_one, show_one, step_one
-from ._engine.state import NONE, OVER, States, blank_states, copy_states
-from ._util.checks import Reward, as_index, as_int, as_reward, as_seed, in_range
+from ._engine.kernels import ROUND_ENDED, mask_one, observe_one, observe_with_mask, step_one
+from ._engine.search.determinize import determinize
+from ._engine.state import NONE, OVER, Events, States, blank_states, copy_states
+from ._util.checks import Reward, as_index, as_int, as_observations, as_reward, as_seed, in_range
 from .cards import NUM_ACTIONS, NUM_CARDS, action_name
 from .errors import refusal
 from .events import MAX_HISTORY
-from .imagine import imagine_states
 from .observation import OBSERVATION_SIZE, STATE_SIZE
-from .recall import Recall
 from .rules import Rules, RulesLike, as_rules
 
 _Given = tuple[int | None, tuple[int, ...] | None]  # The dealer and the deck.
@@ -35,6 +33,12 @@ class RoundResult:
     """How a round ended. `last_card` is the top of the discard pile at that moment.
 
     A round is `blocked` if nobody went out, and has no `winner` if it was dealt again.
+
+    Example:
+        >>> game = Game(Rules(max_round_turns=1, play_drawn=False), seed=7)
+        >>> game.step(DRAW)
+        >>> game.last_round.blocked, game.last_round.winner
+        (True, None)
     """
 
     winner: int | None
@@ -45,11 +49,58 @@ class RoundResult:
     endgame: bool = False  # Whether it reached the endgame.
 
 
-class Game:
-    """A match of Mau Mau.
+class Recall:
+    """Follows a game from `start`, and only as far as it is asked to.
 
-    `dealer` and `deck` override the seed for the first round. `deck` lists the ids of
-    `rules.cards`, the first dealt first.
+    `events` has a row for each seat of what led to `start`, or is `None` for a fresh deal.
+    """
+
+    def __init__(self, start: States, events: Events | None) -> None:
+        self._start, self._earlier = start, events  # Never written to, so copies share them.
+        self._length = self._replayed = 0
+
+    def copy(self) -> "Recall":
+        twin = Recall(self._start, self._earlier)
+        if self._length:
+            twin._states, twin._events = copy_states(self._states), self._events.copy()
+            twin._length, twin._replayed = self._length, self._replayed
+        return twin
+
+    def last(self, history: list[int], seat: int, length: int) -> Events:
+        if length > self._length or not self._length:
+            self._rewind(max(length, 2 * self._length, 1))
+        if len(history) > self._replayed:
+            kernels.replay_events(
+                self._states, np.array(history[self._replayed :], np.int64), self._events
+            )
+            self._replayed = len(history)
+        return self._events[seat, self._length - length :].copy()
+
+    def _rewind(self, length: int) -> None:
+        self._states: States = copy_states(self._start)
+        self._events: Events = np.zeros((self._start["num_players"].item(), length), np.int16)
+        if self._earlier is None:
+            kernels.emit_rows(self._states, np.zeros(1, np.int64), self._events[np.newaxis])
+        elif kept := min(length, self._earlier.shape[1]):
+            self._events[:, -kept:] = self._earlier[:, -kept:]
+        self._length, self._replayed = length, 0
+
+
+class Game:
+    """One match of Mau Mau, a step at a time. In a notebook it draws itself.
+
+    Args:
+        rules: A `Rules`, a preset's name, or `None` for the standard game.
+        seed: Fixes every shuffle. `None` takes one from the operating system.
+        dealer: The seat that deals the first round, in place of the seed's.
+        deck: The first round's order of `rules.cards`, the first dealt first.
+
+    Example:
+        >>> game = Game("prsi", seed=7)
+        >>> while not game.is_over:
+        ...     game.step(game.legal_actions()[0])
+        >>> game.scores[game.winner] > 0
+        True
     """
 
     def __init__(
@@ -98,7 +149,7 @@ class Game:
     ) -> Self:
         """A random full game that fits the observation, with the observer in seat 0."""
         rules, seeds = as_rules(rules), np.array([as_seed(seed)], np.uint64)
-        states = imagine_states(rules, np.asarray(observation)[np.newaxis], seeds, None)
+        states = determinize(rules, as_observations(observation)[np.newaxis], seeds, None)
         return cls._from_states(rules, states)
 
     # Playing
@@ -135,10 +186,10 @@ class Game:
             mask_one.call(self._states, mask)
         return mask
 
-    def _shown(self, seat: int) -> dict[str, NDArray[Any]]:
+    def _observe_with_mask(self, seat: int) -> dict[str, NDArray[Any]]:
         """Both of the above in one call, for the PettingZoo shell, whose seats need no check."""
         observation, mask = _BLANK_OBSERVATION.copy(), _BLANK_MASK.copy()
-        show_one.call(self._states, seat, observation, mask)
+        observe_with_mask.call(self._states, seat, observation, mask)
         return {"observation": observation, "action_mask": mask}
 
     def state(self, seat: int) -> NDArray[np.float32]:
@@ -215,6 +266,7 @@ class Game:
 
     @property
     def current_player(self) -> int:
+        """The seat to move."""
         return self._mover
 
     @property
@@ -223,6 +275,7 @@ class Game:
 
     @property
     def scores(self) -> list[int]:
+        """Each seat's points."""
         return list(self._slot("scores")[: self._players])
 
     @property
@@ -231,6 +284,7 @@ class Game:
 
     @property
     def winner(self) -> int | None:
+        """The seat that won the match, or `None` while it goes on."""
         return self._slot("round_winner") if self.is_over else None
 
     @property
@@ -257,6 +311,7 @@ class Game:
 
     @property
     def hands(self) -> list[list[int]]:
+        """Each seat's cards, by id."""
         return [members_of(hand) for hand in self._slot("hands")[: self._players]]
 
     @property
@@ -268,6 +323,12 @@ class Game:
     def discard(self) -> list[int]:
         """`discard[-1]` is the top."""
         return list(self._slot("discard")[: self._slot("discard_size")])
+
+    def _repr_html_(self) -> str:
+        """The table with every hand open, for a notebook."""
+        from .render.scene import draw_html, scene_of  # It imports this module.
+
+        return draw_html(scene_of(self, None, None, ""))
 
     def __repr__(self) -> str:
         stand = f"won by {self.winner}" if self.is_over else f"{self._mover} to move"

@@ -12,9 +12,8 @@ from pettingzoo import AECEnv
 
 from ._util.checks import Reward, as_reward
 from .cards import NUM_ACTIONS
-from .errors import IllegalAction
+from .errors import IllegalAction, forfeit_rewards
 from .events import NUM_EVENTS, as_history
-from .forfeit import forfeit_rewards
 from .game import Game
 from .observation import OBSERVATION_SIZE, STATE_SIZE
 from .render import Renderer
@@ -197,7 +196,7 @@ class MauMauEnv(AECEnv):  # type: ignore[misc]
         """What that agent may know. Its mask is all zero unless it is to move."""
         game = self._game or _needs_reset("observe()")
         seat = self._seats[agent if agent in self._seats else self._known(agent)]
-        observation = game._shown(seat)
+        observation = game._observe_with_mask(seat)
         if not self._playing:  # A forfeit or a wrapper may have ended it in mid-match.
             observation["action_mask"][:] = 0
         if self.history:
@@ -247,7 +246,19 @@ raw_env = MauMauEnv
 def env(
     rules: RulesLike = None, *, on_illegal: OnIllegal = "forfeit", **settings: Any
 ) -> MauMauEnv:
-    """`raw_env`, except that an illegal action loses the match instead of raising."""
+    """The PettingZoo environment. Unlike in `raw_env`, an illegal action loses the match.
+
+    Args:
+        rules: A `Rules`, a preset's name, or `None` for the standard game.
+        on_illegal: `"forfeit"` or `"raise"`.
+        **settings: `reward`, `render_mode`, `history`, and any field of `Rules`.
+
+    Example:
+        >>> env = maumau_v0.env(num_players=3)
+        >>> env.reset(seed=7)
+        >>> observation, reward, terminated, truncated, info = env.last()
+        >>> env.step(observation["action_mask"].argmax())
+    """
     return MauMauEnv(rules, on_illegal=on_illegal, **settings)
 
 

@@ -1,10 +1,19 @@
-"""The layout of the observation and of the full state. The docs' tables are made from it."""
+"""What a seat knows: the layout of the vector, and a `View` of it in plain numbers."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from types import MappingProxyType
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._util.checks import as_observations
+from .cards import MAU, MAU_MAU, NUM_ACTIONS
+from .rules import Rules, RulesLike, as_rules
+
 OBSERVATION_VERSION = 0
+PHASES = ("turn", "drawn", "call", "catch", "wish", "over")
 
 MAX_SEVENS = 20  # Sevens return to a hand only as penalty cards, so no chain of them is longer.
 
@@ -89,3 +98,114 @@ SPARE_INDICES: Mapping[str, int] = MappingProxyType(
 )
 STATE_FIELDS = _lay_out([*TABLE, *MEMORY, SPARE, *HIDDEN])
 STATE_SIZE: int = STATE_FIELDS[HIDDEN[-1].name].stop
+
+
+@dataclass(frozen=True)
+class View:
+    """What one seat knows, as `view` reads it and a function bot is given it.
+
+    Seats are counted from it: 0 is the observer, and 1 sits to its left. Cards are ids.
+
+    Example:
+        >>> def last_card_first(position: View) -> int:
+        ...     return max((a for a in position.legal_actions if a < NUM_CARDS), default=DRAW)
+        >>> game = Game(dealer=1, deck=range(32))
+        >>> action_name(last_card_first(view(game.rules, game.observe(0), game.action_mask(0))))
+        '7D'
+    """
+
+    rules: Rules
+    phase: str  # "turn", "drawn", "call", "catch" or "wish"; "over" once the match has ended
+    legal_actions: tuple[int, ...]
+    hand: tuple[int, ...]
+    drawn_card: int | None  # The observer's own, in the phase "drawn".
+    top_card: int
+    suit: int  # The suit in force.
+    debt: int
+    discard: tuple[int, ...]  # By id, not in the order of play.
+    held: tuple[int, ...]  # The cards that a reshuffle showed to be in some hand.
+    stock_size: int
+    hand_sizes: tuple[int, ...]
+    scores: tuple[int, ...]
+    calls: tuple[int | None, ...]  # `MAU`, `MAU_MAU` or `None`
+    mover: int | None
+    turn_owner: int | None  # The mover, or the offender during a catch.
+    dealer: int
+    direction: int  # 1 to the left, -1 to the right
+    turn: int
+    skip_pending: bool = False  # The mover must hand a skip on, or pass.
+    run_outs: int = 0  # Of the stock in this round, counted up to `rules.free_stocks`.
+    endgame: bool = False  # Nobody may draw while a card fits.
+    redeals: int = 0  # The match's rounds that were dealt again.
+
+
+def view(rules: RulesLike, observation: ArrayLike, action_mask: ArrayLike) -> View:
+    """Read one observation and its mask, for a bot that is written by hand.
+
+    Args:
+        rules: Those of the match, by which the vector's shares become counts again.
+        observation: One seat's vector of `OBSERVATION_SIZE` values.
+        action_mask: That seat's 41 flags.
+
+    Example:
+        >>> game = Game(dealer=1, deck=range(32))
+        >>> position = view(game.rules, game.observe(0), game.action_mask(0))
+        >>> position.phase, action_name(position.top_card), position.hand_sizes
+        ('turn', '9D', (5, 5))
+    """
+    rules = as_rules(rules)
+    vector, mask = as_observations(observation), np.asarray(action_mask)
+    if vector.shape != (OBSERVATION_SIZE,):
+        raise ValueError(f"observation must have shape ({OBSERVATION_SIZE},), not {vector.shape}.")
+    if mask.shape != (NUM_ACTIONS,):
+        raise ValueError(f"action_mask must have shape ({NUM_ACTIONS},), not {mask.shape}.")
+    values: list[float] = vector.tolist()
+
+    def flags(name: str) -> tuple[int, ...]:
+        return tuple([i for i, flag in enumerate(values[OBSERVATION_FIELDS[name]]) if flag])
+
+    def choice(name: str) -> int | None:
+        field = values[OBSERVATION_FIELDS[name]]
+        return field.index(1) if 1 in field else None
+
+    def counts(name: str, scale: int) -> list[int]:
+        return [round(value * scale) for value in values[OBSERVATION_FIELDS[name]]]
+
+    seats, top_card, suit, dealer = flags("seats"), *map(choice, ("top_card", "suit", "dealer"))
+    if top_card is None or suit is None or dealer is None:
+        raise ValueError("This vector is no observation: it shows no top card, suit or dealer.")
+    if len(seats) != rules.num_players:
+        raise ValueError(
+            f"The observation shows {len(seats)} players, and the rules say {rules.num_players}."
+        )
+    phase, drawn_suit, drawn_rank = choice("phase"), choice("drawn_suit"), choice("drawn_rank")
+    calls = dict.fromkeys(flags("mau"), MAU) | dict.fromkeys(flags("mau_mau"), MAU_MAU)
+    (overshoot,) = counts("overshoot", OVERSHOOT_SCALE)
+    scores = counts("scores", rules.target_score)[: len(seats)]
+    return View(
+        rules=rules,
+        phase="over" if phase is None else PHASES[phase],
+        legal_actions=tuple(mask.nonzero()[0].tolist()),
+        hand=flags("hand"),
+        drawn_card=None
+        if drawn_suit is None or drawn_rank is None
+        else 8 * drawn_suit + drawn_rank,
+        top_card=top_card,
+        suit=suit,
+        debt=counts("debt", DEBT_SCALE)[0],
+        discard=flags("discard"),
+        held=flags("held"),
+        stock_size=counts("stock_size", CARD_SCALE)[0],
+        hand_sizes=tuple(counts("hand_sizes", CARD_SCALE)[: len(seats)]),
+        scores=tuple(score + overshoot * (score == rules.target_score) for score in scores),
+        calls=tuple(calls.get(seat) for seat in seats),
+        mover=choice("mover"),
+        turn_owner=choice("turn_owner"),
+        dealer=dealer,
+        direction=-1 if flags("reversed") else 1,
+        turn=counts("turn", rules.max_round_turns)[0],
+        skip_pending=bool(values[SPARE_INDICES["skip_pending"]]),
+        run_outs=round(values[SPARE_INDICES["run_outs"]] * (rules.free_stocks or 0)),
+        endgame=bool(values[SPARE_INDICES["endgame"]]),
+        redeals=round(values[SPARE_INDICES["redeals"]] * rules.max_redeals),
+    )

@@ -19,6 +19,15 @@ class Positions:
 
     It starts as one position, before the first card. The last seat deals, so seat 0 begins.
     Positions never change: `after` and `select` give new ones.
+
+    Args:
+        rules: A `Rules`, a preset's name, or `None` for the standard game.
+        history: How many events each seat recalls.
+
+    Example:
+        >>> root = Positions("tiny")
+        >>> len(root.after(*root.choice_masks.nonzero()))
+        6
     """
 
     CHANCE, TERMINAL = tree.CHANCE, tree.TERMINAL

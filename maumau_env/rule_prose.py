@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ._util.text import plural
 from .cards import RANK_NAMES, SUIT_NAMES
 
 _RANK_WORDS = dict(
@@ -26,7 +27,7 @@ def a_rank(name: str) -> str:
     return f"{'an' if name in ('8', 'A') else 'a'} {_RANK_WORDS[name]}"
 
 
-def times(number: int) -> str:
+def _times(number: int) -> str:
     return {1: "once", 2: "twice"}.get(number, f"{number} times")
 
 
@@ -48,10 +49,14 @@ def _turn(rules: Any) -> Iterator[str]:
         yield f"A drawn card that fits {'may' if rules.free_draw else 'must'} be played at once."
     else:
         yield "Drawing a card ends the turn."
+    yield (
+        "When the stock is empty, the cards under the top card are shuffled into a new one. "
+        "If they are too few, take what there is; if there are none, play or else pass."
+    )
     if rules.free_draw and rules.free_stocks:
         then = ", and play a drawn card that fits" if rules.play_drawn else ""
         yield (
-            f"Once the stock has run out {times(rules.free_stocks)} in a round, the endgame "
+            f"Once the stock has run out {_times(rules.free_stocks)} in a round, the endgame "
             f"begins: draw only if no card fits{then}."
         )
 
@@ -71,6 +76,14 @@ def _powers(rules: Any, wild: str | None) -> Iterator[str]:
     if wild:
         but = "" if rules.jack_on_jack else f" but {wild}"
         yield _sentence(f"{wild} fits on any card{but}, and its player wishes a suit")
+        if threats := _threats(rules):
+            yield f"It is no answer to {' or '.join(threats)}."
+
+
+def _threats(rules: Any) -> list[str]:
+    """What only a card of the same rank can answer."""
+    debt = ["a 7"] if rules.seven_draws and "7" in rules.ranks else []
+    return [*debt, "a skip"] if rules.counter_skip and rules.skip_rank in rules.ranks else debt
 
 
 def _calls(rules: Any, wild: str | None) -> Iterator[str]:
@@ -94,12 +107,12 @@ def _score(rules: Any, wild: str | None) -> Iterator[str]:
             f"The first player with no cards scores the other hands{doubled}, "
             f"and {rules.target_score:,} points win the match."
         )
-    turns = f"{rules.max_round_turns:,} turn{'s' * (rules.max_round_turns > 1)}"
+    turns = plural(rules.max_round_turns, "turn")
     on_points = "the hand with the fewest points wins the round"
     if rules.max_redeals:
         yield (
             f"With nobody out after {turns}, nobody scores and the cards are dealt again. "
-            f"If that has already happened {times(rules.max_redeals)} in the match, {on_points}."
+            f"If that has already happened {_times(rules.max_redeals)} in the match, {on_points}."
         )
     else:
         yield f"With nobody out after {turns}, {on_points}."
@@ -111,7 +124,7 @@ def _score(rules: Any, wild: str | None) -> Iterator[str]:
 
 
 def _cards(number: int) -> str:
-    return f"{_NUMBERS[number]} card{'s' * (number > 1)}"
+    return "one card" if number == 1 else f"{_NUMBERS[number]} cards"
 
 
 def _and(words: Sequence[Any]) -> str:

@@ -1,5 +1,6 @@
-"""The options of the game, and the presets."""
+"""The options of the game, the presets, and an option as text."""
 
+import re
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, fields, replace
 from itertools import islice
@@ -20,7 +21,7 @@ Power: TypeAlias = Literal["wild", "skip", "again", "draw", "reverse"]
 
 # The field that gives each power, in the order of `Power`.
 _POWER_FIELDS = ("wild_rank", "skip_rank", "again_rank", "seven_draws", "nine_reverses")
-_RANGES = {
+RULE_RANGES: Mapping[str, tuple[int, int]] = {
     "num_players": (2, MAX_PLAYERS),
     "target_score": (1, 10_000),
     "hand_size": (2, 7),
@@ -37,9 +38,19 @@ _RANKS = {word.upper(): name for name in RANK_NAMES for word in (name, SPELLED_R
 
 @dataclass(frozen=True)
 class Rules:
-    """The house rules of a match. The defaults are the standard game of docs/rules.md.
+    """The house rules of a match, frozen. The defaults are the standard game.
 
-    A rank may be given as `"Q"`, `"queen"`, `"7"` or `7`, and is kept as its short name.
+    The manual's page on the rules gives each field's range and meaning. A rank may be given as
+    `"Q"`, `"queen"`, `"7"` or `7`, and is kept as its short name.
+
+    Raises:
+        ValueError: A value is out of its range, or the fields together make no game.
+
+    Example:
+        >>> Rules(num_players=3, wild_rank="queen").changes()
+        {'num_players': 3, 'wild_rank': 'Q'}
+        >>> Rules.preset("prsi").hand_size
+        4
     """
 
     num_players: int = 2
@@ -152,6 +163,10 @@ def as_rules(rules: RulesLike = None, **changes: Any) -> Rules:
     """`rules`, the preset of that name, or the standard game for `None`, with fields changed.
 
     `preset=` may name the preset instead.
+
+    Example:
+        >>> as_rules("german", num_players=3) == Rules.preset("german", num_players=3)
+        True
     """
     if "preset" in changes:
         if rules is not None:
@@ -165,8 +180,9 @@ def as_rules(rules: RulesLike = None, **changes: Any) -> Rules:
         rules = PRESETS[key]
     elif not isinstance(rules, Rules):
         raise TypeError(f"rules must be a Rules, a preset's name or None, not {rules!r}.")
-    for name in changes.keys() - RULE_FIELDS:
-        raise TypeError(f"{name!r} is no setting and no rule. The rules: {', '.join(RULE_FIELDS)}.")
+    if unknown := changes.keys() - RULE_FIELDS:
+        known = ", ".join(RULE_FIELDS)
+        raise TypeError(f"{min(unknown)!r} is no setting and no rule. The rules: {known}.")
     return replace(rules, **changes) if changes else rules
 
 
@@ -174,8 +190,8 @@ def checked_rule(field: str, value: Any) -> Any:
     """One field's value in the form that `Rules` keeps, whatever the other fields say."""
     if field == "free_stocks" and value is None:
         return None
-    if field in _RANGES:
-        return in_range(field, value, *_RANGES[field])
+    if field in RULE_RANGES:
+        return in_range(field, value, *RULE_RANGES[field])
     if field.endswith("_rank"):
         return None if value is None else _as_rank(field, value)
     if field == "ranks":
@@ -261,3 +277,63 @@ PRESETS: Mapping[str, Rules] = MappingProxyType(
         "small": replace(_TINY, ranks=("7", "8", "J", "K"), max_round_turns=6),
     }
 )
+
+
+_TRUE, _FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
+
+
+def parse_rule(name: str, text: str) -> tuple[str, Any]:
+    """The field that `name` means, or `"preset"`, and the value that `text` spells.
+
+    The value is checked alone. Pass all of them to `as_rules` at once, since some fields only
+    make sense together.
+
+    Example:
+        >>> parse_rule("Skip-Rank", "ace")
+        ('skip_rank', 'A')
+    """
+    if not isinstance(name, str) or not isinstance(text, str):
+        raise TypeError(f"A rule's name and text must be strings, not {name!r} and {text!r}.")
+    field, word = "_".join(name.lower().replace("-", " ").split()), text.strip().lower()
+    if field == "preset":
+        Rules.preset(word)
+        return field, word
+    if field not in RULE_FIELDS:
+        raise ValueError(f"{name[:40]!r} is no rule. The rules: {', '.join(RULE_FIELDS)}.")
+    return field, checked_rule(field, _value(field, word))
+
+
+def format_rule(value: Any) -> str:
+    """A field's value as `parse_rule` reads it. It has no comma, at which OpenSpiel would split.
+
+    Example:
+        >>> format_rule(Rules().ranks)
+        '7 8 9 10 J Q K A'
+    """
+    if isinstance(value, tuple | list):
+        return " ".join(map(str, value))
+    return value if isinstance(value, str) else str(value).lower()
+
+
+def _value(field: str, word: str) -> Any:
+    items = re.findall(r"""[^\s,()\[\]'"]+""", word)  # Python's brackets and quotes do no harm.
+    if field == "ranks":
+        return items
+    if field == "card_points":
+        return [_number(f"Each of {field}", item) for item in items]
+    if word in ("none", "null") and (field.endswith("_rank") or field == "free_stocks"):
+        return None
+    if field.endswith("_rank"):
+        return word.strip("'\"")
+    if not isinstance(getattr(Rules, field), bool):
+        return _number(field, word)
+    if word not in _TRUE + _FALSE:
+        raise ValueError(f"{field} must be true or false, not {word[:40]!r}.")
+    return word in _TRUE
+
+
+def _number(field: str, word: str) -> int:
+    try:
+        return int(word)
+    except ValueError:
+        raise ValueError(f"{field} must be a whole number, not {word[:40]!r}.") from None

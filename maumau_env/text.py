@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ._engine.moves import PENALTY
 from ._util.checks import in_range
+from ._util.text import as_names, plural, printable
 from .cards import (
     CATCH,
     DRAW,
@@ -24,8 +25,7 @@ from .cards import (
     rank_of,
     suit_of,
 )
-from .names import as_names, printable
-from .view import View
+from .observation import View
 
 _WORDS = {DRAW: "draw", PASS: "pass", MAU: "Mau!", MAU_MAU: "Mau Mau!", CATCH: "catch"}
 _TASKS = {
@@ -44,7 +44,12 @@ _PASSES = {
 
 
 def action_words(action: int) -> str:
-    """An action as people say it: `7 of hearts`, `Queen of clubs`, `wish spades`, `Mau!`."""
+    """An action as people say it: `7 of hearts`, `Queen of clubs`, `wish spades`, `Mau!`.
+
+    Example:
+        >>> action_words(parse_action("QC"))
+        'Queen of clubs'
+    """
     if in_range("action", action, 0, NUM_ACTIONS - 1) >= NUM_CARDS:
         return _WORDS.get(action) or f"wish {SUIT_NAMES[action - WISH_C]}"
     rank = rank_of(action)
@@ -53,7 +58,13 @@ def action_words(action: int) -> str:
 
 
 def action_effect(view: View, action: int) -> str:
-    """What a legal action does under the rules in force. Empty where its name says all."""
+    """What a legal action does under the rules in force. Empty where its name says all.
+
+    Example:
+        >>> game = Game(dealer=1, deck=range(32))
+        >>> action_effect(view(game.rules, game.observe(0), game.action_mask(0)), 8)
+        'the next player owes 2 cards'
+    """
     rules = _checked(view).rules
     if action not in view.legal_actions:
         raise ValueError(f"{action_name(action)} is not legal in this position.")
@@ -105,6 +116,12 @@ def describe(view: View, players: Iterable[str] | None = None) -> str:
     """The position as that seat knows it, and its legal moves.
 
     `players` names the seats in the order of the view: first the observer, then to its left.
+
+    Example:
+        >>> game = Game(dealer=1, deck=range(32))
+        >>> text = describe(view(game.rules, game.observe(0), game.action_mask(0)))
+        >>> "Your hand: 7C, 9C, JC, KC, 7D" in text.splitlines()
+        True
     """
     count = _checked(view).rules.num_players
     others = (f"seat +{seat}" for seat in range(1, count))
@@ -165,7 +182,8 @@ def _choice(view: View, names: Sequence[str]) -> Iterator[str]:
     for action in view.legal_actions:
         words = f" ({action_words(action)})" if action < DRAW else ""
         effect = action_effect(view, action)
-        yield f"- {action_name(action)}{words}{effect and ': '}{effect}"
+        move = f"- {action_name(action)}{words}"
+        yield f"{move}: {effect}" if effect else move
 
 
 def task_words(view: View) -> str:
@@ -180,7 +198,7 @@ def _checked(view: View) -> View:
 
 
 def _cards(count: int) -> str:
-    return "1 card" if count == 1 else f"{count} cards"
+    return plural(count, "card")
 
 
 def _spell(cards: Iterable[int]) -> str:

@@ -58,6 +58,13 @@ def updated(page):
         "table": field_table(fields.TABLE),
         "memory": field_table(fields.MEMORY),
         "spare": field_table([fields.SPARE]),
+        "spare_values": table(
+            ["name", "index", "meaning"],
+            [
+                (f"`{f.name}`", str(fields.SPARE_INDICES[f.name]), f.meaning)
+                for f in fields.SPARE_VALUES
+            ],
+        ),
         "hidden": field_table(fields.HIDDEN),
         "events": event_table(),
         "presets": preset_table(),

@@ -1,20 +1,17 @@
 """The rules, compiled. `Game` and `Batch` check all arguments, and then call in here.
 
-state        one record of integers per game
-sets         sets of cards and actions as bits
-chance       shuffles that follow from a seed
-caller       chance from the caller instead
-legal        what the mover may do, and the rules' other questions
-moves        what an action does
-memory       what everybody at the table may remember of it
-recall       the events that each seat sees of it
-rewards      what a round pays
-observation  a state as a seat sees it
-sampling     the way back, from an observation to a state that fits it
-tree         positions with chance nodes
-resampling   unseen cards, drawn anew to fit a seat's recall
-kernels      the functions that Python calls
-stepping     a batch's step
-crew         the threads that share it
-machine      vector and streaming stores, prefetching, and an atomic swap
+state         one record of integers per game
+bitsets       sets of cards and actions as bits, for the compiled players too
+rng           shuffles that follow from a seed
+chance_nodes  cards that the caller names instead
+legal         what the mover may do
+moves         what an action does, and what a round pays
+observe       a state as a seat sees it
+history       what the seats remember of a round
+kernels       the functions that Python calls
+step          a batch's step
+dispatch      a batch's play up to the next real choice
+threads       the threads that share a step
+intrinsics    vector and streaming stores, prefetching, and an atomic swap
+search/       games that fit an observation, and the game as a tree
 """

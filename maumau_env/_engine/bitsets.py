@@ -1,9 +1,12 @@
 """Sets of cards and of actions, as the bits of one integer. A card's bit is its action's bit."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
 
 from .._util.jit import inlined
-from ..cards import SEVEN
+from ..cards import CATCH, MAU, MAU_MAU, SEVEN
 
 CardSet: TypeAlias = int
 ActionSet: TypeAlias = int
@@ -44,7 +47,12 @@ def has(members: int, member: int) -> bool:
 
 @inlined
 def count(members: int) -> int:
-    """The number of members. LLVM turns this well-known sum into one instruction."""
+    """The number of members of a set of bits. LLVM turns this sum into one instruction.
+
+    Example:
+        >>> count_bits(0b1011)
+        3
+    """
     members -= (members >> 1) & 0x5555555555555555
     members = (members & 0x3333333333333333) + ((members >> 2) & 0x3333333333333333)
     members = (members + (members >> 4)) & 0x0F0F0F0F0F0F0F0F
@@ -53,12 +61,40 @@ def count(members: int) -> int:
 
 @inlined
 def nth(members: int, n: int) -> int:
-    """The member that has `n` lower ones."""
+    """The member of a set of bits that has `n` lower ones.
+
+    Example:
+        >>> nth_bit(0b1011, 2)
+        3
+    """
     for dropped in range(3):  # Enough for most sets of actions, and without a branch.
         members &= members - (n > dropped)
     for _ in range(3, n):
         members &= members - 1
     return count(~members & (members - 1))
+
+
+@inlined
+def as_set(flags: NDArray[Any], start: int, size: int) -> int:
+    """The set whose members are flagged in `flags[start : start + size]`."""
+    members = 0
+    for member in range(size):
+        members |= (flags[np.uint64(start + member)] != 0) << member
+    return members
+
+
+@inlined
+def only_move(legal: ActionSet) -> int:
+    """The one legal action, or -1 if there are more or none."""
+    return count(legal - 1) if count(legal) == 1 else -1
+
+
+@inlined
+def routine_move(legal: ActionSet) -> int:
+    """A catch, the right call or the one legal action; -1 where there is a real choice, or none."""
+    if legal >> MAU:
+        return CATCH if has(legal, CATCH) else MAU_MAU if has(legal, MAU_MAU) else MAU
+    return only_move(legal)
 
 
 @inlined

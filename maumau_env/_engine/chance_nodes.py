@@ -30,7 +30,7 @@ NODE = np.dtype(
 )
 
 
-def let_caller_choose(state: Any, seat: int) -> None:
+def resolve_chance_node(state: Any, seat: int) -> None:
     """Bring the caller's next card to the top of the stock, or note what it has to choose from."""
     top = state.stock_size - 1
     if state.num_taken < state.num_given:
@@ -45,7 +45,7 @@ def let_caller_choose(state: Any, seat: int) -> None:
     state.num_taken += 1
 
 
-@overload(let_caller_choose, strict=False, jit_options={"forceinline": True})  # type: ignore[untyped-decorator]
+@overload(resolve_chance_node, strict=False, jit_options={"forceinline": True})  # type: ignore[untyped-decorator]
 def _for_nodes_alone(state: Any, seat: Any) -> Callable[[Any, int], None]:
     """The record's type decides while compiling, so a seeded game pays nothing for this."""
-    return let_caller_choose if "offered" in state.fields else lambda state, seat: None
+    return resolve_chance_node if "offered" in state.fields else lambda state, seat: None

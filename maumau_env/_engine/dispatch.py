@@ -9,22 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._util.jit import Direct, compiled, inlined
-from ..cards import CATCH, MAU, MAU_MAU, NUM_CARDS
-from .bitsets import ActionSet, count, has
-from .kernels import Ints, Seeds, fetch_ahead
+from ..cards import NUM_CARDS
+from .bitsets import ActionSet, only_move, routine_move
+from .kernels import fetch_ahead
 from .legal import allows
-from .moves import apply
-from .observe import (
-    Floats,
-    Mask,
-    prefetch_observation,
-    write_cards,
-    write_mask,
-    write_observation,
-)
-from .rewards import pay
-from .state import NONE, OVER, State, States
-from .step import Work, show_legal, tell_seats
+from .moves import apply, pay
+from .observe import prefetch_observation, write_cards, write_mask, write_observation
+from .state import NONE, OVER, Floats, Ints, Mask, Seeds, State, States
+from .step import BatchBuffers, emit_to_seats, write_legal
 
 CALLER = -1  # In place of an agent's index.
 SKIPS = ("nothing", "forced", "routine")  # Which of a seat's moves are made by rule.
@@ -36,7 +28,7 @@ RENEWING, WAITING, STOPPED = range(1 << 62, (1 << 62) + 3)  # Places behind ever
 ROUND = 1 << 32
 
 
-class Books(NamedTuple):
+class DispatchState(NamedTuple):
     """What is kept of each game, beside its state."""
 
     one_round: bool
@@ -59,92 +51,92 @@ class Books(NamedTuple):
 
 @inlined
 def by_rule(legal: ActionSet, skip: int) -> int:
-    if skip == ROUTINE and legal >> MAU:
-        return CATCH if has(legal, CATCH) else MAU_MAU if has(legal, MAU_MAU) else MAU
-    return count(legal - 1) if skip != NOTHING and count(legal) == 1 else NONE
+    return NONE if skip == NOTHING else routine_move(legal) if skip == ROUTINE else only_move(legal)
 
 
 @inlined
-def line_up(work: Work, books: Books, row: int, wave: int) -> None:
-    state = work.states[row]
-    agent = books.seating[row, state.mover]
-    books.due[row] = by_rule(state.legal, books.skips[agent])
+def line_up(buffers: BatchBuffers, loop: DispatchState, row: int, wave: int) -> None:
+    state = buffers.states[row]
+    agent = loop.seating[row, state.mover]
+    loop.due[row] = by_rule(state.legal, loop.skips[agent])
     if state.phase == OVER:
-        books.places[row] = RENEWING if work.renew else STOPPED
-    elif books.due[row] != NONE:
-        books.places[row] = wave * WAVE + BY_RULE
+        loop.places[row] = RENEWING if buffers.renew else STOPPED
+    elif loop.due[row] != NONE:
+        loop.places[row] = wave * WAVE + BY_RULE
     else:
-        books.places[row] = WAITING if agent == CALLER else wave * WAVE + agent
+        loop.places[row] = WAITING if agent == CALLER else wave * WAVE + agent
 
 
 @compiled
-def enter(work: Work, books: Books, rows: Ints) -> None:
-    """These rows hold matches that are new to the books."""
+def enter(buffers: BatchBuffers, loop: DispatchState, rows: Ints) -> None:
+    """These rows hold matches that are new to the loop."""
     for row in rows:
-        books.clocks[row] = books.lengths[row] = 0
-        books.endgame_rounds[row] = books.blocked_rounds[row] = 0
-        if not work.renew:  # Renewal comes in mid-step, before the rewards are paid out.
-            books.rewards[row] = 0
-        line_up(work, books, row, 0)
+        loop.clocks[row] = loop.lengths[row] = 0
+        loop.endgame_rounds[row] = loop.blocked_rounds[row] = 0
+        if not buffers.renew:  # Renewal comes in mid-step, before the rewards are paid out.
+            loop.rewards[row] = 0
+        line_up(buffers, loop, row, 0)
 
 
 @inlined
-def note_round(work: Work, books: Books, row: int) -> None:
-    state: State = work.states[row]
-    paid, winner = work.drafts[0], state.round_winner
+def record_round(buffers: BatchBuffers, loop: DispatchState, row: int) -> None:
+    state: State = buffers.states[row]
+    paid, winner = buffers.scratch[0], state.round_winner
     paid[: state.num_players] = 0
-    pay(state, work.by_points, paid)
+    pay(state, buffers.by_points, paid)
     for seat in range(state.num_players):
-        books.rewards[row, seat] += paid[seat]
-        if not books.round_ended[row] and winner != NONE:
-            books.round_points[row, seat] -= state.round_losses[seat]
-            books.round_points[row, winner] += state.round_losses[seat]
-    if not books.round_ended[row]:
-        books.round_ended[row], books.round_winners[row] = True, winner
-    books.endgame_rounds[row] += state.round_endgame
-    books.blocked_rounds[row] += state.round_blocked
-    if state.phase == OVER and books.winners[row] == NONE:
-        books.winners[row] = winner
-    books.clocks[row] = (books.clocks[row] // ROUND + 1) * ROUND
+        loop.rewards[row, seat] += paid[seat]
+        if not loop.round_ended[row] and winner != NONE:
+            loop.round_points[row, seat] -= state.round_losses[seat]
+            loop.round_points[row, winner] += state.round_losses[seat]
+    if not loop.round_ended[row]:
+        loop.round_ended[row], loop.round_winners[row] = True, winner
+    loop.endgame_rounds[row] += state.round_endgame
+    loop.blocked_rounds[row] += state.round_blocked
+    if state.phase == OVER and loop.winners[row] == NONE:
+        loop.winners[row] = winner
+    loop.clocks[row] = (loop.clocks[row] // ROUND + 1) * ROUND
 
 
 @inlined
-def play_on(work: Work, books: Books, row: int, action: int, stride: int) -> None:
+def play_on(buffers: BatchBuffers, loop: DispatchState, row: int, action: int, stride: int) -> None:
     """Take the action, and what follows it by rule: at most `stride` moves in all."""
-    state, made, stops = work.states[row], 0, False
-    first = books.seating[row, state.mover]
+    state, made, stops = buffers.states[row], 0, False
+    first = loop.seating[row, state.mover]
     while action != NONE and made < stride and not stops:
-        if books.moves.shape[1]:
-            books.moves[row, books.lengths[row] + made] = action
-        books.clocks[row] += 1
+        if loop.moves.shape[1]:
+            loop.moves[row, loop.lengths[row] + made] = action
+        loop.clocks[row] += 1
         made += 1
         if apply(state, action):
-            note_round(work, books, row)
-            stops = books.one_round
-        tell_seats(work, row)
-        action = by_rule(state.legal, books.skips[books.seating[row, state.mover]])
-    books.lengths[row] += made
-    wave = books.places[row] % RENEWING // WAVE
-    if not books.lockstep:  # Then an agent later in this wave need not wait for the next.
-        made = books.seating[row, state.mover] <= first
-    line_up(work, books, row, wave + made)
+            record_round(buffers, loop, row)
+            stops = loop.one_round
+        emit_to_seats(buffers, row)
+        action = by_rule(state.legal, loop.skips[loop.seating[row, state.mover]])
+    loop.lengths[row] += made
+    wave = loop.places[row] % RENEWING // WAVE
+    if not loop.lockstep:  # Then an agent later in this wave need not wait for the next.
+        made = loop.seating[row, state.mover] <= first
+    line_up(buffers, loop, row, wave + made)
     if stops:
-        books.places[row] = STOPPED
-    show_legal(work, row)
+        loop.places[row] = STOPPED
+    write_legal(buffers, row)
 
 
 @Direct
-def play(work: Work, books: Books, rows: Ints, actions: Ints, stride: int) -> tuple[int, int]:
+def play(
+    buffers: BatchBuffers, loop: DispatchState, rows: Ints, actions: Ints, stride: int
+) -> tuple[int, int]:
     """The index of an illegal action, if so, and nothing moves. And the longest `lengths`."""
     longest = 0
     for index, row in enumerate(rows):
-        if books.places[row] != STOPPED and not allows(work.legal[row], actions[index]):
+        if loop.places[row] != STOPPED and not allows(buffers.legal[row], actions[index]):
             return index, longest
     for index, row in enumerate(rows):
-        fetch_ahead(work.states, rows, index)
-        if books.places[row] != STOPPED:
-            play_on(work, books, row, actions[index], stride)
-            longest = max(longest, books.lengths[row])
+        fetch_ahead(buffers.states, rows, index)
+        if loop.places[row] != STOPPED:
+            play_on(buffers, loop, row, actions[index], stride)
+            longest = max(longest, loop.lengths[row])
     return NONE, longest
 
 
@@ -161,17 +153,17 @@ def first_in_line(places: Ints, rows: Ints) -> tuple[int, int]:
 
 
 @Direct
-def show_movers(states: States, rows: Ints, seats: Ints, seen: Floats, masks: Mask) -> None:
-    """Whole observations, or their first field, the hand, if `seen` has room for no more."""
+def write_movers(states: States, rows: Ints, seats: Ints, observation: Floats, masks: Mask) -> None:
+    """Whole observations, or their first field, the hand, if `observation` has room for no more."""
     for index, row in enumerate(rows):
         fetch_ahead(states, rows, index)
         state = states[row]
         seats[index] = state.mover
-        if seen.shape[1] == NUM_CARDS:
-            write_cards(state.hands[state.mover], seen[index], 0)
+        if observation.shape[1] == NUM_CARDS:
+            write_cards(state.hands[state.mover], observation[index], 0)
         else:
-            prefetch_observation(seen[min(index + 1, len(rows) - 1)])
-            write_observation(state, state.mover, seen[index])
+            prefetch_observation(observation[min(index + 1, len(rows) - 1)])
+            write_observation(state, state.mover, observation[index])
         write_mask(state.legal, masks[index])
 
 

@@ -1,56 +1,53 @@
-"""What each seat sees happen. A step leaves its news in the state, and `tell` hands it out.
+"""What a round leaves in the players' minds: a summary for the observation, and the events.
 
-Whoever wants events keeps one row of them for each seat, so a game without them pays nothing more.
+No rule depends on either.
 """
-
-from typing import TypeAlias
-
-import numpy as np
-from numpy.typing import NDArray
 
 from .._util.jit import inlined
 from ..cards import NUM_ACTIONS, NUM_CARDS
 from ..events import ACTION, HIDDEN_CARD, OWN_CARD, RESHUFFLE, TURNED_UP
-from .bitsets import nth
+from ..rules import MAX_PLAYERS
+from .bitsets import count, nth, only, suit
 from .observe import counted_from
-from .state import State
+from .state import DRAWN, NONE, Events, State
 
-Events: TypeAlias = NDArray[np.int16]
+# Events. A step leaves them pending in the state, and `emit_events` hands them to whoever keeps a
+# row for each seat, so a game without them pays nothing more.
 
-# A piece of news is an action, `TAKEN + card`, or `RESHUFFLED`.
+# A pending event is an action, `TAKEN + card`, or `RESHUFFLED`.
 TAKEN = NUM_ACTIONS
 RESHUFFLED = TAKEN + NUM_CARDS
 
 
 @inlined
-def note_action(state: State, action: int) -> None:
-    """A step's first news is its action. All that follows happens to the turn's owner."""
-    state.news_mover, state.news_owner = state.mover, state.owner
-    state.news[0], state.news_size = action, 1
+def begin_events(state: State, action: int) -> None:
+    """A step's first event is its action. All that follows happens to the turn's owner."""
+    state.event_mover, state.event_owner = state.mover, state.owner
+    state.pending_events[0], state.num_pending = action, 1
 
 
 @inlined
-def note(state: State, news: int) -> None:
-    state.news[state.news_size] = news
-    state.news_size += 1
+def push_event(state: State, event: int) -> None:
+    state.pending_events[state.num_pending] = event
+    state.num_pending += 1
 
 
 @inlined
-def note_deal(state: State) -> None:
+def clear_events(state: State) -> None:
     """The table itself shows all that there is to tell of a deal."""
-    state.news_size = 0
+    state.num_pending = 0
 
 
 @inlined
 def event_for(state: State, observer: int, index: int) -> int:
-    """A piece of news as one seat sees it: only the taker sees a card."""
-    news = state.news[index]
-    place = counted_from(state, observer, state.news_owner if index else state.news_mover)
-    if news < TAKEN:
-        return ACTION + NUM_ACTIONS * place + news
-    if news == RESHUFFLED:
+    """A pending event as one seat sees it: only the taker sees a card."""
+    event = state.pending_events[index]
+    place = counted_from(state, observer, state.event_owner if index else state.event_mover)
+    if event < TAKEN:
+        return ACTION + NUM_ACTIONS * place + event
+    if event == RESHUFFLED:
         return RESHUFFLE
-    return HIDDEN_CARD + place - 1 if place else OWN_CARD + news - TAKEN
+    return HIDDEN_CARD + place - 1 if place else OWN_CARD + event - TAKEN
 
 
 @inlined
@@ -61,7 +58,7 @@ def append(events: Events, event: int) -> None:
 
 
 @inlined
-def tell_deal(state: State, observer: int, events: Events) -> None:
+def emit_deal(state: State, observer: int, events: Events) -> None:
     for index in range(len(events)):
         events[index] = 0
     for index in range(state.hand_size):
@@ -70,12 +67,12 @@ def tell_deal(state: State, observer: int, events: Events) -> None:
 
 
 @inlined
-def tell(state: State, recalls: Events) -> None:
+def emit_events(state: State, recalls: Events) -> None:
     """Add the last step or deal to each seat's row of events, which must not be empty."""
-    if not state.news_size:
+    if not state.num_pending:
         for seat in range(state.num_players):
-            tell_deal(state, seat, recalls[seat])
-    for index in range(state.news_size):
+            emit_deal(state, seat, recalls[seat])
+    for index in range(state.num_pending):
         for seat in range(state.num_players):
             append(recalls[seat], event_for(state, seat, index))
 
@@ -84,3 +81,41 @@ def tell(state: State, recalls: Events) -> None:
 def copy_events(events: Events, out: Events) -> None:
     for index in range(len(out)):
         out[index] = events[index]
+
+
+# The summary. Think of each hand as ordered by age. A player who draws declines the suit in force,
+# and `declined_suits` counts how many of that player's oldest cards were there at the time. For a
+# player who plays when able, none of those cards has that suit.
+
+
+@inlined
+def forget_round(state: State) -> None:
+    state.held = 0
+    for seat in range(MAX_PLAYERS):
+        state.last_wish[seat] = state.last_suit[seat] = NONE
+        for which in range(4):
+            state.declined_suits[seat, which] = 0
+
+
+@inlined
+def remember_reshuffle(state: State) -> None:
+    """With the stock empty, every card outside the discard pile is in some hand."""
+    state.held = state.deck & ~state.discarded
+
+
+@inlined
+def remember_decline(state: State) -> None:
+    """The mover draws or passes rather than play. A debt or a skip says nothing of suits."""
+    if not state.debt and not state.skip_pending:
+        state.declined_suits[state.mover, state.suit] = count(state.hands[state.mover])
+
+
+@inlined
+def remember_play(state: State, card: int) -> None:
+    """The mover plays a card, which is taken to be the oldest that it can have been."""
+    declined, newest = state.declined_suits[state.mover], count(state.hands[state.mover]) - 1
+    older = newest if state.phase == DRAWN else min(declined[suit(card)], newest)
+    for which in range(4):
+        declined[which] -= declined[which] > older
+    state.last_suit[state.mover] = suit(card)
+    state.held &= ~only(card)

@@ -8,7 +8,6 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -42,7 +41,7 @@ def _prefetch(_: Any, vector: Any, index: Any) -> Any:
         kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
         target = builder.bitcast(_address(context, builder, signature, arguments), pointer)
         to_write, keep_near, as_data = word(1), word(3), word(1)
-        function = get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
         item = context.get_abi_sizeof(context.get_data_type(vector.dtype))
         for offset in range(0, item, CACHE_LINE):
             line = builder.gep(target, [word(offset)])
@@ -63,7 +62,7 @@ def _stream_line(_: Any, out: Any, start: Any, source: Any) -> Any:
     return types.void(out, _INT, source), emit
 
 
-def _swap_if(_: Any, vector: Any, index: Any, expected: Any, new: Any) -> Any:
+def _compare_and_swap(_: Any, vector: Any, index: Any, expected: Any, new: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         target = _address(context, builder, signature, arguments)
         return builder.extract_value(builder.cmpxchg(target, *arguments[2:], "seq_cst"), 0)
@@ -83,5 +82,5 @@ prefetch: Callable[[NDArray[Any], int], None] = intrinsic(_prefetch)
 # reading what it replaces. `out[start]` must begin a line.
 stream_line: Callable[[NDArray[Any], int, NDArray[Any]], None] = intrinsic(_stream_line)
 
-# swap_if(vector, index, expected, new) is an atomic compare-and-swap. It returns what was there.
-swap_if: Callable[[NDArray[Any], int, int, int], int] = intrinsic(_swap_if)
+# compare_and_swap(vector, index, expected, new) is atomic. It returns what was there.
+compare_and_swap: Callable[[NDArray[Any], int, int, int], int] = intrinsic(_compare_and_swap)

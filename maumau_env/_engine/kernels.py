@@ -1,30 +1,16 @@
 """The functions that Python calls. They trust every index, shape and type."""
 
-from typing import TypeAlias
-
 import numpy as np
-from numpy.typing import NDArray
 
 from .._util.jit import Direct, compiled, inlined
 from ..observation import OBSERVATION_SIZE
-from .history import Events, tell
+from .history import emit_events
 from .intrinsics import prefetch
 from .legal import allows
-from .moves import apply, begin_match, prepare_match
-from .observe import (
-    Floats,
-    Mask,
-    prefetch_observation,
-    write_hidden,
-    write_mask,
-    write_observation,
-)
-from .rewards import pay
+from .moves import apply, begin_match, pay, prepare_match
+from .observe import prefetch_observation, write_hidden, write_mask, write_observation
 from .rng import SLOT, derive
-from .state import NONE, State, States
-
-Ints: TypeAlias = NDArray[np.int64]
-Seeds: TypeAlias = NDArray[np.uint64]
+from .state import NONE, Events, Floats, Ints, Mask, Seeds, State, States
 
 ROUND_ENDED = -2
 
@@ -69,18 +55,18 @@ def mask_one(states: States, out: Mask) -> None:
 
 
 @Direct
-def show_one(states: States, seat: int, out: Floats, mask: Mask) -> None:
+def observe_with_mask(states: States, seat: int, out: Floats, mask: Mask) -> None:
     write_observation(states[0], seat, out)
     write_mask(states[0].legal if seat == states[0].mover else 0, mask)
 
 
 @compiled
-def retell(states: States, actions: Ints, recalls: Events) -> None:
+def replay_events(states: States, actions: Ints, recalls: Events) -> None:
     """Take these actions, and tell each seat of them."""
     for action in actions:
         if allows(states[0].legal, action):  # Two threads may have jumbled a game's history.
             apply(states[0], action)
-            tell(states[0], recalls)
+            emit_events(states[0], recalls)
 
 
 # Many games
@@ -106,10 +92,10 @@ def start(states: States, rows: Ints, seeds: Seeds) -> None:
 
 
 @compiled
-def tell_rows(states: States, rows: Ints, recalls: Events) -> None:
+def emit_rows(states: States, rows: Ints, recalls: Events) -> None:
     """Tell each seat of the last step or deal in those rows."""
     for row in rows:
-        tell(states[row], recalls[row])
+        emit_events(states[row], recalls[row])
 
 
 @compiled

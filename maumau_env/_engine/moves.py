@@ -6,8 +6,18 @@ from .._util.jit import inlined
 from ..cards import CATCH, DRAW, MAU, NINE, NUM_CARDS, PASS, WISH_C
 from ..rules import MAX_PLAYERS
 from .bitsets import count, has, only, points, rank, suit
-from .chance_nodes import let_caller_choose
-from .history import RESHUFFLED, TAKEN, note, note_action, note_deal
+from .chance_nodes import resolve_chance_node
+from .history import (
+    RESHUFFLED,
+    TAKEN,
+    begin_events,
+    clear_events,
+    forget_round,
+    push_event,
+    remember_decline,
+    remember_play,
+    remember_reshuffle,
+)
 from .legal import (
     can_take_card,
     debt_of_top,
@@ -18,11 +28,11 @@ from .legal import (
     players_call,
     right_call,
 )
-from .memory import forget_round, remember_decline, remember_play, remember_reshuffle
 from .rng import DECK, FIRST_DEALER, RESHUFFLES, below, derive, shuffle_stock
-from .state import CALLING, CATCHING, DRAWN, NONE, OVER, TURN, WISHING, State
+from .state import CALLING, CATCHING, DRAWN, NONE, OVER, TURN, WISHING, Floats, State
 
 PENALTY = 2
+POINTS_SCALE = 150
 
 
 @inlined
@@ -38,7 +48,7 @@ def neighbour(state: State, seat: int, direction: int) -> int:
 @inlined
 def take_from_stock(state: State, seat: int) -> int:
     """The next card, for that seat or, with `NONE`, for the table."""
-    let_caller_choose(state, seat)
+    resolve_chance_node(state, seat)
     state.stock_size -= 1
     return state.stock[state.stock_size]
 
@@ -47,7 +57,7 @@ def take_from_stock(state: State, seat: int) -> int:
 def reshuffle(state: State) -> None:
     """The discards under the top card become the stock."""
     remember_reshuffle(state)
-    note(state, RESHUFFLED)
+    push_event(state, RESHUFFLED)
     state.stock_size = state.discard_size - 1
     for place in range(state.stock_size):
         state.stock[place] = state.discard[place]
@@ -65,7 +75,7 @@ def take_cards(state: State, number: int) -> None:
             reshuffle(state)
         state.drawn = take_from_stock(state, state.owner)
         state.run_outs += (state.stock_size == 0) & (state.run_outs < state.free_stocks)
-        note(state, TAKEN + state.drawn)
+        push_event(state, TAKEN + state.drawn)
         state.hands[state.owner] |= only(state.drawn)
         state.calls[state.owner] = NONE
 
@@ -172,7 +182,7 @@ def call(state: State, words: int) -> None:
 
 @inlined
 def call_for_player(state: State) -> None:
-    note(state, right_call(state))
+    push_event(state, right_call(state))
     call(state, right_call(state))
 
 
@@ -218,7 +228,7 @@ def deal(state: State) -> None:
     """Start a round from the whole deck, which lies in the stock."""
     state.stream = derive(state.seed, RESHUFFLES, state.rounds)
     forget_round(state)
-    note_deal(state)
+    clear_events(state)
     for seat in range(MAX_PLAYERS):
         state.hands[seat], state.calls[seat] = 0, NONE
     seat = state.dealer
@@ -302,7 +312,7 @@ def begin_match(state: State) -> None:
 @inlined
 def apply(state: State, action: int) -> bool:
     """Carry out a legal action, and tell whether it ended a round."""
-    note_action(state, action)
+    begin_events(state, action)
     if action < NUM_CARDS:
         play_card(state, action)
     elif action == DRAW:
@@ -320,3 +330,18 @@ def apply(state: State, action: int) -> bool:
         end_round(state)
     state.legal = legal_actions(state)
     return round_ended
+
+
+@inlined
+def pay(state: State, by_points: bool, rewards: Floats) -> None:
+    """Fill in the rewards, which start at zero, for a round that has just ended."""
+    if state.round_winner == NONE:
+        return
+    total = 0
+    for seat in range(state.num_players):
+        total += state.round_losses[seat]
+        if by_points:
+            rewards[seat] = -state.round_losses[seat] / POINTS_SCALE
+        elif state.phase == OVER:
+            rewards[seat] = -1 / (state.num_players - 1)
+    rewards[state.round_winner] = total / POINTS_SCALE if by_points else state.phase == OVER

@@ -1,10 +1,9 @@
-"""A state as one seat sees it, in the layout of `fields`."""
+"""A state as one seat sees it, in the layout of `maumau_env.observation`."""
 
 from collections import namedtuple
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._util.jit import inlined
 from ..cards import CATCH, MAU, MAU_MAU, NUM_CARDS
@@ -19,10 +18,7 @@ from ..observation import (
 )
 from .bitsets import ActionSet, CardSet, count, has, only, rank, suit
 from .intrinsics import CACHE_LINE, prefetch, write_flags
-from .state import DRAWN, OVER, State
-
-Floats: TypeAlias = NDArray[np.float32]
-Mask: TypeAlias = NDArray[np.int8]
+from .state import DRAWN, OVER, Floats, Mask, State
 
 # Where each field starts. Numba reads a named tuple as constants.
 Offsets = namedtuple("Offsets", [*STATE_FIELDS, *SPARE_INDICES])  # type: ignore[misc]

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..cards import NUM_CARDS
+from ..observation import PHASES
 from ..rules import MAX_PLAYERS, Rules
 
-PHASES = ("turn", "drawn", "call", "catch", "wish", "over")
 TURN, DRAWN, CALLING, CATCHING, WISHING, OVER = range(len(PHASES))
 NONE = -1  # No seat, card, suit or call.
 
@@ -78,10 +78,10 @@ class State:
     num_suits: Small
     card_points: Annotated[list[int], "i1", (8,)]
 
-    news_mover: Small  # The last step, as `recall` writes it down.
-    news_owner: Small
-    news_size: Small
-    news: Annotated[list[int], "i1", (NUM_CARDS + 1,)]
+    event_mover: Small  # The last step, as `history` writes it down.
+    event_owner: Small
+    num_pending: Small
+    pending_events: Annotated[list[int], "i1", (NUM_CARDS + 1,)]
 
     last_wish: SmallPerSeat
     last_suit: SmallPerSeat
@@ -104,6 +104,11 @@ RECORD = np.dtype(
 )
 
 States: TypeAlias = NDArray[Any]  # A vector of `RECORD`.
+Ints: TypeAlias = NDArray[np.int64]
+Seeds: TypeAlias = NDArray[np.uint64]
+Floats: TypeAlias = NDArray[np.float32]
+Mask: TypeAlias = NDArray[np.int8]
+Events: TypeAlias = NDArray[np.int16]
 
 
 @lru_cache(1024)

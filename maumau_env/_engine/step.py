@@ -9,21 +9,19 @@ from .._util.jit import Direct, compiled, inlined
 from ..cards import PASS
 from ..observation import OBSERVATION_SIZE
 from .bitsets import count, nth
-from .history import Events, copy_events, tell
+from .history import copy_events, emit_events
 from .intrinsics import CACHE_LINE, stream_line
-from .kernels import Ints
 from .legal import allows
-from .moves import apply, begin_match, prepare_match
-from .observe import Floats, Mask, prefetch_observation, write_mask, write_observation
-from .rewards import pay
+from .moves import apply, begin_match, pay, prepare_match
+from .observe import prefetch_observation, write_mask, write_observation
 from .rng import NEXT_MATCH, RANDOM_ACTION, below, derive
-from .state import NONE, OVER, States
+from .state import NONE, OVER, Events, Floats, Ints, Mask, States
 
 WAIT = -1  # In place of an action, for a game that does not move.
 CACHED_ROWS = 24_000  # More observations than these outgrow a processor's cache.
 
 
-class Work(NamedTuple):
+class BatchBuffers(NamedTuple):
     """A batch's arrays. They never move, so that threads can keep them from step to step."""
 
     states: States
@@ -33,7 +31,7 @@ class Work(NamedTuple):
     rng: NDArray[np.uint64]  # For random actions: a seed, and how often it has been used.
     actions: NDArray[np.int8]  # Narrow, since what passes between threads costs time.
     observations: Floats
-    drafts: Floats  # For each share: one observation, for a batch of more than `CACHED_ROWS`.
+    scratch: Floats  # For each chunk: one observation, for a batch of more than `CACHED_ROWS`.
     masks: Mask
     rewards: Floats
     winners: NDArray[np.int8]
@@ -44,32 +42,32 @@ class Work(NamedTuple):
 
 
 @compiled
-def show(work: Work, rows: Ints, observe: bool) -> None:
+def write_outputs(buffers: BatchBuffers, rows: Ints, observe: bool) -> None:
     """Bring the arrays up to date with these rows' states; the observations only if asked."""
     for row in rows:
-        show_legal(work, row)
+        write_legal(buffers, row)
         if observe:
-            show_mover(work, row, work.observations[row])
+            write_mover(buffers, row, buffers.observations[row])
 
 
 @inlined
-def show_legal(work: Work, row: int) -> None:
-    work.legal[row] = work.states[row].legal
-    write_mask(work.states[row].legal, work.masks[row])
+def write_legal(buffers: BatchBuffers, row: int) -> None:
+    buffers.legal[row] = buffers.states[row].legal
+    write_mask(buffers.states[row].legal, buffers.masks[row])
 
 
 @inlined
-def show_mover(work: Work, row: int, observation: Floats) -> None:
-    state = work.states[row]
+def write_mover(buffers: BatchBuffers, row: int, observation: Floats) -> None:
+    state = buffers.states[row]
     write_observation(state, state.mover, observation)
-    if work.histories.shape[1]:
-        copy_events(work.recalls[row, state.mover], work.histories[row])
+    if buffers.histories.shape[1]:
+        copy_events(buffers.recalls[row, state.mover], buffers.histories[row])
 
 
 @inlined
-def tell_seats(work: Work, row: int) -> None:
-    if work.histories.shape[1]:
-        tell(work.states[row], work.recalls[row])
+def emit_to_seats(buffers: BatchBuffers, row: int) -> None:
+    if buffers.histories.shape[1]:
+        emit_events(buffers.states[row], buffers.recalls[row])
 
 
 @compiled
@@ -105,31 +103,31 @@ def choose_randomly(legal: Ints, seed: np.uint64, draws: int, actions: Ints) -> 
 
 
 @inlined
-def step(work: Work, share: int) -> None:
-    """Take the accepted actions, in one share of the rows."""
-    rows, shares, draft = len(work.states), len(work.drafts), work.drafts[share]
+def step(buffers: BatchBuffers, chunk: int) -> None:
+    """Take the accepted actions, in one chunk of the rows."""
+    rows, chunks, scratch = len(buffers.states), len(buffers.scratch), buffers.scratch[chunk]
     cached = rows <= CACHED_ROWS
-    for row in range(rows * share // shares, rows * (share + 1) // shares):
-        state, observation = work.states[row], work.observations[row]
-        if work.round_ended[row]:  # Rarely, so the threads seldom write these arrays.
-            work.round_ended[row] = False
-            work.winners[row] = work.round_winners[row] = NONE
-            work.rewards[row] = 0
-        if work.actions[row] == WAIT:
+    for row in range(rows * chunk // chunks, rows * (chunk + 1) // chunks):
+        state, observation = buffers.states[row], buffers.observations[row]
+        if buffers.round_ended[row]:  # Rarely, so the threads seldom write these arrays.
+            buffers.round_ended[row] = False
+            buffers.winners[row] = buffers.round_winners[row] = NONE
+            buffers.rewards[row] = 0
+        if buffers.actions[row] == WAIT:
             continue
         if cached:
             prefetch_observation(observation)  # It arrives while the rules are at work.
-        if apply(state, work.actions[row]):
-            work.round_ended[row], work.round_winners[row] = True, state.round_winner
-            pay(state, work.by_points, work.rewards[row])
+        if apply(state, buffers.actions[row]):
+            buffers.round_ended[row], buffers.round_winners[row] = True, state.round_winner
+            pay(state, buffers.by_points, buffers.rewards[row])
             if state.phase == OVER:
-                work.winners[row] = state.round_winner
-                if work.renew:
+                buffers.winners[row] = state.round_winner
+                if buffers.renew:
                     prepare_match(state, derive(state.seed, NEXT_MATCH, 0))
                     begin_match(state)
-        tell_seats(work, row)
-        show_mover(work, row, observation if cached else draft)
-        show_legal(work, row)
+        emit_to_seats(buffers, row)
+        write_mover(buffers, row, observation if cached else scratch)
+        write_legal(buffers, row)
         if not cached:
             for index in range(0, OBSERVATION_SIZE, CACHE_LINE // 4):
-                stream_line(observation, index, draft)
+                stream_line(observation, index, scratch)

@@ -1,9 +1,8 @@
-"""Shares a batch's step among threads.
+"""Splits a batch's step among threads.
 
-A step is over in less time than it takes to wake a thread and hand it the GIL. So a helper stays in
-compiled code and watches a board for its share of the next step, until it has been idle for a
-millisecond or two. The leader does every share that nobody has taken, and so never waits for a
-helper that is asleep.
+A step is over in less time than it takes to wake a thread and hand it the GIL. So a worker stays in
+compiled code and polls the status of its chunks, until it has been idle for a millisecond or two.
+The main thread does every chunk that nobody has taken, and so never waits for a worker that sleeps.
 """
 
 import os
@@ -13,80 +12,82 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._util.jit import Direct, compiled, inlined
-from .intrinsics import CACHE_LINE, swap_if
-from .step import Work, step
+from .intrinsics import CACHE_LINE, compare_and_swap
+from .step import BatchBuffers, step
 
-DONE, OPEN, TAKEN = range(3)  # What the board shows for a share.
-SHARES_PER_THREAD = 8
-PATIENCE = 400_000  # Looks at the board.
+DONE, OPEN, TAKEN = range(3)  # The status of a chunk.
+CHUNKS_PER_THREAD = 8
+SPIN_LIMIT = 400_000  # Polls.
 
-Board = NDArray[np.int64]  # One row per share, each a cache line of its own.
+Status = NDArray[np.int64]  # One row per chunk, each a cache line of its own.
 
 
 @inlined
-def posted(board: Board, share: int) -> int:
+def load(status: Status, chunk: int) -> int:
     """An atomic read. A plain one could be moved out of a loop that waits."""
-    return swap_if(board[share], 0, DONE, DONE)
+    return compare_and_swap(status[chunk], 0, DONE, DONE)
 
 
 @inlined
-def do_shares(board: Board, thread: int, work: Work) -> None:
+def step_chunks(status: Status, thread: int, buffers: BatchBuffers) -> None:
     """Its own first, whose rows are in its cache; then a slower thread's, from the far end."""
-    own = thread * SHARES_PER_THREAD
-    for turn in range(len(board)):
-        offset = turn if turn < SHARES_PER_THREAD else SHARES_PER_THREAD - 1 - turn
-        share = (own + offset) % len(board)
-        if swap_if(board[share], 0, OPEN, TAKEN) == OPEN:
-            step(work, share)
-            swap_if(board[share], 0, TAKEN, DONE)
+    own = thread * CHUNKS_PER_THREAD
+    for turn in range(len(status)):
+        offset = turn if turn < CHUNKS_PER_THREAD else CHUNKS_PER_THREAD - 1 - turn
+        chunk = (own + offset) % len(status)
+        if compare_and_swap(status[chunk], 0, OPEN, TAKEN) == OPEN:
+            step(buffers, chunk)
+            compare_and_swap(status[chunk], 0, TAKEN, DONE)
 
 
 @compiled
-def help_out(board: Board, thread: int, patience: int, work: Work) -> None:
+def run_worker(status: Status, thread: int, spin_limit: int, buffers: BatchBuffers) -> None:
     idle = 0
-    while idle < patience:
+    while idle < spin_limit:
         idle += 1
-        if posted(board, thread * SHARES_PER_THREAD) != DONE:
-            do_shares(board, thread, work)
+        if load(status, thread * CHUNKS_PER_THREAD) != DONE:
+            step_chunks(status, thread, buffers)
             idle = 0
 
 
-def lead(board: Board, work: Work) -> None:
-    for share in range(len(board) - 1, -1, -1):
-        swap_if(board[share], 0, DONE, OPEN)
-    do_shares(board, 0, work)
-    for share in range(len(board)):
-        while posted(board, share) != DONE:
+def run_main(status: Status, buffers: BatchBuffers) -> None:
+    for chunk in range(len(status) - 1, -1, -1):
+        compare_and_swap(status[chunk], 0, DONE, OPEN)
+    step_chunks(status, 0, buffers)
+    for chunk in range(len(status)):
+        while load(status, chunk) != DONE:
             pass
 
 
-_lead = Direct(lead, nogil=True)
+_run_main = Direct(run_main, nogil=True)
 
 
-class Crew:
-    """The calling thread, which leads, and `threads - 1` helpers."""
+class StepThreadPool:
+    """The calling thread, and `threads - 1` workers."""
 
-    def __init__(self, work: Work) -> None:
-        self._work, self.threads = work, len(work.drafts) // SHARES_PER_THREAD
-        self._board = np.full((len(work.drafts), CACHE_LINE // 8), DONE)
-        self._helpers: dict[int, Future[None] | None] = dict.fromkeys(range(1, self.threads))
-        self._process: int | None = None  # The one in which the helpers live.
-        if self._helpers:
-            help_out(self._board, 0, 0, work)  # Compiles it here, where Ctrl-C is heard.
+    def __init__(self, buffers: BatchBuffers) -> None:
+        self._buffers, self.threads = buffers, len(buffers.scratch) // CHUNKS_PER_THREAD
+        self._status = np.full((len(buffers.scratch), CACHE_LINE // 8), DONE)
+        self._workers: dict[int, Future[None] | None] = dict.fromkeys(range(1, self.threads))
+        self._process: int | None = None  # The one in which the workers live.
+        if self._workers:
+            run_worker(self._status, 0, 0, buffers)  # Compiles it here, where Ctrl-C is heard.
 
     def step(self) -> None:
-        if self._helpers:
-            self._wake_helpers()
-        _lead.call(self._board, self._work)
+        if self._workers:
+            self._wake_workers()
+        _run_main.call(self._status, self._buffers)
 
-    def _wake_helpers(self) -> None:
+    def _wake_workers(self) -> None:
         if self._process != os.getpid():  # A fork takes no threads along.
-            self._pool = ThreadPoolExecutor(len(self._helpers), "maumau")
-            self._helpers, self._process = dict.fromkeys(self._helpers), os.getpid()
+            self._pool = ThreadPoolExecutor(len(self._workers), "maumau")
+            self._workers, self._process = dict.fromkeys(self._workers), os.getpid()
         try:
-            for thread, helper in self._helpers.items():
-                if helper is None or helper.done():
-                    arguments = self._board, thread, PATIENCE, self._work
-                    self._helpers[thread] = self._pool.submit(help_out, *arguments)
-        except RuntimeError:  # No more threads, as after the main one has ended. The leader copes.
-            self._helpers = {}
+            for thread, worker in self._workers.items():
+                if worker is None or worker.done():
+                    arguments = self._status, thread, SPIN_LIMIT, self._buffers
+                    self._workers[thread] = self._pool.submit(run_worker, *arguments)
+        except (
+            RuntimeError
+        ):  # No more threads, as after the main one has ended. The main thread copes.
+            self._workers = {}

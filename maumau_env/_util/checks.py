@@ -2,6 +2,7 @@
 
 import operator
 import secrets
+from collections.abc import Mapping
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -23,6 +24,12 @@ def as_int(name: str, value: Any) -> int:
 
 
 def in_range(name: str, value: Any, low: int, high: int) -> int:
+    """`value` as a plain int from `low` to `high`. Anything else raises an error with `name`.
+
+    Example:
+        >>> in_range("seats", 3, 2, 4)
+        3
+    """
     number = as_int(name, value)
     if not low <= number <= high:
         raise ValueError(f"{name} must be from {low:,} to {high:,}, not {number:,}.")
@@ -37,7 +44,12 @@ def as_index(name: str, value: Any, size: int) -> int:
 
 
 def as_seed(seed: Any) -> int:
-    """A checked seed; for `None`, a new one from the operating system."""
+    """A checked seed; for `None`, a new one from the operating system.
+
+    Example:
+        >>> as_seed(7)
+        7
+    """
     if seed is None:
         return secrets.randbits(64)
     number = as_int("seed", seed)
@@ -68,6 +80,16 @@ def as_ints(name: str, values: ArrayLike, length: int | None = None) -> NDArray[
         wanted = "be a vector" if length is None else f"have shape ({length},)"
         raise ValueError(f"{name} must {wanted}, not shape {array.shape}.")
     return plain(array.astype(np.int64, copy=False))
+
+
+def as_observations(values: ArrayLike) -> NDArray[np.float32]:
+    """One observation or many as floats, of any shape."""
+    first = values[0] if isinstance(values, list | tuple) and values else values
+    if isinstance(first, Mapping):
+        raise TypeError(
+            'An observation is a vector. Of an environment\'s dict, give ["observation"].'
+        )
+    return np.asarray(values, np.float32)
 
 
 def as_indices(

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 import stat
 import sys
 import time
@@ -16,7 +17,15 @@ _PAUSES = 0.01, 0.05, 0.2, 0.5  # Seconds between the tries to replace a file th
 def write_atomically(path: str | os.PathLike[str], content: bytes | str | Iterable[bytes]) -> Path:
     """Replace the file in one step, making its folder if need be. Text is written as UTF-8.
 
-    A symbolic link stays, and its file is replaced. A pipe or a device is written to.
+    A replaced file keeps its permissions, and a symbolic link stays. A pipe or a device is
+    written to.
+
+    Returns:
+        The path.
+
+    Example:
+        >>> write_atomically("notes/result.txt", "done").read_text()
+        'done'
     """
     target = Path(path)
     if isinstance(content, str):
@@ -56,6 +65,8 @@ def _write_and_rename(parts: Iterable[bytes], partial: Path, target: Path) -> No
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
         with partial.open("wb") as file:
+            if target.exists():
+                shutil.copymode(target, partial)
             file.writelines(parts)
             file.flush()
             os.fsync(file.fileno())

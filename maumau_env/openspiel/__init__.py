@@ -3,8 +3,10 @@
 shell        the game and its states, as OpenSpiel wants them
 parameters   rules as OpenSpiel's parameters, and back
 observer     information states and observations, as strings and tensors
-moment       a match so far, with what each seat has seen of it
+history      a match so far, with what each seat has seen of it
 """
+
+import sys
 
 try:
     import pyspiel
@@ -14,8 +16,10 @@ except ModuleNotFoundError as error:
         'pip install ".[openspiel]" in the maumau folder.'
     ) from error
 
+from . import history
 from .shell import GAME_TYPE, MauMauGame, MauMauState
 
 __all__ = ["MauMauGame", "MauMauState"]
 
 pyspiel.register_game(GAME_TYPE, MauMauGame)
+sys.modules[f"{__name__}.moment"] = history  # Where the states that 0.1 serialized look for it.

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from ..rule_text import format_rule, parse_rule
-from ..rules import PRESETS, SPELLED_RANKS, Rules, as_rules
+from ..rules import PRESETS, SPELLED_RANKS, Rules, as_rules, format_rule, parse_rule
 
 
 def _as_parameter(name: str, value: Any) -> int | str:

@@ -8,12 +8,12 @@ import pyspiel
 from numpy.typing import ArrayLike, NDArray
 
 from .._engine.search import tree
-from .._util.checks import as_index, as_ints, as_seed
+from .._util.checks import as_index, as_ints, as_observations, as_seed
 from ..cards import NUM_ACTIONS, NUM_CARDS, action_name
 from ..events import OWN_CARD, TURNED_UP
 from ..observation import OBSERVATION_FIELDS, SPARE_INDICES
 from ..rules import MAX_PLAYERS
-from .moment import Moment, fitting_choices
+from .history import History, fitting_choices
 from .observer import make_observer
 from .parameters import DEFAULTS, read_parameters
 
@@ -59,7 +59,7 @@ class MauMauGame(pyspiel.Game):  # type: ignore[misc]
         super().__init__(GAME_TYPE, info, parameters)
         self.rules, self.max_events = rules, actions + cards + turns  # A reshuffle in each turn.
         self._max_cards = min(rounds * cards, _LONGEST)
-        self._first = Moment.first(rules, (0,) * players, 0)
+        self._first = History.first(rules, (0,) * players, 0)
 
     def new_initial_state(self) -> "MauMauState":
         return MauMauState(self, self._first)
@@ -82,14 +82,14 @@ class MauMauGame(pyspiel.Game):  # type: ignore[misc]
         """
         events = [event for event in as_ints("history", history).tolist() if event]
         players = self.num_players()
-        size, observation = self.rules.hand_size, np.asarray(observation, np.float32)
+        size, observation = self.rules.hand_size, as_observations(observation)
         if len(events) <= size or not TURNED_UP <= events[size] < OWN_CARD:
             raise ValueError(f"history must begin with a deal of {size} cards, as {self} has it.")
         seat = (players - 1 - (events[size] - TURNED_UP) // NUM_CARDS) % players
         shares = observation[OBSERVATION_FIELDS["scores"]][:players].clip(0, 1)
         scores = np.rint(np.roll(shares, seat) * self.rules.target_score).astype(int)
         redeals = round(observation[SPARE_INDICES["redeals"]].clip(0, 1) * self.rules.max_redeals)
-        first = Moment.first(self.rules, tuple(scores.tolist()), redeals)
+        first = History.first(self.rules, tuple(scores.tolist()), redeals)
         choices = fitting_choices(first.round, seat, events, as_seed(seed))
         state = MauMauState(self, first)._play(choices)
         if state.events(seat) != events or not np.array_equal(state.observe(seat), observation):
@@ -101,9 +101,9 @@ class MauMauGame(pyspiel.Game):  # type: ignore[misc]
 
 
 class MauMauState(pyspiel.State):  # type: ignore[misc]
-    def __init__(self, game: MauMauGame, moment: Moment) -> None:
+    def __init__(self, game: MauMauGame, history: History) -> None:
         super().__init__(game)
-        self._moment = moment
+        self._moment = history  # Serialized states hold this name.
 
     def current_player(self) -> int:
         return self._moment.player
@@ -133,12 +133,12 @@ class MauMauState(pyspiel.State):  # type: ignore[misc]
 
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "MauMauState":
         """The cards of this round that the player has not seen are drawn anew."""
-        moment, seed = self._moment, int(sampler() * 2**53)
-        rules, scores, redeals, _, earlier, _ = moment.round
-        choices: Iterable[int] = moment.choices
+        history, seed = self._moment, int(sampler() * 2**53)
+        rules, scores, redeals, _, earlier, _ = history.round
+        choices: Iterable[int] = history.choices
         if not self.is_terminal():
-            choices = fitting_choices(moment.round, player, self.events(player), seed)
-        first = Moment.first(rules, scores, redeals)
+            choices = fitting_choices(history.round, player, self.events(player), seed)
+        first = History.first(rules, scores, redeals)
         return MauMauState(self.get_game(), first)._play([*earlier, *choices])
 
     def observe(self, player: int) -> NDArray[np.float32]:
@@ -151,7 +151,7 @@ class MauMauState(pyspiel.State):  # type: ignore[misc]
 
     def story(self, player: int) -> str:
         """The information state's string."""
-        return self._moment.story(self._seat(player))
+        return self._moment.information_state(self._seat(player))
 
     def _seat(self, player: int) -> int:
         return as_index("player", player, self._moment.seats)

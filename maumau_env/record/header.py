@@ -6,11 +6,19 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .._util.checks import as_seed
+from .._util.text import default_name
 from ..cards import NUM_CARDS
 from ..game import Game
-from ..names import default_name
-from ..rule_text import format_rule, parse_rule
-from ..rules import MAX_PLAYERS, PRESETS, RULE_FIELDS, TIMED, Rules, as_rules
+from ..rules import (
+    MAX_PLAYERS,
+    PRESETS,
+    RULE_FIELDS,
+    TIMED,
+    Rules,
+    as_rules,
+    format_rule,
+    parse_rule,
+)
 from .text import HEADING, Entry, parse_moves, spell_moves
 
 VERSIONS = "1", "2", "3"  # The second added forfeits and presets, and the third the endgame.
@@ -61,8 +69,8 @@ def read_header(entry: Entry) -> dict[str, Any]:
         else:
             Game(rules, 0, **{key: start[key]})
     count = rules.num_players
-    for key, _ in settings.among(*_PLAYERS[count:], *_FORFEITS[count:]):
-        raise ValueError(f"A match of {count} players has no {key}.")
+    if extra := next(settings.among(*_PLAYERS[count:], *_FORFEITS[count:]), None):
+        raise ValueError(f"A match of {count} players has no {extra[0]}.")
     if names := {key: _unquote(value) for key, value in settings.among(*_PLAYERS)}:
         start["players"] = [names.get(key, key) for key in _PLAYERS[:count]]
     reasons = settings.among(*_FORFEITS)

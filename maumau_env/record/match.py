@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from .._util.checks import Reward, as_index, as_int, as_reward
 from .._util.files import write_atomically
-from ..errors import IllegalAction
+from .._util.text import as_names
+from ..errors import IllegalAction, forfeit_winner
 from ..game import Game
-from ..names import as_names
 from ..rules import Rules, RulesLike
 from .arrays import replay_to_arrays
 from .header import read_header, write_header
-from .text import Entry, LongLine, RoundEnd, entries, write_moves
+from .text import Entry, RoundEnd, UnreadableLine, entries, write_moves
 
 SUFFIX = ".maumau"
 
@@ -28,8 +28,16 @@ _Forfeits = Mapping[int, str] | Iterable[tuple[int, str]]
 class Record:
     """A match, finished or not. Every record replays: an illegal move is refused when it is made.
 
-    `dealer` and `deck` are those of `Game`. `players` names the seats, for people. `forfeits` pairs
-    each seat that forfeited after the last move with the reason.
+    Args:
+        rules: As for `Game`, as are `seed`, `dealer` and `deck`.
+        moves: Every action in order, whoever took it.
+        players: The names of the seats, for people.
+        forfeits: Each seat that forfeited after the last move, with the reason.
+
+    Example:
+        >>> path = Record("german", seed=7, moves=[DRAW]).save("match.maumau")
+        >>> Record.load(path).game().history == [DRAW]
+        True
     """
 
     rules: Rules
@@ -110,11 +118,10 @@ class Record:
         scores, offenders = self.scores, dict(self.forfeits)
         if not offenders and max(scores) < self.rules.target_score:
             return None
-        first = min(offenders, default=0) + 1
-        seats = [(first + step) % len(scores) for step in range(len(scores))]
-        return max(seats, key=lambda seat: -1 if seat in offenders else scores[seat])
+        return forfeit_winner(scores, offenders)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the match as text, and return the path."""
         return save_records([self], path)
 
     def game(self, moves: int | None = None) -> Game:
@@ -141,6 +148,10 @@ def records_to_arrays(records: Iterable[Record], reward: Reward = "win") -> dict
 
     `observation` and `mask` are what `seat` saw before it took `action`. `match` is an index into
     `records`, and `done` flags a move that ended its match. `reward` has a column for each seat.
+
+    Example:
+        >>> records_to_arrays([Record(None, 7, [DRAW, PASS])])["observation"].shape
+        (2, 256)
     """
     matches = list(_some(records))
     deals = (match.game(0) for match in matches)
@@ -148,18 +159,33 @@ def records_to_arrays(records: Iterable[Record], reward: Reward = "win") -> dict
 
 
 def save_records(records: Iterable[Record], path: str | os.PathLike[str]) -> Path:
-    """Write matches into one file, one after another."""
+    """Write matches into one file, one after another.
+
+    Example:
+        >>> save_records([Record(None, seed) for seed in (1, 2)], "two.maumau").name
+        'two.maumau'
+    """
     texts = (f"\n{record}" if index else str(record) for index, record in enumerate(_some(records)))
     return write_atomically(path, map(str.encode, texts))
 
 
 def load_records(path: str | os.PathLike[str]) -> list[Record]:
-    """Every match in a file, or in the `.maumau` files of a folder and its subfolders."""
+    """Every match in a file, or in the `.maumau` files of a folder and its subfolders.
+
+    Example:
+        >>> load_records(Record(None, 7).save("one.maumau")) == [Record(None, 7)]
+        True
+    """
     return list(iter_records(path))
 
 
 def iter_records(path: str | os.PathLike[str]) -> Iterator[Record]:
-    """The matches of `load_records`, with only one in memory at a time."""
+    """The matches of `load_records`, with only one in memory at a time.
+
+    Example:
+        >>> next(iter_records(Record(None, 7).save("one.maumau"))).seed
+        7
+    """
     return map(_read, _entries(Path(path)))
 
 
@@ -187,7 +213,7 @@ def _entries(path: Path) -> Iterator[Entry]:
 def _read(entry: Entry) -> Record:
     try:
         return Record(**read_header(entry), moves=entry.moves())
-    except LongLine:
+    except UnreadableLine:
         raise
     except ValueError as error:
         kind = IllegalAction if isinstance(error, IllegalAction) else ValueError
@@ -218,5 +244,4 @@ def _as_forfeits(forfeits: _Forfeits, seats: int) -> tuple[tuple[int, str], ...]
 
 
 def _position(game: Game) -> tuple[object, ...]:
-    seen = game.state(0).tobytes()
-    return seen, game.discard, game.rounds_played
+    return game.state(0).tobytes(), game.discard, game.rounds_played

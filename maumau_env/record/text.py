@@ -48,8 +48,8 @@ def parse_moves(line: str) -> list[int]:
     return [_ACTIONS[word] if word in _ACTIONS else parse_action(word) for word in words]
 
 
-class LongLine(ValueError):
-    """It already names its file and its line."""
+class UnreadableLine(ValueError):
+    """It already names its file."""
 
 
 class _Line(NamedTuple):
@@ -91,24 +91,16 @@ def _lines(file: Path) -> Iterator[_Line]:
     """All but the blank ones and the comments."""
     with file.open("rb") as raw:
         wide = raw.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        decoding = ("utf-16", "replace") if wide else ("utf-8", "surrogateescape")
-        with io.TextIOWrapper(raw, *decoding) as stream:
+        with io.TextIOWrapper(raw, "utf-16" if wide else "utf-8") as stream:
             record = 0
-            for number, whole in enumerate(iter(lambda: stream.readline(MAX_LINE + 1), ""), 1):
-                if len(whole) > MAX_LINE:
-                    raise LongLine(
-                        f"{file}, line {number}: A line has at most {MAX_LINE:,} characters."
-                    )
-                text = (whole if whole.isascii() else _mended(whole)).strip()
-                if text and text[0] != "#":
-                    record += bool(HEADING.fullmatch(text))
-                    yield _Line(record, number, text)
-
-
-def _mended(line: str) -> str:
-    """Joined files keep their byte-order marks, and what is not UTF-8 comes from Windows."""
-    raw = line.lstrip("\ufeff").encode(errors="surrogateescape")
-    try:
-        return raw.decode()
-    except UnicodeDecodeError:
-        return raw.decode("cp1252", "replace")
+            try:
+                for number, whole in enumerate(iter(lambda: stream.readline(MAX_LINE + 1), ""), 1):
+                    if len(whole) > MAX_LINE:
+                        limit = f"A line has at most {MAX_LINE:,} characters."
+                        raise UnreadableLine(f"{file}, line {number}: {limit}")
+                    text = whole.lstrip("\ufeff").strip()  # Joined files keep their marks.
+                    if text and text[0] != "#":
+                        record += bool(HEADING.fullmatch(text))
+                        yield _Line(record, number, text)
+            except UnicodeError:
+                raise UnreadableLine(f"{file} is not UTF-8 text. Save it as UTF-8.") from None

@@ -1,7 +1,7 @@
 """A game for the eye.
 
-`scene` says what there is to see. `text` writes it out, and `table` draws it with the `cards` and
-a `pen`. Only `table`, `cards`, `pen` and `window` need pygame.
+`scene` says what there is to see, and `table` draws it with the `cards` and a `pen`.
+Only `table`, `cards`, `pen` and `window` need pygame.
 """
 
 from .renderer import Renderer

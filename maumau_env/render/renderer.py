@@ -10,15 +10,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..game import Game
-from .scene import scene_of
-from .text import draw_text
+from .scene import draw_text, scene_of
 
 if TYPE_CHECKING:
     from .window import Window
 
 
 class Renderer:
-    """Shows games as text ("ansi"), as pictures ("rgb_array") or in a window ("human")."""
+    """Shows games as text ("ansi"), as pictures ("rgb_array") or in a window ("human").
+
+    The last two need the `render` extra.
+
+    Example:
+        >>> Renderer("ansi").render(Game(dealer=1, deck=range(32)), seat=0).splitlines()[1]
+        'Top card 9D, stock 21, play goes left'
+    """
 
     MODES = ("ansi", "rgb_array", "human")
     FPS = 2

@@ -1,14 +1,15 @@
-"""What a picture of a game shows, in words and numbers. Hidden cards go no further than here."""
+"""What a picture of a game shows, as data, text and HTML. Hidden cards stop here."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from html import escape
 
 from .._util.checks import as_index
-from ..cards import suit_of
+from .._util.text import as_names, default_name, printable
+from ..cards import RANK_NAMES, SUIT_NAMES, action_name, rank_of, suit_of
 from ..game import Game
-from ..names import as_names, default_name, printable
+from ..observation import View, view
 from ..text import action_words, task_words
-from ..view import View, view
 
 
 @dataclass(frozen=True)
@@ -83,3 +84,50 @@ def _shows_wish(table: View) -> bool:
     if table.rules.power_of(table.top_card) != "wild" or table.phase not in ("turn", "drawn"):
         return False
     return len(table.discard) > 1 or table.suit != suit_of(table.top_card)
+
+
+def _facts(scene: Scene) -> str:
+    """What lies beside the top card."""
+    facts = []
+    if scene.wish is not None:
+        facts.append(f"wish {SUIT_NAMES[scene.wish]}")
+    if scene.debt:
+        facts.append(f"debt {scene.debt}")
+    if scene.skip_pending:
+        facts.append("skip pending")
+    facts.append(f"stock {scene.stock_size}")
+    facts.append(f"play goes {'left' if scene.direction == 1 else 'right'}")
+    return ", ".join(facts)
+
+
+def draw_text(scene: Scene) -> str:
+    pile = f"Top card {action_name(scene.discard[-1])}, {_facts(scene)}"
+    width = max(len(seat.name) for seat in scene.seats)
+    seats = [_seat_line(seat, width) for seat in scene.seats]
+    lines = [scene.caption, scene.heading, pile, *seats, scene.status]
+    return "\n".join(filter(None, lines))
+
+
+def _seat_line(seat: SeatPicture, width: int) -> str:
+    cards = " ".join("##" if card is None else action_name(card) for card in seat.cards)
+    parts = [cards or "no cards", seat.call, "(dealer)" if seat.deals else ""]
+    hand = "  ".join(filter(None, parts))
+    return f"{'>' if seat.moves else ' '} {seat.name:<{width}} {seat.score:>4} points  {hand}"
+
+
+def draw_html(scene: Scene) -> str:
+    """With inline styles alone, which is all that every notebook keeps."""
+    lines = [f"<b>{scene.heading}</b>", f"{_card_html(scene.discard[-1])} {_facts(scene)}"]
+    for seat in scene.seats:
+        cards = " ".join(map(_card_html, seat.cards))
+        lines.append(f"{escape(seat.name)}, {seat.score} points: {cards} {seat.call}")
+    style = "display:inline-block;padding:1em;border-radius:1em;background:#1d6b43;color:#fff"
+    body = "<br>".join([*lines, escape(scene.status)])
+    return f'<div style="{style};line-height:3">{body}</div>'
+
+
+def _card_html(card: int | None) -> str:
+    face = "?" if card is None else RANK_NAMES[rank_of(card)] + "♣♦♥♠"[suit_of(card)]
+    colour = "#c8202f" if face[-1] in "♦♥" else "#1b1b22"
+    style = f"padding:.6em .3em;border-radius:.3em;background:#fff;color:{colour};font-weight:bold"
+    return f'<span style="{style}">{face}</span>'

@@ -3,16 +3,29 @@
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from ..._util.jit import compiled, inlined
 from ...cards import MAU, MAU_MAU, NUM_CARDS
-from ...observation import CARD_SCALE, DEBT_SCALE, MAX_SEVENS, OBSERVATION_SIZE
-from ..bitsets import CardSet, count, has, nth, only, suit
-from ..kernels import Seeds
+from ...observation import CARD_SCALE, DEBT_SCALE, MAX_SEVENS, OBSERVATION_FIELDS, OBSERVATION_SIZE
+from ...rules import Rules
+from ..bitsets import CardSet, as_set, count, has, nth, only, suit
 from ..legal import debt_of_top, legal_actions, on_skip, on_wild, out_without_call, players_call
-from ..observe import AT, Floats, write_observation
+from ..observe import AT, write_observation
 from ..rng import HIDDEN_CARDS, below, derive, next_bits, shuffle_stock
-from ..state import CALLING, CATCHING, DRAWN, NONE, TURN, WISHING, State, States
+from ..state import (
+    CALLING,
+    CATCHING,
+    DRAWN,
+    NONE,
+    TURN,
+    WISHING,
+    Floats,
+    Seeds,
+    State,
+    States,
+    blank_states,
+)
 
 # Why an observation fits no game, by the number that `read_observation` and its callers return.
 PROBLEMS = (
@@ -29,80 +42,77 @@ SWAPS = 160  # Proposals for a weighted deal: about six for each hidden card.
 
 
 @inlined
-def read_flags(seen: Floats, start: int, size: int) -> int:
-    members = 0
-    for member in range(size):
-        members |= only(member) if seen[start + member] else 0
-    return members
-
-
-@inlined
-def read_choice(seen: Floats, start: int, size: int) -> int:
-    flags = read_flags(seen, start, size)
+def read_choice(observation: Floats, start: int, size: int) -> int:
+    flags = as_set(observation, start, size)
     return nth(flags, 0) if flags else NONE
 
 
 @inlined
-def read_drawn_card(seen: Floats) -> int:
-    its_suit, its_rank = read_choice(seen, AT.drawn_suit, 4), read_choice(seen, AT.drawn_rank, 8)
+def read_drawn_card(observation: Floats) -> int:
+    its_suit, its_rank = (
+        read_choice(observation, AT.drawn_suit, 4),
+        read_choice(observation, AT.drawn_rank, 8),
+    )
     return NONE if NONE in (its_suit, its_rank) else 8 * its_suit + its_rank
 
 
 @inlined
-def read_count(seen: Floats, index: int, scale: int) -> int:
-    return int(seen[index] * scale + 0.5)
+def read_count(observation: Floats, index: int, scale: int) -> int:
+    return int(observation[index] * scale + 0.5)
 
 
 @inlined
-def hand_size(seen: Floats, seat: int) -> int:
-    return read_count(seen, AT.hand_sizes + seat, CARD_SCALE)
+def hand_size(observation: Floats, seat: int) -> int:
+    return read_count(observation, AT.hand_sizes + seat, CARD_SCALE)
 
 
 @inlined
-def read_table(state: State, seen: Floats) -> None:
-    state.hands[0] = read_flags(seen, AT.hand, NUM_CARDS)
-    state.discarded = read_flags(seen, AT.discard, NUM_CARDS)
-    state.held = read_flags(seen, AT.held, NUM_CARDS)
-    state.top = read_choice(seen, AT.top_card, NUM_CARDS)
-    state.suit = read_choice(seen, AT.suit, state.num_suits)
-    state.drawn = read_drawn_card(seen)
-    state.phase = read_choice(seen, AT.phase, 5)
-    state.mover = read_choice(seen, AT.mover, state.num_players)
-    state.owner = read_choice(seen, AT.turn_owner, state.num_players)
-    state.dealer = read_choice(seen, AT.dealer, state.num_players)
-    state.direction = -1 if seen[AT.reversed] else 1
-    state.debt = read_count(seen, AT.debt, DEBT_SCALE)
-    state.skip_pending = seen[AT.skip_pending] != 0
-    state.stock_size = read_count(seen, AT.stock_size, CARD_SCALE)
+def read_table(state: State, observation: Floats) -> None:
+    state.hands[0] = as_set(observation, AT.hand, NUM_CARDS)
+    state.discarded = as_set(observation, AT.discard, NUM_CARDS)
+    state.held = as_set(observation, AT.held, NUM_CARDS)
+    state.top = read_choice(observation, AT.top_card, NUM_CARDS)
+    state.suit = read_choice(observation, AT.suit, state.num_suits)
+    state.drawn = read_drawn_card(observation)
+    state.phase = read_choice(observation, AT.phase, 5)
+    state.mover = read_choice(observation, AT.mover, state.num_players)
+    state.owner = read_choice(observation, AT.turn_owner, state.num_players)
+    state.dealer = read_choice(observation, AT.dealer, state.num_players)
+    state.direction = -1 if observation[AT.reversed] else 1
+    state.debt = read_count(observation, AT.debt, DEBT_SCALE)
+    state.skip_pending = observation[AT.skip_pending] != 0
+    state.stock_size = read_count(observation, AT.stock_size, CARD_SCALE)
     state.discard_size = count(state.discarded)
-    state.turn = read_count(seen, AT.turn, state.max_round_turns)
-    state.run_outs = read_count(seen, AT.run_outs, max(state.free_stocks, 0))
-    state.endgame = seen[AT.endgame] != 0
-    state.redeals = read_count(seen, AT.redeals, state.max_redeals)
+    state.turn = read_count(observation, AT.turn, state.max_round_turns)
+    state.run_outs = read_count(observation, AT.run_outs, max(state.free_stocks, 0))
+    state.endgame = observation[AT.endgame] != 0
+    state.redeals = read_count(observation, AT.redeals, state.max_redeals)
 
 
 @inlined
-def read_seat(state: State, seat: int, seen: Floats) -> None:
-    size = hand_size(seen, seat)
-    state.calls[seat] = MAU if seen[AT.mau + seat] else MAU_MAU if seen[AT.mau_mau + seat] else NONE
-    score = read_count(seen, AT.scores + seat, state.target_score)
+def read_seat(state: State, seat: int, observation: Floats) -> None:
+    size = hand_size(observation, seat)
+    state.calls[seat] = (
+        MAU if observation[AT.mau + seat] else MAU_MAU if observation[AT.mau_mau + seat] else NONE
+    )
+    score = read_count(observation, AT.scores + seat, state.target_score)
     state.scores[seat] = min(score, state.target_score - 1)  # Rounding may lift it to the target.
-    state.last_wish[seat] = read_choice(seen, AT.last_wish + 4 * seat, 4)
-    state.last_suit[seat] = read_choice(seen, AT.last_suit + 4 * seat, 4)
+    state.last_wish[seat] = read_choice(observation, AT.last_wish + 4 * seat, 4)
+    state.last_suit[seat] = read_choice(observation, AT.last_suit + 4 * seat, 4)
     for which in range(4):
         index = AT.declined_suits + 4 * seat + which
-        state.declined_suits[seat, which] = read_count(seen, index, size)
+        state.declined_suits[seat, which] = read_count(observation, index, size)
 
 
 @inlined
-def cards_add_up(state: State, seen: Floats) -> bool:
+def cards_add_up(state: State, observation: Floats) -> bool:
     total = state.stock_size + state.discard_size
     for seat in range(state.num_players):
-        total += hand_size(seen, seat)
+        total += hand_size(observation, seat)
     return (
         total == count(state.deck)
         and not (state.discarded | state.hands[0] | state.held) & ~state.deck
-        and count(state.hands[0]) == hand_size(seen, 0)
+        and count(state.hands[0]) == hand_size(observation, 0)
         and state.top != NONE
         and has(state.discarded, state.top)
         and not state.discarded & (state.hands[0] | state.held)
@@ -125,7 +135,7 @@ def endgame_is_possible(state: State) -> bool:
 
 
 @inlined
-def table_is_possible(state: State, seen: Floats) -> bool:
+def table_is_possible(state: State, observation: Floats) -> bool:
     if NONE in (state.suit, state.mover, state.owner, state.dealer):
         return False
     if (state.mover != state.owner) != (state.phase == CATCHING):
@@ -139,7 +149,7 @@ def table_is_possible(state: State, seen: Floats) -> bool:
     if not endgame_is_possible(state) or (state.phase == DRAWN and not state.play_drawn):
         return False
     if state.phase == CALLING or state.phase == CATCHING:
-        return players_call(state) and hand_size(seen, state.owner) <= 1
+        return players_call(state) and hand_size(observation, state.owner) <= 1
     if state.phase == DRAWN and state.mover == 0:
         return state.drawn != NONE and has(state.hands[0], state.drawn)
     return state.phase != WISHING or on_wild(state)
@@ -183,18 +193,18 @@ def a_deal_exists(state: State) -> bool:
 
 
 @inlined
-def read_observation(state: State, seen: Floats) -> int:
+def read_observation(state: State, observation: Floats) -> int:
     """Fill in all but the hidden cards, and say whether any deal of them would make a game."""
-    read_table(state, seen)
+    read_table(state, observation)
     if state.phase == NONE:
-        return FINISHED if seen[AT.seats] else BAD_POSITION
-    if not cards_add_up(state, seen):
+        return FINISHED if observation[AT.seats] else BAD_POSITION
+    if not cards_add_up(state, observation):
         return BAD_CARDS
-    if not table_is_possible(state, seen):
+    if not table_is_possible(state, observation):
         return BAD_POSITION
     for seat in range(state.num_players):
-        read_seat(state, seat, seen)
-        if not seat_is_possible(state, seat, hand_size(seen, seat)):
+        read_seat(state, seat, observation)
+        if not seat_is_possible(state, seat, hand_size(observation, seat)):
             return BAD_POSITION
     for place in range(state.discard_size - 1):  # The order under the top card decides nothing.
         state.discard[place] = nth(state.discarded ^ only(state.top), place)
@@ -203,13 +213,15 @@ def read_observation(state: State, seen: Floats) -> int:
 
 
 @inlined
-def compare(shown: Floats, seen: Floats) -> int:
+def compare(shown: Floats, observation: Floats) -> int:
     """Whether a sampled game shows what was seen, but for what float16 rounds away."""
     problem = FITS
     for index in range(OBSERVATION_SIZE):
-        if shown[index] != seen[index]:
-            _, exponent = math.frexp(max(shown[index], seen[index]))
-            steps = abs(shown[index] - seen[index]) / math.ldexp(1.0, exponent - 11)  # Of float16.
+        if shown[index] != observation[index]:
+            _, exponent = math.frexp(max(shown[index], observation[index]))
+            steps = abs(shown[index] - observation[index]) / math.ldexp(
+                1.0, exponent - 11
+            )  # Of float16.
             if steps > 4.001:  # More than even bfloat16 loses.
                 return BAD_POSITION
             problem = TOO_COARSE if steps > 0.501 else problem
@@ -222,14 +234,14 @@ def pick(state: State, cards: CardSet) -> int:
 
 
 @inlined
-def try_deal(state: State, seen: Floats) -> bool:
+def try_deal(state: State, observation: Floats) -> bool:
     """Deal uniformly with no held card in the stock, and tell whether all calls are honoured."""
     left = hidden_cards(state)
     for _ in range(state.stock_size):
         left ^= only(pick(state, left & ~state.held))
     for seat in range(1, state.num_players):
         state.hands[seat] = 0
-        for _ in range(hand_size(seen, seat)):
+        for _ in range(hand_size(observation, seat)):
             state.hands[seat] |= only(pick(state, left & ~state.hands[seat]))
         if state.hands[seat] & ~allowed_cards(state, seat):
             return False
@@ -294,23 +306,59 @@ def lay_out_rest(state: State) -> None:
 
 @compiled
 def sample(
-    states: States, seeds: Seeds, seen: Floats, weights: Floats, scratch: Floats
+    states: States, seeds: Seeds, observation: Floats, weights: Floats, scratch: Floats
 ) -> tuple[int, int]:
     """Make each state fit its observation. Returns the first row that none fits, and why."""
     for row in range(len(states)):
         state = states[row]
-        problem = read_observation(state, seen[row])
+        problem = read_observation(state, observation[row])
         if problem != FITS:
             return row, problem
         state.seed, state.stream = seeds[row], derive(seeds[row], HIDDEN_CARDS, 0)
-        while not try_deal(state, seen[row]):
+        while not try_deal(state, observation[row]):
             pass
         if len(weights):
             reweight_by_belief(state, weights[row])
         lay_out_rest(state)
         state.legal = legal_actions(state)
         write_observation(state, 0, scratch)
-        problem = compare(scratch, seen[row])
+        problem = compare(scratch, observation[row])
         if problem != FITS:
             return row, problem
     return NONE, FITS
+
+
+def determinize(
+    rules: Rules, observations: ArrayLike, seeds: NDArray[np.uint64], weights: ArrayLike | None
+) -> States:
+    """One sampled state for each observation and seed."""
+    vectors = np.array(observations, np.float32, order="C")
+    if vectors.shape != (len(seeds), OBSERVATION_SIZE):
+        raise ValueError(
+            f"An observation must have shape ({OBSERVATION_SIZE},), not {vectors.shape[1:]}."
+        )
+    if not (vectors.min() >= 0 and vectors.max() <= 1):
+        raise ValueError("An observation's values must all lie from 0 to 1.")
+    states = blank_states(rules, len(vectors))
+    scratch = np.empty(OBSERVATION_SIZE, np.float32)
+    row, problem = sample(states, seeds, vectors, _as_weights(weights, states), scratch)
+    if problem != FITS:
+        which = "this observation" if len(vectors) == 1 else f"observation {row}"
+        reason = PROBLEMS[problem]
+        seats = np.count_nonzero(vectors[row, OBSERVATION_FIELDS["seats"]])
+        if seats not in (0, rules.num_players):
+            reason = f"it shows {seats} players, and the rules say {rules.num_players}"
+        raise ValueError(f"No game fits {which}: {reason}.")
+    return states
+
+
+def _as_weights(weights: ArrayLike | None, states: States) -> NDArray[np.float32]:
+    if weights is None:
+        return np.empty((0, 0, 0), np.float32)
+    array = np.array(weights, np.float32, order="C")
+    shape = (len(states), int(states["num_players"][0]) - 1, NUM_CARDS)
+    if array.shape != shape:
+        raise ValueError(f"weights must have shape {shape}, not {array.shape}.")
+    if not (array.min() > 0 and array.max() < np.inf):
+        raise ValueError("weights must all be finite and above 0.")
+    return array

@@ -11,10 +11,9 @@ from ..._util.jit import compiled, inlined
 from ...cards import MAU, MAU_MAU, NUM_CARDS
 from ..bitsets import count, nth
 from ..chance_nodes import Node
-from ..kernels import Ints, Seeds
 from ..legal import allows
 from ..rng import HIDDEN_CARDS, below, derive
-from ..state import NONE
+from ..state import NONE, Ints, Seeds
 from .tree import Nodes, choices_at, follow
 
 SWEEPS = 48  # Exchanges that are tried for each hidden card, after the first guess that fits.

@@ -15,13 +15,12 @@ from ...observation import OBSERVATION_SIZE
 from ...rules import Rules
 from ..bitsets import ActionSet
 from ..chance_nodes import NODE, Node
-from ..history import tell
-from ..kernels import Ints, Seeds
+from ..history import emit_events
 from ..legal import allows
 from ..moves import apply, begin_match, shuffle_deck
-from ..observe import Floats, Mask, write_mask, write_observation
+from ..observe import write_mask, write_observation
 from ..rng import GOLDEN, scramble
-from ..state import NONE, OVER, RECORD, blank_states
+from ..state import NONE, OVER, RECORD, Floats, Ints, Mask, Seeds, blank_states
 
 Nodes: TypeAlias = NDArray[Any]  # A vector of `NODE`.
 Recalls: TypeAlias = NDArray[np.int16]  # By node, seat and event.
@@ -72,7 +71,7 @@ def is_dealing(node: Node) -> bool:
 
 
 @inlined
-def note(node: Node, choice: int) -> None:
+def record_choice(node: Node, choice: int) -> None:
     if node.offered:
         node.given[node.num_given], node.given_to[node.num_given] = choice, node.taker
         node.num_given += 1
@@ -85,14 +84,14 @@ def follow(parents: Nodes, row: int, choice: int, children: Nodes, index: int) -
     """Write where an action or a card leads. The two records must not be the same."""
     children[index] = parents[row]
     child: Node = children[index]
-    note(child, choice)
+    record_choice(child, choice)
     try_action(child)
     if child.offered and child.rounds_at_offer != parents[row].rounds & 1:
         child.action, child.num_given = DEAL, 0  # The action is done, and it ended the round.
     elif child.offered:
         offered, taker = child.offered, child.taker
         children[index] = parents[row]
-        note(child, choice)
+        record_choice(child, choice)
         child.offered, child.taker = offered, taker
 
 
@@ -102,7 +101,7 @@ def mix(key: np.uint64, number: int) -> np.uint64:
 
 
 @inlined
-def sight_key(node: Node, seat: int, in_order: bool, scratch: Floats) -> np.uint64:
+def observation_key(node: Node, seat: int, in_order: bool, scratch: Floats) -> np.uint64:
     """A hash of a seat's observation, and of what it has seen of the action that waits."""
     write_observation(node, seat, scratch)
     key = np.uint64(0)
@@ -132,7 +131,7 @@ def follow_all(parents: Nodes, rows: Ints, choices: Ints, children: Nodes, recal
             return index
         follow(parents, row, choices[index], children, index)
         if recalls.shape[2] and not children[index].offered:
-            tell(children[index], recalls[index])
+            emit_events(children[index], recalls[index])
     return NONE
 
 
@@ -163,7 +162,7 @@ def write_keys(nodes: Nodes, seat: int, recalls: Recalls, scratch: Floats, out: 
             out[row] = mix(GOLDEN, nodes[row].round_winner)
             continue
         in_order = recalls.shape[2] > 0 and not is_dealing(nodes[row])  # As events tell them.
-        key = sight_key(nodes[row], seat, in_order, scratch)
+        key = observation_key(nodes[row], seat, in_order, scratch)
         for event in recalls[row, seat]:
             key = mix(key, event)
         out[row] = key

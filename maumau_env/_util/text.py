@@ -1,4 +1,4 @@
-"""What the seats are called, in records and in pictures."""
+"""Users' text: the names of seats, and anything made safe to print."""
 
 from collections.abc import Iterable
 from itertools import islice
@@ -22,5 +22,10 @@ def default_name(seat: int) -> str:
 
 
 def printable(text: str) -> str:
-    """A name from a file must not steer the terminal."""
-    return "".join(char if char.isprintable() else "?" for char in text)
+    """With control characters spelt out, so that a name cannot steer a terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def plural(number: int, noun: str) -> str:
+    """Such as `1 card` and `2,000 turns`."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from .._engine.bitsets import members_of
 from .._engine.chance_nodes import NODE
-from .._engine.search import resample, tree
+from .._engine.search import tree
+from .._engine.search.resample import resample
 from .._engine.state import NONE
 from ..cards import NUM_ACTIONS, NUM_CARDS, action_name
 from ..errors import refusal
@@ -30,11 +31,11 @@ class RoundStart(NamedTuple):
     first_redeals: int
     node: tree.Nodes
     choices: bytes
-    stories: tuple[str, ...]  # By seat.
+    information_states: tuple[str, ...]  # By seat.
 
 
 @dataclass(slots=True, eq=False)
-class Moment:
+class History:
     """It never changes, so OpenSpiel's clones can all share one.
 
     Solvers make millions and read few, so events are kept raw and sorted out on demand.
@@ -44,40 +45,46 @@ class Moment:
     node: tree.Nodes
     player: int = tree.CHANCE
     choices: bytes = b""  # The actions and cards of this round.
-    news: bytes = b""  # Its events, as int16 by finished action, seat and place, padded with zeros.
-    waiting: tuple[tuple["Moment", int], ...] = ()  # The choices since, and where each was made.
+    raw_events: bytes = (
+        b""  # Its events, as int16 by finished action, seat and place, padded with zeros.
+    )
+    waiting: tuple[tuple["History", int], ...] = ()  # The choices since, and where each was made.
 
     @classmethod
     def first(cls, rules: Rules, scores: tuple[int, ...], redeals: int) -> Self:
         lead = f", from scores {list(scores)}" if any(scores) else ""
         lead += f", after {redeals} dealt again" if redeals else ""
-        stories = tuple(f"player {seat}{lead}\n" for seat in range(rules.num_players))
+        information_states = tuple(f"player {seat}{lead}\n" for seat in range(rules.num_players))
         node = tree.first_node(rules, scores, redeals)
-        return cls(RoundStart(rules, scores, redeals, node, b"", stories), node)
+        return cls(RoundStart(rules, scores, redeals, node, b"", information_states), node)
 
     @property
     def seats(self) -> int:
         return self.round.rules.num_players
 
-    def after(self, choice: int) -> "Moment":
+    def after(self, choice: int) -> "History":
         node = np.ndarray(1, NODE, bytearray(NODE.itemsize))  # `np.empty` would visit every slot.
-        news = np.zeros((1, self.seats, _STEP_EVENTS), np.int16)
-        if tree.follow_all(self.node, _FIRST_ROW, np.array([choice]), node, news) != NONE:
+        raw_events = np.zeros((1, self.seats, _STEP_EVENTS), np.int16)
+        if tree.follow_all(self.node, _FIRST_ROW, np.array([choice]), node, raw_events) != NONE:
             if self.player == tree.CHANCE:
                 raise ValueError(f"Chance can give the cards {self.options()}, not {choice}.")
             raise refusal(self.round.rules, self.node[0], choice)
         choices = self.choices + choice.to_bytes()
         if not node["offered"].item():
             player = node["mover"].item() if node["legal"].item() else tree.TERMINAL
-            return Moment(self.round, node, player, choices, self.news + news.tobytes())
+            return History(
+                self.round, node, player, choices, self.raw_events + raw_events.tobytes()
+            )
         waiting = (*self.waiting, (self, choice))
-        moment = Moment(self.round, node, tree.CHANCE, choices, self.news, waiting)
+        history = History(self.round, node, tree.CHANCE, choices, self.raw_events, waiting)
         renewed = node["rounds"].item() != self.node["rounds"].item()
-        return moment._next_round() if renewed else moment
+        return history._next_round() if renewed else history
 
     def events(self, seat: int) -> list[int]:
-        told = np.frombuffer(self.news, np.int16).reshape(-1, self.seats, _STEP_EVENTS)[:, seat]
-        unfinished = [moment._event(seat, choice) for moment, choice in self.waiting]
+        told = np.frombuffer(self.raw_events, np.int16).reshape(-1, self.seats, _STEP_EVENTS)[
+            :, seat
+        ]
+        unfinished = [history._event(seat, choice) for history, choice in self.waiting]
         return [*told[told.nonzero()].tolist(), *unfinished]
 
     def _event(self, seat: int, choice: int) -> int:
@@ -87,11 +94,15 @@ class Moment:
         place: int = (self.node["taker"].item() - seat) % self.seats
         return HIDDEN_CARD + place - 1 if place else OWN_CARD + choice
 
-    def _next_round(self) -> "Moment":
-        stories = tuple(f"{self.story(seat)}{self._score()}\n" for seat in range(self.seats))
+    def _next_round(self) -> "History":
+        information_states = tuple(
+            f"{self.information_state(seat)}{self._score()}\n" for seat in range(self.seats)
+        )
         choices = self.round.choices + self.choices
-        round_ = self.round._replace(node=self.node, choices=choices, stories=stories)
-        return Moment(round_, self.node)
+        round_ = self.round._replace(
+            node=self.node, choices=choices, information_states=information_states
+        )
+        return History(round_, self.node)
 
     def _score(self) -> str:
         return f"; scores {self.node['scores'][0, : self.seats].tolist()}"
@@ -100,9 +111,11 @@ class Moment:
         """The legal actions, or the cards that chance may give."""
         return members_of(self.node["offered"].item() or self.node["legal"].item())
 
-    def story(self, seat: int) -> str:
+    def information_state(self, seat: int) -> str:
         """All that a seat has seen in the match, with a line for each round."""
-        told = self.round.stories[seat] + ", ".join([_NAMES[event] for event in self.events(seat)])
+        told = self.round.information_states[seat] + ", ".join(
+            [_NAMES[event] for event in self.events(seat)]
+        )
         return told + self._score() if self.player == tree.TERMINAL else told
 
     def observe(self, seat: int) -> NDArray[np.float32]:
@@ -125,9 +138,9 @@ class Moment:
 
 def replayed(
     rules: dict[str, Any], scores: tuple[int, ...], choices: bytes, redeals: int = 0
-) -> Moment:
-    """Serialized states name this function and this module, so neither can move."""
-    return reduce(Moment.after, choices, Moment.first(Rules.from_dict(rules), scores, redeals))
+) -> History:
+    """Serialized states name this function, so it cannot move."""
+    return reduce(History.after, choices, History.first(Rules.from_dict(rules), scores, redeals))
 
 
 def fitting_choices(round_: RoundStart, seat: int, events: list[int], seed: int) -> list[int]:
@@ -143,6 +156,6 @@ def fitting_choices(round_: RoundStart, seat: int, events: list[int], seed: int)
         hidden += round_.rules.hand_size * (round_.rules.num_players - 1)
     guesses, path = np.zeros((2, hidden), np.int64), np.empty(len(seen) + hidden, np.int64)
     nodes, seeds = round_.node.repeat(3), np.array([seed], np.uint64)
-    if not resample.resample(nodes, seat, np.array(seen, np.int64), guesses, seeds, path):
+    if not resample(nodes, seat, np.array(seen, np.int64), guesses, seeds, path):
         raise ValueError("No round under these rules fits these events.")
     return list(path[path != NONE].tolist())
