@@ -10,7 +10,7 @@ from pathlib import Path
 _SIGNATURES = {
     "json": rb'\{\s*"format": "maumau (evaluation|tournament|comparison|exploit|(bot )?review)',
     "csv": rb'\w+(,\w+)+\r?\n(.*"|\Z)',  # A plain header, and text in quotes.
-    "html": rb"<!DOCTYPE html>",
+    "html": rb'(?s)<!DOCTYPE html>.{,200}<link rel="icon" href="data:,">',
     "latex": rb"% .*\r?\n\\begin\{tabular\}",
     "svg": rb"<\?xml[^>]*>\s*<!DOCTYPE svg",
     "pdf": rb"%PDF-",

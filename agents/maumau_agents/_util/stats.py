@@ -2,14 +2,16 @@
 
 import math
 from statistics import NormalDist
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 Interval: TypeAlias = tuple[float, float]
+Shares: TypeAlias = NDArray[np.float64]  # For each run and deal, the share of its matches won.
 
 Z = NormalDist().inv_cdf(0.975)
+RULE_OF_THREE = 3  # What none of n deals has shown may still happen in 3 of n.
 
 
 def interval(counts: ArrayLike, low: float = 0, high: float = 1) -> Interval:
@@ -25,6 +27,50 @@ def interval(counts: ArrayLike, low: float = 0, high: float = 1) -> Interval:
     mean = float(weights @ values / deals)
     margin = Z * math.sqrt(weights @ (values - mean) ** 2) / float(deals)
     return float(max(low, mean - margin)), float(min(high, mean + margin))
+
+
+class Mean(NamedTuple):
+    value: float
+    ci95: Interval | None  # One run shows nothing of the spread between seeds.
+    from_seeds: float = 1  # The share of the variance that no number of matches would remove.
+
+
+def group_mean(group: Shares, minus: Shares | None = None) -> Mean:
+    """A method's win rate over all seeds and deals, or its lead over another on the same deals.
+
+    The runs differ, which their own spread shows. And the deals may suit all runs alike, which that
+    spread cannot show. The two variances add up, and Welch's rule gives the degrees of freedom.
+    """
+    groups = [group] if minus is None else [group, -minus]
+    by_deal = np.sum([runs.mean(axis=0) for runs in groups], axis=0)
+    value, deals = float(by_deal.mean()), len(by_deal)
+    if min(deals, *map(len, groups)) < 2:
+        return Mean(value, None)
+    luck = by_deal.var(ddof=1) / deals
+    shared_luck = max(0, luck - sum(_residual(runs) / runs.size for runs in groups))
+    spreads = [(runs.mean(axis=1).var(ddof=1) / len(runs), len(runs) - 1) for runs in groups]
+    variance = shared_luck + sum(spread for spread, _ in spreads)
+    margin, from_seeds = RULE_OF_THREE / deals, 0.0
+    if variance > 1e-20:
+        parts = [*spreads, (shared_luck, deals - 1)]
+        welch = variance**2 / sum(part**2 / degrees for part, degrees in parts)
+        # Welch's rule trusts a few seeds that agree by chance. So a group's spread also counts at
+        # its own degrees of freedom. The luck's weight beside it keeps the coverage at 95% to 98%.
+        floors = (
+            t_quantile(0.975, degrees) ** 2 * spread + (1 - 1 / degrees) * Z**2 * shared_luck
+            for spread, degrees in spreads
+        )
+        margin = max(margin, math.sqrt(max(t_quantile(0.975, welch) ** 2 * variance, *floors)))
+        from_seeds = max(0, 1 - luck / variance)
+    ends = max(value - margin, 0 if minus is None else -1), min(value + margin, 1)
+    return Mean(value, (float(ends[0]), float(ends[1])), float(from_seeds))
+
+
+def _residual(group: Shares) -> float:
+    """The variance that is left when each run's and each deal's mean is taken out."""
+    rest = group - group.mean(axis=0)
+    rest -= rest.mean(axis=1, keepdims=True)
+    return float(np.vdot(rest, rest) / (len(group) - 1) / (group.shape[1] - 1))
 
 
 def t_quantile(probability: float, degrees_of_freedom: float) -> float:

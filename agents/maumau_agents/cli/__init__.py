@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
+from maumau_env._util.text import printable
+
 from .. import __version__
 from .._util.signals import INTERRUPTED, interruptible
 from .._util.surroundings import undisturbed
-from .._util.text import printable
 
 COMMANDS = {
     "train": "Train an agent, against a named opponent or by self-play.",

@@ -1,10 +1,9 @@
 """`maumau compare`"""
 
 import argparse
-from typing import Any
 
 from . import measuring
-from .options import add_rules, add_seed, rules_from, typed_rules
+from .options import add_rules, add_seed, rules_from
 
 OUTPUTS = *measuring.OUTPUTS, "latex", "curves"
 
@@ -27,16 +26,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ..comparison.comparing import compare, shared_rules
-    from ..comparison.groups import read_groups
+    from ..comparison import compare, read_groups
+    from ..evaluation import GREEDY
 
-    measuring.check_outputs(arguments)
-    more: dict[str, Any] = {"matches": arguments.matches, "seed": arguments.seed, "progress": True}
-    if typed_rules(arguments):  # What is not typed stays as in the first group's training.
-        (first,) = read_groups(arguments.groups[:1]).values()
-        more["rules"] = rules_from(arguments, shared_rules(first[:1]))
+    against = arguments.against or [GREEDY]
+    measuring.check_outputs(arguments, [*arguments.groups, *against])
+    groups = read_groups(arguments.groups)
+    agents = [run.agent for runs in groups.values() for run in runs if run.agent]
+    rules = rules_from(arguments, agents=[*agents, *against])
     with measuring.executor_of(arguments) as executor:
         results = compare(
-            arguments.groups, arguments.against or ["greedy"], executor=executor, **more
+            groups, against, rules, arguments.matches, arguments.seed, executor, progress=True
         )
     measuring.publish(results, arguments)

@@ -11,6 +11,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ..evaluation import evaluate
+    from ..evaluation import GREEDY, evaluate
 
-    measuring.measure(arguments, evaluate, against=arguments.against or ["greedy"])
+    measuring.measure(arguments, evaluate, against=arguments.against or [GREEDY])

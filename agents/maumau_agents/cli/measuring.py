@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from maumau_env import write_atomically
+from maumau_env._util.text import printable
 
 from .._util.outputs import check_output, free_path
 from .._util.signals import Interrupted, defer_signals
-from .._util.text import printable
 from .options import add_rules, add_seed, rules_from
 
 if TYPE_CHECKING:
@@ -96,8 +96,11 @@ def add_outputs(parser: argparse.ArgumentParser, flags: Iterable[str] = OUTPUTS)
 
 
 def measure(arguments: argparse.Namespace, function: Callable[..., Any], **more: Any) -> None:
-    rules = rules_from(arguments)
-    check_outputs(arguments, arguments.agents)
+    from ..evaluation import AgentRegistry
+
+    named = [*arguments.agents, *more.get("against", ())]
+    check_outputs(arguments, named)
+    rules = rules_from(arguments, agents=AgentRegistry().enter(named, "agents", folders=True))
     with publishing_partial(arguments), executor_of(arguments) as executor:
         results = function(
             arguments.agents,

@@ -38,8 +38,16 @@ def _write_feedback(arguments: argparse.Namespace) -> None:
     roster = AgentRegistry()
     with warnings.catch_warnings(action="ignore"):  # The tournament has given them.
         roster.enter(arguments.agents, "agents", folders=True)
-    how = min(arguments.matches, MATCHES), rules_from(arguments), arguments.seed
+    how = (
+        min(arguments.matches, MATCHES),
+        rules_from(arguments, agents=roster.factories.values()),
+        arguments.seed,
+    )
     write_feedback(
-        roster.given, arguments.feedback, *how, progress=True, move_seconds=arguments.move_seconds
+        roster.factories,
+        arguments.feedback,
+        *how,
+        progress=True,
+        move_seconds=arguments.move_seconds,
     )
     print(printable(f"Each entrant's feedback is in {arguments.feedback}."))

@@ -1,36 +1,36 @@
-"""What `compare` returns."""
+"""What `compare` returns, with its tables and its learning curves."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from statistics import mean
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
+import numpy as np
 from markupsafe import Markup
 
-from .._util.stats import Interval
+from .._util.stats import Interval, t_quantile
 from ..evaluation import Evaluation
-from ..evaluation.report import dict_of, report_of
+from ..evaluation.report import AGAINST, DIFFERENCE, WIN_RATE, row_of
+from ..evaluation.results import Measurement
+from ..players.loading.factory import AgentFactory
 from ..reporting import (
     Column,
     Estimate,
     Plot,
     Report,
-    Reportable,
     Table,
+    blocked_column,
     label,
     percent,
     points,
     render,
     span,
 )
-from ..reporting.plots import as_element, curve_plot
-from .curves import curves_of
-from .groups import Run
+from ..reporting.plots import Curve, as_element, curve_plot
+from ..training.run_dir import History
+from ..training.settings import TrainSettings
 
 FEW_SEEDS = 3  # Up to here, an interval is mostly doubt about the spread itself.
-UNEQUAL_STEPS = 1.1
 
-_AGAINST = Column("opponent", heading="against")
 _METHOD = (
     "Every run plays the same deals, from every seat. The 95% intervals count the spread between "
     "training seeds and the luck of the deals. Each holds for its own figure, not for all at once."
@@ -38,18 +38,39 @@ _METHOD = (
 
 
 @dataclass(frozen=True)
+class Member:
+    """A run of a group. An agent that is no training folder has no settings and no history."""
+
+    source: object
+    agent: AgentFactory | None  # None until its first checkpoint.
+    settings: TrainSettings | None = None
+    history: History | None = None
+
+    @property
+    def unfinished(self) -> bool:
+        if not (self.settings and self.history):
+            return False
+        return self.settings.progress(self.history.steps, self.history.seconds) < 1
+
+
+@dataclass(frozen=True)
 class Group:
+    """A group's mean win rate against one opponent."""
+
     name: str
     opponent: str
     runs: int
     matches: int  # Of each run.
     win_rate: float
-    ci95: Interval | None  # None for one run.
+    ci95: Interval | None  # None unless the runs are samples of one method.
     win_rates: tuple[float, ...]  # Of each run.
+    rounds: int
+    endgame_rounds: int
+    blocked_rounds: int
 
 
 @dataclass(frozen=True)
-class Difference:
+class GroupDifference:
     """The win rate of `first` minus that of `second`."""
 
     first: str
@@ -64,139 +85,141 @@ class Difference:
         return self.ci95 is not None and not self.ci95[0] <= 0 <= self.ci95[1]
 
 
-@dataclass(frozen=True)
-class Comparison(Reportable):
-    groups: list[Group]  # Each group against each opponent, opponent by opponent.
-    differences: list[Difference]  # Each group minus each later one.
-    evaluation: Evaluation = field(repr=False)  # Of the single runs.
-    _runs: Mapping[str, Sequence[Run]] = field(repr=False, compare=False)
+@dataclass
+class Comparison(Measurement):
+    """Groups of runs, compared. The other attributes are those of an `Evaluation`.
+
+    Attributes:
+        groups: Each group's `win_rate` and `ci95` against each opponent, opponent by opponent.
+        differences: Each group minus each later one: `first`, `second`, `difference`, `ci95`.
+        evaluation: The results of the single runs.
+
+    Example:
+        >>> result = compare({"a": ["expert-v1", "expert-v2"], "b": "random"}, matches=100)
+        >>> result.cautions[0]
+        'b has no interval: one run cannot tell a method from its luck. Train it with --seeds 5.'
+    """
+
+    groups: list[Group]
+    differences: list[GroupDifference]
+    evaluation: Evaluation = field(repr=False)
+    _members: Mapping[str, Sequence[Member]] = field(repr=False, compare=False)
+    _flaws: Sequence[str] = field(repr=False)
 
     @property
     def cautions(self) -> list[str]:
-        return [*dict.fromkeys([*self._too_few(), *self._unfair()])]
+        """What weakens the comparison."""
+        few = [
+            f"{group.name} has {group.runs} runs: too few seeds to tell much of their spread, "
+            "which makes its intervals wide. Five or more are better."
+            for group in self.groups
+            if group.ci95 and group.runs <= FEW_SEEDS
+        ]
+        unclear = [
+            f"Too few {'seeds' if d.from_seeds > 0.5 else 'seeds or matches'} to tell {d.first} "
+            f"from {d.second} against {d.opponent}: "
+            f"a lead of {span(points)(d.ci95)} points would fit."
+            for d in self.differences
+            if d.ci95 and not d.clear
+        ]
+        return [*dict.fromkeys([*self._flaws, *few, *unclear])]
 
     def report(self) -> Report:
-        tables = [table for table in (self._win_rates(), self._differences()) if table.rows]
-        plain = report_of("comparison", self.evaluation, self.evaluation, ())
-        notes, appendix = [*self.cautions, *plain.cautions], [self._single(), *plain.appendix]
-        return plain._replace(tables=tables, cautions=notes, method=_METHOD, appendix=appendix)
+        tables = self._win_rates(), self._differences()
+        report = self._as_report("comparison", tables, self.evaluation, self.cautions)
+        rows = [*map(row_of, self.evaluation)]
+        columns = Column("agent", heading="run"), AGAINST, *WIN_RATE, *blocked_column(rows)
+        runs = Table("Each run", columns, rows, "These intervals count the deals alone.")
+        return report._replace(method=_METHOD, appendix=[runs, *report.appendix])
 
     def to_dict(self) -> dict[str, Any]:
-        figures = {"groups": self.groups, "differences": self.differences}
-        more = {"cautions": self.cautions, "results": self.evaluation}
-        return dict_of("comparison", self.evaluation, **figures, **more)
+        return self._as_dict(
+            "comparison",
+            groups=[*map(asdict, self.groups)],
+            differences=[*map(asdict, self.differences)],
+            results=[*map(asdict, self.evaluation)],
+        )
 
     def spreadsheet(self) -> Table:
         """A row for each group, with its lead over the first group."""
-        leads = {
-            (d.second, d.opponent): {
-                "lead": -d.difference,
-                "lead_ci95": d.ci95 and (-d.ci95[1], -d.ci95[0]),
-            }
-            for d in self.differences
-            if d.first == self.groups[0].name
+        rows = {
+            (g.name, g.opponent): row_of(g) | {"lead": None, "lead_ci95": None} for g in self.groups
         }
-        rows = [{"lead": None} | vars(g) | leads.get((g.name, g.opponent), {}) for g in self.groups]
-        for row in rows:
-            row |= {key: row.get(key) or (None, None) for key in ("ci95", "lead_ci95")}
+        for d in self.differences:
+            if d.first == self.groups[0].name:
+                ends = d.ci95 and (-d.ci95[1], -d.ci95[0])
+                rows[d.second, d.opponent] |= {"lead": -d.difference, "lead_ci95": ends}
         keys = "name", "opponent", "runs", "matches", "win_rate", "ci95", "lead", "lead_ci95"
-        return Table("Groups", [*map(Column, keys)], rows)
+        rounds = "rounds", "endgame_rounds", "blocked_rounds", "blocked_share"
+        return Table("Groups", [*map(Column, keys + rounds)], [*rows.values()])
 
     def to_html(self) -> str:
-        drawn = curves_of(self._runs, self._yardstick)
-        svg = Markup(as_element(self.curves())) if drawn else ""
+        svg = Markup(as_element(self.curves())) if self._curves()[0] else ""
         return render("report/comparison.html", curves=svg, **self.report()._asdict())
 
     def curves(self, kind: str = "svg") -> bytes:
         """The learning curves as a file of this kind: "svg", "pdf" or "png"."""
-        if not (curves := curves_of(self._runs, self._yardstick)):
+        curves, opponent = self._curves()
+        if not curves:
             raise ValueError("There is no learning curve to draw: the runs have made no reports.")
-        return curve_plot(curves, self._yardstick, kind)
+        return curve_plot(curves, opponent, kind)
 
-    @property
-    def _yardstick(self) -> str:
-        """The first opponent, if the runs' reports have it."""
-        wanted = self.evaluation[0].opponent_full_name.partition("-v")[0]
-        return wanted if curves_of(self._runs, wanted) else "greedy"
+    def _curves(self) -> tuple[list[Curve], str]:
+        """Against the first opponent if the runs' reports have it, and else against greedy."""
+        banded = {group.name for group in self.groups if group.ci95}
+        for opponent in self.evaluation[0].opponent_full_name.partition("-v")[0], "greedy":
+            curves = [
+                curve if name in banded else curve._replace(margins=0 * curve.margins)
+                for name, runs in self._members.items()
+                if (curve := mean_curve(name, [r.history for r in runs if r.history], opponent))
+            ]
+            if curves:
+                break
+        return curves, opponent
 
-    def _pattern(self, pattern: str) -> str:
-        return pattern + " against {}" * (len(self.groups) > len(self._runs))
+    def _label(self, pattern: str, *names: str) -> str:
+        several_opponents = len(self.groups) > len(self._members)
+        return label(f"{pattern} against {{}}" if several_opponents else pattern, *names)
 
     def _win_rates(self) -> Table:
-        columns = (
-            *(Column("name", heading="group"), _AGAINST, Column("runs", str)),
-            *(Column("win_rate", percent), _interval_column(percent)),
-            Column("win_rates", lambda rates: span(percent)((min(rates), max(rates))), "range"),
-        )
+        rows, even = [*map(row_of, self.groups)], 1 / self.setup.rules.num_players
+        extremes = Column("win_rates", lambda all_: span(percent)((min(all_), max(all_))), "range")
+        columns = Column("name", heading="group"), AGAINST, Column("runs", str), *WIN_RATE, extremes
         rates = [
-            Estimate(label(self._pattern("{}"), g.name, g.opponent), g.win_rate, g.ci95)
+            Estimate(self._label("{}", g.name, g.opponent), g.win_rate, g.ci95)
             for g in self.groups
             if g.ci95
         ]
-        even = 1 / self.evaluation.setup.rules.num_players
         note = f"The mean over the runs, each in {self.groups[0].matches:,} matches."
         plot = Plot(rates, even, "matches won, %", 100) if rates else None
-        return Table("Win rates", columns, [*map(vars, self.groups)], note, plot)
+        return Table("Win rates", [*columns, *blocked_column(rows)], rows, note, plot)
 
     def _differences(self) -> Table:
-        columns = (
-            *(Column("first", heading="group"), Column("second", heading="minus"), _AGAINST),
-            *(Column("difference", points), _interval_column(points), Column("clear")),
-        )
-        pattern = self._pattern("{} minus {}")
+        names = Column("first", heading="group"), Column("second", heading="minus"), AGAINST
         leads = [
-            Estimate(label(pattern, d.first, d.second, d.opponent), d.difference, d.ci95)
+            Estimate(
+                self._label("{} minus {}", d.first, d.second, d.opponent), d.difference, d.ci95
+            )
             for d in self.differences
             if d.ci95
         ]
-        rows = [vars(d) | {"clear": "yes" if d.clear else "no"} for d in self.differences]
         note = "In percentage points. Clear: the interval excludes zero."
         plot = Plot(leads, 0, "percentage points", 100) if leads else None
-        return Table("Differences", columns, rows, note, plot)
-
-    def _single(self) -> Table:
-        columns = Column("agent", heading="run"), _AGAINST, Column("win_rate", percent)
-        note = "These intervals count the deals alone."
-        rows = [*map(vars, self.evaluation)]
-        return Table("Each run", (*columns, _interval_column(percent)), rows, note)
-
-    def _too_few(self) -> Iterator[str]:
-        for group in self.groups:
-            if group.runs == 1:
-                yield (
-                    f"{group.name} has one run: too few seeds to tell its method from its luck, "
-                    "so it has no interval. Train it with --seeds 5."
-                )
-            elif group.runs <= FEW_SEEDS:
-                yield (
-                    f"{group.name} has {group.runs} runs: too few seeds to tell much of their "
-                    "spread, which makes its intervals wide. Five or more are better."
-                )
-        for each in self.differences:
-            if each.ci95 and not each.clear:
-                lacking = "seeds" if each.from_seeds > 0.5 else "seeds or matches"
-                yield (
-                    f"Too few {lacking} to tell {each.first} from {each.second} against "
-                    f"{each.opponent}: a lead of {span(points)(each.ci95)} points would fit."
-                )
-
-    def _unfair(self) -> Iterator[str]:
-        steps = {}
-        digests = {a.name: a.weights_sha256 for a in self.evaluation.setup.agents}
-        for name, runs in self._runs.items():
-            for run in runs:
-                if run.unfinished:
-                    fate = "has no agent yet, and is left out" if run.agent is None else ""
-                    yield f"{run.name} {fate or 'has not used up its budget'}."
-            known = [digests.get(run.name) or run.agent or run.name for run in runs]
-            if any(known.count(each) > 1 for each in known):
-                yield f"{name} holds one agent twice, so its intervals are too narrow."
-            if taken := [run.history.steps for run in runs if run.history]:
-                steps[name] = mean(taken)
-        if steps and max(steps.values()) > UNEQUAL_STEPS * min(steps.values()):
-            listed = ", ".join(f"{name} {count:,.0f}" for name, count in steps.items())
-            yield f"The groups have trained for unequal numbers of steps: {listed}."
+        return Table("Differences", names + DIFFERENCE, [*map(vars, self.differences)], note, plot)
 
 
-def _interval_column(show: Callable[[float], str]) -> Column:
-    return Column("ci95", lambda ends: span(show)(ends) if ends else "none", "95% interval")
+def mean_curve(name: str, histories: Sequence[History], opponent: str) -> Curve | None:
+    """Over the steps that all runs have reached. They need not report at the same ones."""
+    reported = (
+        [(r["steps"], r["wins"][opponent][0]) for r in history.reports if opponent in r["wins"]]
+        for history in histories
+    )
+    if not (lines := [np.array(line) for line in reported if line]):
+        return None
+    first, last = max(line[0, 0] for line in lines), min(line[-1, 0] for line in lines)
+    steps = np.unique([step for line in lines for step in line[:, 0] if first <= step <= last])
+    if not steps.size:
+        return None
+    rates, runs = np.array([np.interp(steps, *line.T) for line in lines]), len(lines)
+    spread = t_quantile(0.975, runs - 1) * rates.std(axis=0, ddof=1) if runs > 1 else 0 * steps
+    return Curve(name, runs, steps, rates.mean(axis=0), spread / runs**0.5)

@@ -1,7 +1,7 @@
 """Measuring agents: a schedule of matchups gives scores, those metrics, and those a report."""
 
 from .evaluate import evaluate
-from .matchups import AgentRegistry, Agents
+from .matchups import GREEDY, AgentRegistry, Agents
 from .metrics import Difference, Rating, Result
 from .playing.failures import BotError
 from .results import Evaluation, Tournament
@@ -9,6 +9,7 @@ from .schedule import checked_matches
 from .tournament import tournament
 
 __all__ = [
+    "GREEDY",
     "AgentRegistry",
     "Agents",
     "BotError",

@@ -1,7 +1,6 @@
 """`evaluate`: each agent against each opponent, all on the same deals."""
 
 import math
-import os
 from concurrent.futures import Executor
 from itertools import combinations
 
@@ -9,16 +8,17 @@ from maumau_env import RulesLike
 
 from .._util.progress import Progress
 from .._util.signals import interruptible
-from .matchups import Agents, Matchup
+from .matchups import GREEDY, AgentRegistry, Agents, Matchup
 from .metrics import AGENT, OPPONENT, difference_of, result_of
-from .results import Evaluation, keeping
-from .schedule import OnError, Run
+from .results import Evaluation
+from .schedule import OnError, Run, keeping
+from .storage import MatchSink
 
 
 @interruptible()
 def evaluate(
     agents: Agents,
-    against: Agents = ("greedy",),
+    against: Agents = (GREEDY,),
     rules: RulesLike = None,
     matches: int = 10_000,
     seed: int | None = 0,
@@ -27,7 +27,7 @@ def evaluate(
     on_error: OnError = "raise",
     move_seconds: float | None = None,
     progress: Progress = False,
-    save_matches: str | os.PathLike[str] | None = None,
+    save_matches: MatchSink = None,
 ) -> Evaluation:
     """Play each agent against copies of each opponent, replaying every deal from every seat.
 
@@ -39,24 +39,28 @@ def evaluate(
     does taking more than `move_seconds` for a choice. With either argument, a bot that is named by
     its file or module plays in a process of its own, where a choice may take a minute by default.
     """
-    run = Run(rules, matches, seed, executor, on_error, move_seconds, progress, save_matches)
-    candidates, opponents = run.roster.enter(agents, "agents"), run.roster.enter(against, "against")
+    registry = AgentRegistry()
+    candidates, opponents = registry.enter(agents, "agents"), registry.enter(against, "against")
+    run = Run(
+        registry, rules, matches, seed, executor, on_error, move_seconds, progress, save_matches
+    )
+    candidates, opponents = ([f.under(run.rules) for f in side] for side in (candidates, opponents))
     seats = range(run.rules.num_players)
     seatings = tuple(tuple(AGENT if seat == own else OPPONENT for seat in seats) for own in seats)
     deals = range(math.ceil(run.matches / len(seats)))
     tables = [Matchup((one, other), seatings, deals) for one in candidates for other in opponents]
 
     def finished() -> Evaluation:
-        results = Evaluation(result_of([(score, AGENT, OPPONENT)]) for score in run.scores)
-        results.setup, results.complete = run.setup, len(run.scores) == len(tables)
-        results.wins_by_deal = [score.wins[AGENT] for score in run.scores]
-        results.failures = run.log.failures()
-        results.differences = [
-            difference_of(*pair)
-            for first in range(len(opponents))
-            for pair in combinations(run.scores[first :: len(opponents)], 2)
-        ]
-        return results
+        return Evaluation(
+            [result_of([(score, AGENT, OPPONENT)]) for score in run.scores],
+            wins_by_deal=[score.wins[AGENT] for score in run.scores],
+            differences=[
+                difference_of(*pair)
+                for first in range(len(opponents))
+                for pair in combinations(run.scores[first :: len(opponents)], 2)
+            ],
+            **run.summary(len(run.scores) == len(tables)),
+        )
 
     with keeping(finished):
         run.play(tables)

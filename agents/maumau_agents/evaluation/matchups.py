@@ -1,13 +1,15 @@
 """Who takes part, who plays which deals, and what they have achieved there."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import count
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
+
+from maumau_env import Rules
 
 from ..players.loading.factory import AgentFactory, AgentLike, factory_for
 from ..players.loading.spec import bots_in
@@ -26,21 +28,37 @@ class AgentInfo:
     unfamiliar_rules: tuple[str, ...] = ()  # Those that it was not trained for.
 
 
+@dataclass(frozen=True)
+class Setup:
+    """What it takes to repeat a run."""
+
+    rules: Rules
+    seed: int
+    matches: int
+    on_error: str
+    agents: tuple[AgentInfo, ...]
+    move_seconds: float | None = None
+
+
 class AgentRegistry:
+    """The agents of a run, each under a name of its own."""
+
     def __init__(self) -> None:
-        self.recipes: dict[str, AgentFactory] = {}
-        self.given: dict[str, AgentLike] = {}
+        self.factories: dict[str, AgentFactory] = {}
+        self.left_out: dict[str, str] = {}  # What a folder of bots holds besides, and why.
+        self._owners: dict[str, object] = {"greedy": "greedy"}  # The yardstick keeps its name.
 
     def enter(self, agents: Agents, role: str, folders: bool = False) -> list[AgentFactory]:
-        """Their recipes. Equal names get a number, unless one agent merely has a second role."""
+        """Equal names get a number, unless one agent merely has a second role."""
         entered: dict[str, AgentFactory] = {}
         for label, agent in _labelled(agents, folders):
-            recipe = factory_for(agent)
-            name = wanted = recipe.name if label is None else label
+            factory = factory_for(agent)
+            owner = factory.full_name if factory.builtin else factory.spec or (id(agent), agent)
+            name = wanted = factory.name if label is None else label
             numbers = count(2)
-            while name in entered or not _same(self.given.setdefault(name, agent), agent):
+            while name in entered or self._owners.setdefault(name, owner) != owner:
                 name = f"{wanted} #{next(numbers)}"
-            entered[name] = self.recipes[name] = replace(recipe, name=name)
+            entered[name] = self.factories[name] = replace(factory, name=name)
         if not entered:
             raise ValueError(f"{role} must name at least one agent.")
         return list(entered.values())
@@ -58,10 +76,8 @@ def _entries(agent: AgentLike, folders: bool) -> list[tuple[str | None, AgentLik
     return [*(bots_in(agent) if folders else ())] or [(None, agent)]
 
 
-def _same(one: AgentLike, other: AgentLike) -> bool:
-    return one is other or (isinstance(one, str | Path) and one == other)
-
-
+GREEDY = "builtin:greedy"
+ROUND_COUNTS = "rounds", "endgame_rounds", "blocked_rounds"
 LARGEST_BLOCK = 2048  # Deals. With fewer, Python's share of each step grows; more gain nothing.
 SMALLEST_BLOCK = 32
 BLOCKS_IF_SLOW = 16  # So that agents which may be slow spread over workers.
@@ -94,9 +110,16 @@ class Score:
         self.table = table
         self.wins = np.zeros((len(table.agents), len(table.deals)), np.uint8)  # For each deal.
         self.tallies = np.zeros((len(table.agents), len(table.seatings[0]), books.TALLY_SIZE))
+        self.rounds: Counter[str] = Counter()
 
     def add(self, job: Job, outcome: JobResult) -> None:
         seating = np.array(self.table.seatings[job.seating])
         deals = np.arange(len(job.deals)) + (job.deals.start - self.table.deals.start)
         self.wins[seating[outcome.winners], deals] += 1
         self.tallies[seating, np.arange(len(seating))] += outcome.tallies
+        self.rounds.update({key: int(getattr(outcome, key).sum()) for key in ROUND_COUNTS})
+
+
+def count_rounds(scores: Iterable[Score]) -> dict[str, int]:
+    total = sum((score.rounds for score in scores), Counter[str]())
+    return {key: total[key] for key in ROUND_COUNTS}

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._util.stats import Interval, interval
-from .matchups import Score
+from .matchups import Score, count_rounds
 from .playing import bookkeeping as books
 
 AGENT, OPPONENT = 0, 1  # Their places at a table of `evaluate`.
@@ -15,7 +15,23 @@ AGENT, OPPONENT = 0, 1  # Their places at a table of `evaluate`.
 
 @dataclass(frozen=True)
 class Result:
-    """How `agent` did against `opponent`. Equal results may differ in their timing."""
+    """How `agent` did against `opponent`. Equal results may differ in their timing.
+
+    Attributes:
+        win_rate: The share of the `matches` that it won, with its 95% interval in `ci95`.
+        decisions: Its steps with more than one legal action.
+        calls: The times that one was due; it got `missed_calls` wrong. So with `catches`.
+        deferred_share: The decisions that a function left to `greedy`.
+        forfeits: The matches that it lost by a failure.
+        replies: Those of a `TextAgent`, as are `unusable_replies` and `fallbacks`.
+        rounds: All that were played to their end. `endgame_rounds` of them reached the endgame,
+            and in `blocked_rounds` nobody went out.
+
+    Example:
+        >>> (result,) = evaluate("random", matches=100)
+        >>> result.agent, result.opponent, result.deals
+        ('random', 'greedy', 50)
+    """
 
     agent: str
     opponent: str
@@ -30,19 +46,22 @@ class Result:
     win_rate_by_seat: tuple[float, ...]
     ci95_by_seat: tuple[Interval, ...]
     points_per_round: float
-    decisions: int  # Those with more than one legal action.
-    calls: int  # The times that one was due.
+    decisions: int
+    calls: int
     missed_calls: int
-    catches: int  # The times that one was possible.
+    catches: int
     missed_catches: int
     deferred_share: float
     forfeits: int
     opponent_missed_calls: int
     opponent_forfeits: int
     seconds_per_decision: float = field(compare=False)
-    replies: int = 0  # These three are a `TextAgent`'s.
-    unusable_replies: int = 0
-    fallbacks: int = 0
+    replies: int
+    unusable_replies: int
+    fallbacks: int
+    rounds: int
+    endgame_rounds: int
+    blocked_rounds: int
 
 
 @dataclass(frozen=True)
@@ -108,6 +127,7 @@ def result_of(meetings: Sequence[tuple[Score, int, int]]) -> Result:
         replies=int(tally[books.REPLIES]),
         unusable_replies=int(tally[books.UNUSABLE_REPLIES]),
         fallbacks=int(tally[books.FALLBACKS]),
+        **count_rounds(score for score, _, _ in meetings),
     )
 
 

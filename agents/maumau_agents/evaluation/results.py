@@ -1,52 +1,123 @@
-"""What a run returns."""
+"""What `evaluate` and `tournament` return."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._util.signals import Interrupted
 from ..reporting import Report, Reportable, Table
+from . import report
+from .matchups import Setup
 from .metrics import Difference, Rating, Result
-from .playing.failures import BotError, Failure
+from .playing.failures import Failure
 from .ratings import circles_in
-from .report import cross_table, dict_of, differences, every_figure, ratings, report_of, win_rates
-from .schedule import Setup
+
+JSON_VERSION = 2
 
 
-class Evaluation(list[Result], Reportable):
-    """A list with each agent's `Result` against each opponent, agent by agent."""
+@dataclass(kw_only=True, eq=False, repr=False)
+class Measurement(Reportable):
+    """What all measurements by play have in common."""
 
     setup: Setup
-    differences: list[Difference]  # Each agent minus each later one.
-    failures: list[Failure]  # Each way in which an agent forfeited.
     complete: bool
+    failures: list[Failure]
+    rounds: int
+    endgame_rounds: int
+    blocked_rounds: int
+
+    def _as_dict(self, kind: str, **figures: Any) -> dict[str, Any]:
+        return {
+            "format": f"maumau {kind}",
+            "version": JSON_VERSION,
+            "complete": self.complete,
+            **asdict(self.setup),
+            "rules": self.setup.rules.to_dict(),
+            "versions": report.versions(),
+            "rounds": self.rounds,
+            "endgame_rounds": self.endgame_rounds,
+            "blocked_rounds": self.blocked_rounds,
+            "cautions": list(self.report().cautions),
+            **figures,
+            "failures": [asdict(failure) for failure in self.failures],
+        }
+
+    def _as_report(
+        self, kind: str, tables: Sequence[Table], results: Sequence[Result], cautions: Sequence[str]
+    ) -> Report:
+        forfeits = report.forfeits(self.failures)
+        stopped = [] if self.complete else ["Stopped early: only these pairings were finished."]
+        return Report(
+            title=f"Mau Mau {kind}",
+            headline=report.headline(self.setup),
+            tables=[table for table in tables if table.rows],
+            cautions=[*stopped, *cautions, *report.cautions(results, self.setup), *forfeits],
+            method="Each deal is replayed with the agents in every seat. "
+            "The intervals are 95% intervals with the deal as their unit.",
+            appendix=[report.provenance(self.setup)],
+            details=forfeits,
+        )
+
+
+class Evaluation(list[Result], Measurement):
+    """A list with each agent's `Result` against each opponent, agent by agent.
+
+    Attributes:
+        differences: Each agent's win rate minus each later one's, paired by deal.
+        setup: The rules, the seed, and who played.
+        complete: False for the `results` of a run that was stopped.
+        failures: Each way in which an agent forfeited.
+        rounds: All that were played to their end. `endgame_rounds` of them reached the endgame,
+            and in `blocked_rounds` nobody went out.
+
+    Example:
+        >>> results = evaluate(["expert", "random"], matches=200)
+        >>> results.differences[0].ci95[0] > 0, results.rounds > 400
+        (True, True)
+        >>> results.to_csv().startswith("agent,opponent,")
+        True
+    """
+
+    differences: list[Difference]
     wins_by_deal: list[NDArray[np.uint8]]  # For each result.
 
+    def __init__(self, results: Iterable[Result] = (), **attributes: Any) -> None:
+        super().__init__(results)
+        vars(self).update(attributes)
+
     def report(self) -> Report:
-        tables = win_rates(self, self.setup), differences(self.differences)
-        return report_of("evaluation", self, self, tables)
+        tables = report.win_rates(self, self.setup), report.differences(self.differences)
+        return self._as_report("evaluation", [*tables, report.conduct(self)], self, [])
 
     def to_dict(self) -> dict[str, Any]:
-        return dict_of("evaluation", self, results=self, differences=self.differences)
+        results, differences = [*map(asdict, self)], [*map(asdict, self.differences)]
+        return self._as_dict("evaluation", results=results, differences=differences)
 
     def spreadsheet(self) -> Table:
-        return every_figure(self)
+        return report.every_figure(self)
 
 
-@dataclass(frozen=True)
-class Tournament(Reportable):
-    setup: Setup
-    ratings: list[Rating]  # The best first; none unless the tournament is complete.
-    results: list[Result]  # For each pair, in both orders.
-    failures: list[Failure]
-    complete: bool
+@dataclass
+class Tournament(Measurement):
+    """Ratings and pairings. The other attributes are those of an `Evaluation`.
 
-    def __bool__(self) -> bool:
-        return bool(self.results)
+    Attributes:
+        ratings: Each agent's `rating` and `ci95` in Elo points above `greedy`, the best first.
+            There are none unless the tournament is `complete`.
+        results: A `Result` for each pair, in both orders.
+        left_out: Each entry of a folder of bots that is no agent, with the reason.
+
+    Example:
+        >>> table = tournament(["random"], matches=20)
+        >>> table.ratings[0].agent, table.worst["random"].opponent
+        ('greedy', 'greedy')
+    """
+
+    ratings: list[Rating]
+    results: list[Result]
+    left_out: dict[str, str]
 
     @property
     def worst(self) -> dict[str, Result]:
@@ -59,27 +130,32 @@ class Tournament(Reportable):
         """In each, every agent clearly beats the next, and the last the first."""
         return circles_in(self.results)
 
+    def __bool__(self) -> bool:
+        return bool(self.results)
+
     def report(self) -> Report:
-        met = cross_table(self.results, self.ratings, self.setup)
-        tables = ratings(self.ratings, self.worst), met
-        return report_of("tournament", self, self.results, tables, self.circles)
+        tables = [
+            report.ratings(self.ratings, self.worst, self.results),
+            report.cross_table(self.results, self.ratings, self.setup),
+            report.conduct(self.results),
+        ]
+        cautions = [f"{entry} is left out: {reason}" for entry, reason in self.left_out.items()]
+        cautions += [
+            f"The results go round in a circle: {one} beats {', which beats '.join([*rest, one])}. "
+            "One rating cannot show that, so read the cross table."
+            for one, *rest in self.circles
+        ]
+        return self._as_report("tournament", tables, self.results, cautions)
 
     def to_dict(self) -> dict[str, Any]:
-        worst = {agent: result.opponent for agent, result in self.worst.items()}
-        figures = {"ratings": self.ratings, "results": self.results}
-        return dict_of("tournament", self, **figures, worst_opponents=worst, circles=self.circles)
+        return self._as_dict(
+            "tournament",
+            ratings=[*map(asdict, self.ratings)],
+            results=[*map(asdict, self.results)],
+            worst_opponents={agent: result.opponent for agent, result in self.worst.items()},
+            circles=self.circles,
+            left_out=self.left_out,
+        )
 
     def spreadsheet(self) -> Table:
-        return every_figure(self.results, self.ratings)
-
-
-@contextmanager
-def keeping(finished: Callable[[], Evaluation | Tournament]) -> Iterator[None]:
-    """A signal or a bot's mistake carries what was finished as its `results`."""
-    try:
-        yield
-    except KeyboardInterrupt as interrupt:
-        raise Interrupted(str(interrupt), finished()) from None
-    except BotError as error:
-        error.results = finished()
-        raise
+        return report.every_figure(self.results, self.ratings)

@@ -7,12 +7,11 @@ import uuid
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Executor
-from contextlib import closing
-from dataclasses import dataclass
+from contextlib import closing, contextmanager
 from itertools import islice
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
-from maumau_env import Rules, RulesLike, as_rules, as_seed, in_range
+from maumau_env import RulesLike, as_seed, in_range
 
 from .._util.parallel import check_executor, run_jobs
 from .._util.progress import Progress, progress_meter
@@ -22,11 +21,11 @@ from .._util.surroundings import undisturbed
 from ..isolation.local import Mistake, Origin, Place
 from ..isolation.processes import Processes, processes_of
 from ..isolation.remote import host
-from ..players.loading.factory import AgentFactory
-from .matchups import AgentInfo, AgentRegistry, Matchup, Score
+from ..players.loading.factory import AgentFactory, rules_for
+from .matchups import AgentInfo, AgentRegistry, Matchup, Score, Setup, count_rounds
 from .playing.arena import Job, JobResult, play
 from .playing.failures import BotError, FailureLog, given_up
-from .storage import archive, as_new_folder
+from .storage import MatchSink, archive, as_new_folder
 
 OnError: TypeAlias = Literal["raise", "forfeit"]
 
@@ -34,23 +33,12 @@ MAX_MATCHES = 10**9
 MAX_MOVE_SECONDS = 86_400
 
 
-@dataclass(frozen=True)
-class Setup:
-    """What it takes to repeat a run."""
-
-    rules: Rules
-    seed: int
-    matches: int
-    on_error: str
-    agents: tuple[AgentInfo, ...]
-    move_seconds: float | None = None
-
-
 class Run:
     """The checked settings of `evaluate` or `tournament`, and what has been played so far."""
 
     def __init__(
         self,
+        registry: AgentRegistry,
         rules: RulesLike,
         matches: int,
         seed: int | None,
@@ -58,17 +46,21 @@ class Run:
         on_error: OnError,
         move_seconds: float | None,
         progress: Progress,
-        save_matches: str | os.PathLike[str] | None,
+        save_matches: MatchSink,
     ) -> None:
-        self.rules, self.seed = as_rules(rules), as_seed(seed)
+        self.rules, self.seed = rules_for(registry.factories.values(), rules), as_seed(seed)
         self.matches, self._move_seconds = checked_matches(matches), _checked_seconds(move_seconds)
         if on_error not in ("raise", "forfeit"):
             raise ValueError(f"on_error must be 'raise' or 'forfeit', not {on_error!r}.")
         check_executor(executor)
         self._on_error, self._forfeit = on_error, on_error == "forfeit"
         self._executor, self._progress, self._id = executor, progress, uuid.uuid4().hex
-        self._folder = None if save_matches is None else as_new_folder(save_matches)
-        self.roster, self.log = AgentRegistry(), FailureLog()
+        self._folder = (
+            as_new_folder(save_matches)
+            if isinstance(save_matches, str | os.PathLike)
+            else save_matches
+        )
+        self.registry, self.log = registry, FailureLog()
         self.scores: list[Score] = []  # Of the finished tables.
         self._origins: dict[str, Origin] = {}
         self._played: Counter[str] = Counter()
@@ -78,17 +70,27 @@ class Run:
     @property
     def setup(self) -> Setup:
         agents = tuple(
-            AgentInfo(name, each.full_name, each.sha256, *self._origins.get(name, Origin()))
-            for name, each in self.roster.recipes.items()
+            AgentInfo(
+                name,
+                each.under(self.rules).full_name,
+                each.sha256,
+                *self._origins.get(name, Origin()),
+            )
+            for name, each in self.registry.factories.items()
         )
         return Setup(
             self.rules, self.seed, self.matches, self._on_error, agents, self._move_seconds
         )
 
+    def summary(self, complete: bool) -> dict[str, Any]:
+        """The attributes of a `Measurement`."""
+        shared = {"setup": self.setup, "complete": complete, "failures": self.log.failures()}
+        return shared | count_rounds(self.scores)
+
     def play(self, tables: Sequence[Matchup]) -> None:
         """Each table joins `scores` once it is finished, in order."""
         with undisturbed(), processes_of(self._id, owner=True) as processes:
-            for recipe in self.roster.recipes.values():
+            for recipe in self.registry.factories.values():
                 self._try_out(recipe, processes)
             with (
                 archive(self._folder) as save,
@@ -169,6 +171,18 @@ class Run:
             self._strikes[name] = total = self._strikes.get(name, 0) + strikes
             if reason := given_up(strikes, len(job.deals)) or given_up(total, self._played[name]):
                 self._given_up.setdefault(name, reason)
+
+
+@contextmanager
+def keeping(finished: Callable[[], object]) -> Iterator[None]:
+    """A signal or a bot's mistake carries what was finished as its `results`."""
+    try:
+        yield
+    except KeyboardInterrupt as interrupt:
+        raise Interrupted(str(interrupt), finished()) from None
+    except BotError as error:
+        error.results = finished()
+        raise
 
 
 def _play_elsewhere(job: Job) -> JobResult:

@@ -6,12 +6,15 @@ from array import array
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 
 from maumau_env import Record, save_records
 
 from .._util.locks import lock_directory
+
+MatchSink: TypeAlias = str | os.PathLike[str] | Callable[[Sequence[Record]], object] | None
 
 CHANCE_REPEATS = 0.1  # Even agents that differ play this share of short matches alike.
 
@@ -24,10 +27,12 @@ def as_new_folder(path: str | os.PathLike[str]) -> Path:
 
 
 @contextmanager
-def archive(folder: Path | None) -> Iterator[Callable[[str, Sequence[Record]], None]]:
+def archive(
+    folder: Path | Callable[[Sequence[Record]], object] | None,
+) -> Iterator[Callable[[str, Sequence[Record]], object]]:
     """A function that saves records under a name. No other run gets into the folder meanwhile."""
-    if folder is None:
-        yield lambda name, records: None
+    if not isinstance(folder, Path):
+        yield lambda name, records: folder and folder(records)
         return
     fingerprints = array("q")
 

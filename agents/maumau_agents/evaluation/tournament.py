@@ -1,7 +1,6 @@
 """`tournament`: all against all, with ratings."""
 
 import math
-import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import Executor
@@ -15,11 +14,12 @@ from .._util.progress import Progress
 from .._util.seeds import derive_seed
 from .._util.signals import interruptible
 from ..players.loading.factory import AgentFactory
-from .matchups import Agents, Matchup, Score
+from .matchups import GREEDY, AgentRegistry, Agents, Matchup, Score
 from .metrics import Rating, Result, result_of
 from .ratings import rate
-from .results import Tournament, keeping
-from .schedule import OnError, Run
+from .results import Tournament
+from .schedule import OnError, Run, keeping
+from .storage import MatchSink
 
 ANCHOR = "greedy"
 MAX_AGENTS = 100
@@ -36,7 +36,7 @@ def tournament(
     on_error: OnError | None = None,
     move_seconds: float | None = None,
     progress: Progress = False,
-    save_matches: str | os.PathLike[str] | None = None,
+    save_matches: MatchSink = None,
 ) -> Tournament:
     """Play all against all, and rate them. `greedy`, the anchor, joins unless it is among them.
 
@@ -46,10 +46,14 @@ def tournament(
     """
     if on_error is None:
         on_error = "raise" if move_seconds is None else "forfeit"
-    run = Run(rules, matches, seed, executor, on_error, move_seconds, progress, save_matches)
-    field = run.roster.enter(agents, "agents", folders=True)
+    registry = AgentRegistry()
+    field = registry.enter(agents, "agents", folders=True)
     if not any(map(_is_anchor, field)):
-        field += run.roster.enter(ANCHOR, "anchor")
+        field += registry.enter(GREEDY, "anchor")
+    run = Run(
+        registry, rules, matches, seed, executor, on_error, move_seconds, progress, save_matches
+    )
+    field = [factory.under(run.rules) for factory in field]
     if not 2 <= len(field) <= MAX_AGENTS:
         raise ValueError(
             f"A tournament needs 2 to {MAX_AGENTS} agents, {ANCHOR} included, not {len(field):,}."
@@ -58,8 +62,8 @@ def tournament(
     tables = _tables(field, circles, run.matches)
 
     def finished(ratings: Sequence[Rating] = ()) -> Tournament:
-        results, failures = _results(field, run.scores), run.log.failures()
-        return Tournament(run.setup, list(ratings), results, failures, bool(ratings))
+        results = _results(field, run.scores)
+        return Tournament(list(ratings), results, registry.left_out, **run.summary(bool(ratings)))
 
     with keeping(finished):
         run.play(tables)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .._util.text import printable
+from maumau_env._util.text import printable
 
 LABEL_LENGTH = 44  # Characters.
 NOTABLE_BLOCKED_SHARE = 0.01

@@ -15,7 +15,8 @@ from markupsafe import Markup
 from rich.console import Console
 from rich.text import Text
 
-from .._util.text import printable
+from maumau_env._util.text import printable
+
 from .plots import interval_plot
 from .tables import Report, Table
 

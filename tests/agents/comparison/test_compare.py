@@ -9,13 +9,12 @@ import pytest
 from scipy import stats
 
 from maumau_agents import TrainSettings, compare, evaluate, train_seeds
-from maumau_agents._util.stats import t_quantile
+from maumau_agents._util.stats import group_mean, t_quantile
 from maumau_agents.cli import main
-from maumau_agents.comparison.curves import curves_of
-from maumau_agents.comparison.groups import Run
-from maumau_agents.comparison.statistics import mean_of
+from maumau_agents.comparison.results import mean_curve
 from maumau_agents.training.run_dir import History
-from maumau_env import Rules
+from maumau_env import DRAW, MAU, MAU_MAU, Rules
+from sample_bots import Fixed
 from tiny_runs import ROLLOUT, ROOT, TINY, tiny, write_network
 
 RULES = Rules(3, target_score=1)
@@ -54,13 +53,13 @@ def test_the_interval_of_a_difference_holds_the_truth(seeds, spreads, taste):
             rng.binomial(2, rate + luck + liking + rng.normal(0, spread, (seeds, 1))) / 2
             for rate, spread, liking in zip((0.53, 0.48), spreads, (suits, -suits), strict=True)
         )
-        low, high = mean_of(first, second).ci95
+        low, high = group_mean(first, second).ci95
         held += low <= 0.05 <= high
     assert 0.93 <= held / trials <= 0.98
 
 
 def test_groups_that_win_every_match_still_have_an_interval():
-    assert mean_of(np.ones((5, 100))).ci95 == (0.97, 1)
+    assert group_mean(np.ones((5, 100))).ci95 == (0.97, 1)
 
 
 def test_the_figures_are_those_of_the_single_runs_under_their_own_rules(runs):
@@ -76,10 +75,10 @@ def test_the_figures_are_those_of_the_single_runs_under_their_own_rules(runs):
 
 
 def test_a_large_lead_is_clear():
-    groups = {"good": ["greedy", "expert-v1", "expert-v2"], "bad": ["random"] * 3}
+    bad = [Fixed(likes={MAU: 0, MAU_MAU: 0, DRAW: liking}) for liking in (2, 3, 4)]
+    groups = {"good": ["greedy", "expert-v1", "expert-v2"], "bad": bad}
     result = compare(groups, matches=200)
     assert result.differences[0].clear
-    assert "bad holds one agent twice" in " ".join(result.cautions)
 
 
 def test_the_command_writes_every_file_and_names_stay_text(runs, tmp_path, capsys):
@@ -88,7 +87,7 @@ def test_the_command_writes_every_file_and_names_stay_text(runs, tmp_path, capsy
     flags = [f"--{flag}={file}" for flag, file in files.items()]
     groups = [f"{name}={runs / 'a'}", str(runs / "b"), str(runs / "a" / "seed-0")]
     assert main(["compare", *groups, "--matches=30", *flags, f"--curves={tmp_path}/c.PDF"]) == 0
-    assert "has one run: too few seeds" in capsys.readouterr().out
+    assert "has no interval: one run" in capsys.readouterr().out
     stored = json.loads(files["json"].read_text())
     released = json.loads((ROOT / "tests" / "data" / "comparison-v1.json").read_text())
     assert released.keys() <= stored.keys()
@@ -109,9 +108,9 @@ def test_the_command_writes_every_file_and_names_stay_text(runs, tmp_path, capsy
 def test_a_band_is_the_interval_of_the_mean_where_all_runs_have_reported():
     def run(*points):
         reports = [{"steps": steps, "wins": {"greedy": (rate, 0, 1)}} for steps, rate in points]
-        return Run("run", None, None, History(reports=reports))
+        return History(reports=reports)
 
-    (curve,) = curves_of({"a": [run((0, 0.1), (20, 0.3)), run((10, 0.4), (30, 0.4))]}, "greedy")
+    curve = mean_curve("a", [run((0, 0.1), (20, 0.3)), run((10, 0.4), (30, 0.4))], "greedy")
     assert curve.steps.tolist() == [10, 20]
     assert curve.win_rates == pytest.approx([0.3, 0.35])
     assert curve.margins == pytest.approx([1.2706, 0.6353], abs=1e-3)
@@ -145,4 +144,16 @@ def test_a_mistake_is_one_line(runs, tmp_path, capsys):
         assert main(["compare", str(runs / "a"), *map(str, words)]) == 2
         (line,) = capsys.readouterr().err.splitlines()
         assert cause in line
-    assert main(["compare", f"{runs}/a", f"{tmp_path}/two", "--players=2", "--matches=4"]) == 0
+    assert (
+        main(
+            [
+                "compare",
+                f"{runs}/a",
+                f"{tmp_path}/two",
+                "--preset=prsi",
+                "--players=2",
+                "--matches=4",
+            ]
+        )
+        == 0
+    )

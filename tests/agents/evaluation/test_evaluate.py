@@ -210,7 +210,7 @@ def test_the_json_keeps_every_key_of_version_1(kind):
     stored = json.loads((Path(__file__).parents[2] / "data" / f"{kind}-v1.json").read_text())
     agents = [agent["name"] for agent in stored["agents"]]
     run = tournament if kind == "tournament" else partial(evaluate, against="greedy")
-    rules = Rules(**stored["rules"])
+    rules = Rules.from_dict(stored["rules"])
     results = run(agents, rules=rules, matches=stored["matches"], seed=stored["seed"])
     fresh = json.loads(results.to_json())
     assert keys(stored) <= keys(fresh)

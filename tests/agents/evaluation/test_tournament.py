@@ -30,7 +30,7 @@ def test_a_bot_that_is_called_greedy_is_not_the_anchor():
     namesake = Fixed()
     namesake.name = "greedy"
     rated = {each.agent: each.ci95 for each in tournament([namesake], SHORT, 20).ratings}
-    assert rated["greedy #2"] == (0, 0) != rated["greedy"]
+    assert rated["greedy"] == (0, 0) != rated["greedy #2"]
 
 
 def test_ratings_stay_finite_and_in_doubt_when_someone_never_wins():
