@@ -14,7 +14,7 @@ from maumau_env.openspiel import MauMauGame, MauMauState  # First: it says what 
 # isort: split
 from open_spiel.python.policy import Policy
 
-from .analysis.exact import Strategy
+from .analysis import exact
 from .players.agent import Ints, Probabilities, checked_rows
 from .players.loading.factory import AgentLike
 
@@ -46,7 +46,7 @@ def _checked(game: Any) -> MauMauGame:
 class AgentPolicy(Policy):  # type: ignore[misc]
     def __init__(self, game: MauMauGame, agent: AgentLike) -> None:
         super().__init__(game, list(range(game.num_players())))
-        self._strategy = Strategy(agent, game.rules)
+        self._policy = exact.Policy(agent, game.rules)
 
     def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
         player = state.current_player() if player_id is None else player_id
@@ -55,11 +55,11 @@ class AgentPolicy(Policy):  # type: ignore[misc]
             return dict.fromkeys(legal, 1.0)
         if not isinstance(state, MauMauState):  # A wrapper's, such as OpenSpiel's `cached_tree`.
             state = reduce(MauMauState.child, state.history(), self.game.new_initial_state())
-        masks, length = np.zeros((1, NUM_ACTIONS), np.int8), self._strategy.history
+        masks, length = np.zeros((1, NUM_ACTIONS), np.int8), self._policy.history
         masks[0, legal] = 1
         events = [0] * length + state.events(player)
         histories = np.array([events[len(events) - length :]], np.int16)
-        chances = self._strategy(state.observe(player)[np.newaxis], masks, histories)
+        chances = self._policy(state.observe(player)[np.newaxis], masks, histories)
         return dict(zip(legal, chances[0, legal].tolist(), strict=True))
 
 

@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from ..analysis.exact import exploitability
 
-    rules = rules_from(arguments)
-    measuring.check_outputs(arguments)
+    rules = rules_from(arguments, agents=[arguments.agent])
+    measuring.check_outputs(arguments, [arguments.agent])
     limit = {} if arguments.max_size is None else {"max_size": arguments.max_size}
     measuring.publish(exploitability(arguments.agent, rules, progress=True, **limit), arguments)

@@ -1,15 +1,6 @@
-"""The exact distance from perfect play.
+"""The exact distance from perfect play, in the small games."""
 
-strategy        an agent as the chance of each action
-distinct        equal keys, found fast
-best_response   the walk over beliefs
-size            how large a game's tree is, before the walk
-result          the figures, as tables and files
-solve           `exploitability`
-"""
+from .policy import Policy
+from .solve import Exploitability, exploitability
 
-from .result import Exploitability
-from .solve import exploitability
-from .strategy import Strategy
-
-__all__ = ["Exploitability", "Strategy", "exploitability"]
+__all__ = ["Exploitability", "Policy", "exploitability"]

@@ -1,4 +1,4 @@
-"""The exact best response to a strategy, with perfect recall.
+"""The exact best response to a policy, with perfect recall.
 
 The responder's past matters only through its *belief*: the chance of each position that it cannot
 rule out. So the walk goes from belief to belief, all of one depth at once. Positions with the same
@@ -8,19 +8,20 @@ future are merged, and so are equal beliefs, however they came about.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from maumau_env import NUM_ACTIONS, OBSERVATION_FIELDS, Positions
+from maumau_env import NUM_ACTIONS, OBSERVATION_FIELDS, Positions, compiled
 
 from ...players.agent import Ints, Probabilities
-from .distinct import distinct
-from .strategy import Strategy
+from .policy import Policy
 
 MAX_POSITIONS = 2**16  # At one depth. More are solved in parts, which bounds the memory.
 MAX_ENTRIES = 2**19
 RESOLUTION = math.e * 1e12  # Beliefs that round alike are equal. No common chance is on an edge.
+_SPREAD = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing.
 
 
 class Branches(NamedTuple):
@@ -31,7 +32,7 @@ class Branches(NamedTuple):
     chance: Probabilities  # 1 for each of the responder's own actions.
 
 
-def branches(positions: Positions, responder: int, strategy: Strategy) -> Branches:
+def branches(positions: Positions, responder: int, policy: Policy) -> Branches:
     players, masks = positions.current_players, positions.choice_masks
     row, choice = np.divmod(np.flatnonzero(masks.view(np.bool_)), NUM_ACTIONS)
     chance = np.where(players[row] == Positions.CHANCE, 1 / np.bincount(row)[row], 1.0)
@@ -40,7 +41,7 @@ def branches(positions: Positions, responder: int, strategy: Strategy) -> Branch
     if len(moving := np.flatnonzero(players == seat)):
         firsts, number = distinct(positions.select(moving).keys(seat, recall=True))
         asked = positions.select(moving[firsts])
-        table = strategy(asked.observe(seat), masks[moving[firsts]], asked.recall(seat))
+        table = policy(asked.observe(seat), masks[moving[firsts]], asked.recall(seat))
         own = players[row] == seat
         chance[own] = table[number[np.searchsorted(moving, row[own])], choice[own]]
     taken = chance > 0
@@ -87,9 +88,9 @@ class Step(NamedTuple):
 
 @dataclass
 class BestResponse:
-    """One seat's best play against a strategy in the other."""
+    """One seat's best play against a policy in the other."""
 
-    strategy: Strategy
+    policy: Policy
     responder: int
     report: Callable[[float], None]  # Is told each further share of the work that is done.
     positions_seen: int = 0
@@ -131,18 +132,18 @@ class BestResponse:
         self.positions_seen += len(positions)
 
         # Each position is followed once, however many beliefs it is in.
-        ways = branches(positions, responder, self.strategy)
+        ways = branches(positions, responder, self.policy)
         children = positions.after(ways.row, ways.choice)
         sight = children.keys(responder)
         future = sight + children.keys(1 - responder, recall=True)
         distinct_children, child = distinct(future)
         player = positions.current_players[ways.row]
         action = np.where(player == Positions.CHANCE, 0, ways.choice)
-        _, news = distinct(sight + action.view(np.uint64))
+        _, percepts = distinct(sight + action.view(np.uint64))
 
         # Each belief splits by what the responder gets to see.
         entry, way = _pairs(beliefs.position, np.bincount(ways.row, minlength=len(positions)))
-        links, link = distinct(beliefs.belief[entry] * len(news) + news[way])
+        links, link = distinct(beliefs.belief[entry] * len(percepts) + percepts[way])
         firsts, number = distinct(link * len(child) + child[way])
         weight = _sums(number, beliefs.weight[entry] * ways.chance[way])
         link, reached = link[firsts], way[firsts]
@@ -182,3 +183,32 @@ def _pairs(position: Ints, widths: Ints) -> tuple[Ints, Ints]:
     counts = widths[position]
     entry = np.repeat(np.arange(len(position)), counts)
     return entry, np.arange(len(entry)) + (widths.cumsum()[position] - counts.cumsum())[entry]
+
+
+def distinct(keys: NDArray[Any]) -> tuple[Ints, Ints]:
+    """Where each distinct 64-bit key first stands, and for every key which of those it is.
+
+    It is `np.unique` by a hash table: several times as fast, and in the order of first appearance.
+    """
+    bits = (2 * len(keys) + 1).bit_length()
+    firsts, numbers = np.empty((2, len(keys)), np.int64)
+    count = _number(keys.view(np.uint64), bits, np.zeros(2**bits, np.int32), firsts, numbers)
+    return firsts[:count], numbers
+
+
+@compiled
+def _number(
+    keys: NDArray[np.uint64], bits: int, table: NDArray[np.int32], firsts: Ints, numbers: Ints
+) -> int:
+    """A slot of the table holds a key's first row plus one."""
+    count = 0
+    for row, key in enumerate(keys):
+        slot = np.int64(key * _SPREAD >> np.uint64(64 - bits))
+        while table[slot] and keys[table[slot] - 1] != key:
+            slot = (slot + 1) & (len(table) - 1)
+        if table[slot]:
+            numbers[row] = numbers[table[slot] - 1]
+        else:
+            table[slot], firsts[count], numbers[row] = row + 1, row, count
+            count += 1
+    return count

@@ -18,22 +18,22 @@ Histories: TypeAlias = NDArray[np.int16]
 TOLERANCE = 1e-4  # For the sum of probabilities that were computed in float32.
 
 
-class Strategy:
+class Policy:
     """An agent's `probabilities`, or else its moves, as long as they never vary."""
 
     def __init__(self, agent: AgentLike, rules: Rules) -> None:
-        recipe = factory_for(agent)
-        self.name = recipe.name
-        self._agent: Any = recipe.make(rules, 0)
+        factory = factory_for(agent)
+        self.name = factory.name
+        self._agent: Any = factory.make(rules, 0)
         self.history = history_of(self._agent)
         if hasattr(self._agent, "initial_state"):
             raise self._refusal("keeps a memory of its own. Let it ask for `history` instead")
-        if recipe.builtin and searches(recipe.full_name):
+        if factory.builtin and searches(factory.full_name):
             raise self._refusal("samples the hidden cards, so its chances are unknown")
         self._askings: list[Driver] = []
         if not hasattr(self._agent, "probabilities"):
             # One copy is asked twice, since copies of a generator that we cannot seed draw alike.
-            agents = self._agent, self._agent, recipe.make(rules, 1)
+            agents = self._agent, self._agent, factory.make(rules, 1)
             self._askings = [Driver(agent, 1, rules.num_players) for agent in agents]
 
     def __call__(self, observations: Floats, masks: Masks, histories: Histories) -> Probabilities:
