@@ -1,9 +1,9 @@
 from ._util.signals import Interrupted as Interrupted
 from .analysis.exact import Exploitability as Exploitability
 from .analysis.exact import exploitability as exploitability
-from .analysis.review.bot import review_bot as review_bot
-from .analysis.review.feedback import write_feedback as write_feedback
-from .analysis.review.match import review as review
+from .analysis.review import review as review
+from .analysis.review import review_bot as review_bot
+from .analysis.review import write_feedback as write_feedback
 from .comparison import Comparison as Comparison
 from .comparison import compare as compare
 from .datasets import write_dataset as write_dataset

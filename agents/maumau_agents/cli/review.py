@@ -6,13 +6,12 @@ from pathlib import Path
 
 from maumau_env import Record
 
-from ..analysis.review.bot import MATCHES, BotReview, review_bot
-from ..analysis.review.match import Review, review
-from ..players.loading.spec import builtin_name
+from ..analysis.review import MATCHES, BotReview, Review, review, review_bot
+from ..players.loading.spec import is_training_folder, parse_agent
 from . import measuring
 from .options import add_rules, add_seed, rules_from, typed_rules
 
-_AGENT_FILES = (".py", ".zip", ".safetensors")
+_AGENT_FILES = (".zip", ".safetensors", ".onnx", ".cmd")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--guide",
         metavar="AGENT",
-        help="who plays on (default: champion-v1; expert-v2 under prsi and the like)",
+        help="who plays on (default: the champion of the rules, or expert-v2)",
     )
     add_seed(parser)
     measuring.add_outputs(parser)
@@ -43,13 +42,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    measuring.check_outputs(arguments)
-    try:
-        result = _review_match(arguments) if _is_record(arguments) else _review_bot(arguments)
-    except KeyboardInterrupt as interrupt:
-        if isinstance(so_far := getattr(interrupt, "results", None), BotReview):
-            measuring.publish(so_far, arguments)
-        raise
+    named = [name for name in (arguments.subject, arguments.guide) if name]
+    measuring.check_outputs(arguments, named)
+    with measuring.publishing_partial(arguments):
+        result = (
+            _review_match(arguments) if _is_record(arguments) else _review_bot(arguments, named)
+        )
     measuring.publish(result, arguments)
 
 
@@ -58,10 +56,10 @@ def _is_record(arguments: argparse.Namespace) -> bool:
     path = Path(arguments.subject)
     if path.suffix.lower() == ".maumau":
         return True
-    if arguments.matches is not None or builtin_name(arguments.subject):
+    if arguments.matches is not None or parse_agent(arguments.subject).kind != "path":
         return False
     if os.path.isdir(path):  # noqa: PTH112, for `Path`'s fails on a very long name.
-        return any(path.glob("*.maumau"))
+        return any(path.glob("*.maumau")) and not is_training_folder(path)
     return os.path.exists(path) and path.suffix.lower() not in _AGENT_FILES  # noqa: PTH110
 
 
@@ -80,17 +78,22 @@ def _review_match(arguments: argparse.Namespace) -> Review:
         record.game(0).observe(seat)
     except IndexError as error:
         raise ValueError(error) from None
-    given = record, seat, arguments.guide, arguments.seed
-    return review(*given, samples=arguments.samples, progress=True)
+    return review(
+        record, seat, arguments.guide, arguments.seed, samples=arguments.samples, progress=True
+    )
 
 
-def _review_bot(arguments: argparse.Namespace) -> BotReview:
+def _review_bot(arguments: argparse.Namespace, agents: list[str]) -> BotReview:
     if (arguments.seat, arguments.match, arguments.samples) != (None, None, None):
         raise ValueError(
             f"--seat, --match and --samples are for a record, not for {arguments.subject}."
         )
-    matches = MATCHES if arguments.matches is None else arguments.matches
-    given = rules_from(arguments), arguments.guide, arguments.seed
     return review_bot(
-        arguments.subject, matches, *given, progress=True, **measuring.faults_from(arguments)
+        arguments.subject,
+        MATCHES if arguments.matches is None else arguments.matches,
+        rules_from(arguments, agents=agents),
+        arguments.guide,
+        arguments.seed,
+        progress=True,
+        **measuring.faults_from(arguments),
     )

@@ -31,8 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _write_feedback(arguments: argparse.Namespace) -> None:
-    from ..analysis.review.bot import MATCHES
-    from ..analysis.review.feedback import write_feedback
+    from ..analysis.review import MATCHES, write_feedback
     from ..evaluation import AgentRegistry
 
     roster = AgentRegistry()

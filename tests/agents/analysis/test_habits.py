@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from maumau_agents import make_agent, review_bot, write_feedback
-from maumau_agents.analysis.review.kinds import kind_of
-from maumau_env import DRAW, JACK, PRESETS, Batch, view
+from maumau_agents.analysis.review.decision import kind_of
+from maumau_agents.analysis.review.habits import _Tally
+from maumau_env import DRAW, JACK, PRESETS, Batch, Rules, view
 from reviewed import EXPERT
 from sample_bots import defers, never_calls
 
@@ -40,10 +41,37 @@ def test_a_planted_habit_comes_first(bot, kind):
     assert f"1. It {kind}" in result.to_html()
 
 
-def test_the_costs_add_up_to_the_gap_in_win_rates():
-    result = review_bot("greedy", 300, guide=EXPERT)
+@pytest.fixture(scope="module")
+def greedys():
+    return review_bot("greedy", 300, guide=EXPERT)
+
+
+def test_every_example_is_a_mistake_of_its_habits_kind(greedys):
+    examples = {each.kind: each.example.decision for each in greedys.habits if each.example}
+    assert len(examples) >= 5
+    for kind, decision in examples.items():
+        assert decision.grade in ("mistake", "blunder") and decision.kind == kind
+
+
+def test_the_interval_of_three_deals_has_students_t():
+    tally = _Tally(None, "bot")
+    tally.matches, tally._deals, tally.costs = 3, {1, 2, 3}, {"habit": {1: 0.1, 2: 0.2, 3: 0.3}}
+    cost, (_, high) = tally.per_match(["habit"])
+    assert (high - cost) / (0.1 / 3**0.5) == pytest.approx(4.303, abs=1e-3)
+
+
+@pytest.mark.parametrize(("turns", "shown"), [(8, True), (400, False)])
+def test_the_page_gives_the_blocked_share_above_one_percent(turns, shown):
+    result = review_bot("greedy", 20, Rules(target_score=1, max_round_turns=turns), EXPERT)
+    assert (result.rounds > result.matches) == (result.blocked_rounds > 0) == shown
+    note = f"{result.blocked_rounds / result.rounds:.1%} of the rounds were blocked"
+    assert result.to_html().count(note) == shown
+
+
+def test_the_costs_add_up_to_the_gap_in_win_rates(greedys):
+    result = greedys
     assert result.cost == pytest.approx(sum(habit.cost for habit in result.habits))
-    assert result.cost == pytest.approx(0.678 - 0.5, rel=1 / 3)  # The ladder of docs/agents.md.
+    assert result.cost == pytest.approx(0.678 - 0.5, rel=1 / 3)  # The expert's win rate, less half.
     stored = json.loads((Path(__file__).parents[2] / "data" / "bot-review-v1.json").read_text())
     written = json.loads(result.to_json())
     assert stored.keys() <= written.keys() and stored["version"] == written["version"]
@@ -90,3 +118,13 @@ def test_each_entrant_gets_a_page_whatever_its_name_or_its_faults(tmp_path):
     first, second, _ = (file.read_text(encoding="utf-8") for file in files.values())
     assert "&lt;b&gt;Anna" in first and "<b>Anna" not in first
     assert "ZeroDivisionError" in second and "ZeroDivisionError" not in first
+
+
+def test_feedback_replaces_its_own_pages_and_no_other_file(tmp_path):
+    for _ in range(2):
+        write_feedback({"ann": "greedy"}, tmp_path, 2, "tiny")
+    (tmp_path / "bob.html").write_text("Bob's essay")
+    with pytest.raises(ValueError, match="not written over"):
+        write_feedback({"cat": "greedy", "bob": "greedy"}, tmp_path, 2, "tiny")
+    assert (tmp_path / "bob.html").read_text() == "Bob's essay"
+    assert not (tmp_path / "cat.html").exists()

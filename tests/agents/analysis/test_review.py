@@ -7,11 +7,16 @@ import numpy as np
 import pytest
 
 from maumau_agents import DEFER, review
-from maumau_agents.analysis.review.guide import Advice, Guide
+from maumau_agents.analysis.review import Advice, Guide
 from maumau_agents.play_loop import PlayLoop
-from maumau_env import DRAW, MAU, PASS, PRESETS, Batch, Game, Record, Rules, action_name
+from maumau_agents.players.baselines.registry import full_name
+from maumau_env import DRAW, MAU, PASS, PRESETS, Batch, Game, Record, Rules, action_name, as_rules
 from reviewed import EXPERT, match_with_a_missed_call, matches_of
-from sample_bots import SHORT, never_calls
+from sample_bots import SHORT, never_calls, write_network
+
+DATA = Path(__file__).parents[2] / "data"
+# Most rounds are blocked, and the seat that begins has an extra turn to shed points.
+BLOCKING = Rules(target_score=1, hand_size=2, max_round_turns=3, max_redeals=2)
 
 
 @pytest.fixture(scope="module")
@@ -80,18 +85,43 @@ def test_chances_between_60_and_80_percent_come_true_as_often(guide):
 
 
 @pytest.mark.parametrize(
-    "rules", [Rules(target_score=80), Rules(4), Rules.preset("prsi", num_players=3)]
+    "rules", [Rules(target_score=80), Rules(4), Rules.preset("prsi", num_players=3), BLOCKING]
 )
 def test_a_score_is_worth_what_played_matches_make_of_it(rules):
     batch = Batch(rules, seeds=range(6000))
     if rules.target_score > 1:
         PlayLoop(batch, [EXPERT], 0, one_round=True).run()
-    dealers = np.array([batch.game(row).dealer for row in range(len(batch))])
-    chances = Guide(EXPERT, rules).equity(batch.scores, dealers)
+    chances = Guide(EXPERT, rules).equity(batch.observe(np.zeros(len(batch), int)))
     PlayLoop(batch, [EXPERT], 0).run()
     won = batch.scores.argmax(axis=1) == 0
     for third in np.array_split(chances.argsort(kind="stable"), 3):
         assert won[third].mean() == pytest.approx(chances[third].mean(), abs=0.035)
+
+
+@pytest.mark.parametrize("redeals", [1, 2])
+def test_a_round_that_is_dealt_again_is_worth_what_the_next_deal_is(redeals):
+    batch = Batch(BLOCKING, seeds=range(12_000))
+    for _ in range(redeals):
+        PlayLoop(batch, [EXPERT], 0, one_round=True).run()
+    batch = batch.select(np.flatnonzero(~batch.finished))
+    movers = batch.current_players
+    chances = Guide(EXPERT, BLOCKING).equity(batch.observe(movers))
+    PlayLoop(batch, [EXPERT], 0).run()
+    assert len(batch) > 3000 and np.ptp(chances) == 0
+    assert chances[0] == pytest.approx(np.mean(batch.scores.argmax(axis=1) == movers), abs=0.035)
+
+
+def test_a_review_tells_a_round_dealt_again_from_one_that_is_unfinished():
+    records = matches_of(["greedy", EXPERT], BLOCKING, 20)
+    record = next(each for each in records if each.game().rounds_played == 3)
+    result = review(record, 0, EXPERT, samples=32)
+    assert [(each.winner, each.blocked) for each in result.rounds[:2]] == [(None, True)] * 2
+    assert all(0.2 < each.after < 0.8 and each.points == 0 for each in result.rounds[:2])
+    assert result.start + result.skill + result.luck == pytest.approx(float(record.winner == 0))
+    assert "of the rounds were blocked" in result.to_html()
+    cut = Record(BLOCKING, record.seed, record.moves[: result.rounds[0].end + 1])
+    rows = review(cut, 0, EXPERT, samples=32).report().tables[1].rows
+    assert [row["outcome"] for row in rows[:-1]] == ["dealt again", "unfinished"]
 
 
 def test_a_hoard_of_cards_gets_fewer_samples(guide):
@@ -125,6 +155,12 @@ def test_a_lead_over_the_guide_counts_as_far_as_it_is_clear_of_the_noise():
     assert chances == pytest.approx({4: 0.698, 3: 0.5, 1: 0.5, 2: 0.485}, abs=1e-4)
 
 
+def test_moves_tie_if_they_show_the_same_chance_and_neither_is_clearly_worse():
+    noise, even = np.resize([0.1, -0.1], 100), np.full(100, 0.5)
+    outcomes = {0: even + noise + 0.01, 1: even + noise - 0.002, 2: even + noise - 0.02}
+    assert Advice(outcomes | {3: even, 4: even - 0.001}, {}, 3).tied == (3, 0, 1)
+
+
 def test_a_missed_call_is_a_mistake_and_costs_skill():
     record = match_with_a_missed_call([never_calls, EXPERT])
     result = review(record, 0, EXPERT)
@@ -142,9 +178,30 @@ def test_any_table_is_reviewed(preset, players):
     (record,) = matches_of(["random"] * players, rules, seed=1)
     record = Record(rules, record.seed, record.moves[:40])
     result = review(record, players - 1, samples=16)
-    assert result.guide == ("champion-v1" if preset == "german" else "expert-v2")
     assert result.decisions and result.guide in result.to_html()
     assert all(0 <= chance <= 1 for each in result.decisions for chance in each.chances.values())
+
+
+@pytest.mark.parametrize(
+    ("rules", "name"),
+    [
+        ("standard", "champion"),
+        ("german", "champion"),
+        ("prsi", "champion"),
+        ("timed", "champion-v1"),  # The champion of these rules hoards cards.
+        (Rules.preset("prsi", free_stocks=None), "expert-v2"),
+        (Rules(wild_rank="K"), "expert-v2"),
+        ("small", "expert-v2"),
+    ],
+)
+def test_the_default_guide_follows_the_rules(rules, name, monkeypatch, tmp_path):
+    monkeypatch.setattr("maumau_agents.analysis.review.guide.ROUNDS", 16)
+    monkeypatch.chdir(tmp_path)
+    expected = full_name(name, as_rules(rules))
+    Path(expected).mkdir()
+    write_network(Path(expected, "agent.safetensors"))  # A run of that name is not the guide.
+    guide = Guide(None, rules)
+    assert guide.name == expected and guide.agent.builtin
 
 
 class Remembers:
@@ -188,13 +245,15 @@ def test_bad_arguments_are_refused(guide):
         review(Record(SHORT, 0), 0, guide)
 
 
-def test_the_json_keeps_the_fields_of_its_version():
-    data = Path(__file__).parents[2] / "data"
-    stored = json.loads((data / "review-v1.json").read_text())
-    result = review(Record.load(data / "record-v1.maumau"), 0, EXPERT, samples=16)
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_json_keeps_the_fields_and_the_meaning_of_each_version(version):
+    stored = json.loads((DATA / f"review-v{version}.json").read_text())
+    result = review(Record.load(DATA / "record-v1.maumau"), 0, EXPERT, samples=16)
     written = json.loads(result.to_json())
-    assert (written["format"], written["version"]) == ("maumau review", 1)
-    assert stored.keys() <= written.keys()
+    assert (written["format"], written["version"]) == ("maumau review", 2)
+    assert stored["version"] == version and stored.keys() <= written.keys()
     for part in ("rounds", "decisions"):
         assert stored[part][0].keys() <= written[part][0].keys()
+    assert Rules.from_dict(stored["rules"]) == result.record.rules
+    assert written["start"] == pytest.approx(stored["start"], abs=0.03)
     assert written["decisions"][0]["action"] == action_name(result.decisions[0].action)

@@ -4,7 +4,7 @@ The hidden cards are sampled from the mover's observation alone. Each move is tr
 sampled games, the guide plays every seat to the end of the round, and the scores tell the rest.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
@@ -20,22 +20,22 @@ from maumau_env import (
     IllegalAction,
     Rules,
     RulesLike,
-    as_rules,
     as_seed,
     in_range,
 )
 
 from ..._util.seeds import derive_seed
+from ..._util.stats import t_quantile
 from ...play_loop import PlayLoop, history_needed
 from ...players.agent import Floats, Ints, Masks, checked_rows
 from ...players.baselines.lookahead import belief_weights
-from ...players.baselines.registry import shipped_network
+from ...players.baselines.registry import builtin_network
 from ...players.driver import Driver
 from ...players.errors import blaming
-from ...players.loading.factory import AgentLike, factory_for
+from ...players.loading.factory import AgentLike, factory_for, rules_for
+from ...players.networks.agent_file import AgentFile
 from ...players.networks.policy import NetworkPlayer
 from .equity import Chances, MatchEquity
-from .noise import student
 
 MIN_SAMPLES, MAX_SAMPLES = 16, 10_000  # Sampled games for a position.
 # The choices that a guide makes for one position, for each seat. Rules of thumb are that quick.
@@ -45,6 +45,16 @@ GAMES_AT_ONCE = 4096
 FALSE_ALARMS = 0.005  # How often noise alone may make a best move look clearly worse.
 DOUBT = 2  # The standard errors up to which a lead over the guide's move counts for nothing.
 DECLINED = 0.2  # The weight left to a suit on which a seat drew.
+# A network's advice holds under other house rules than its own, but for these.
+CHIEF_RULES = {
+    "num_suits",
+    "ranks",
+    "wild_rank",
+    "skip_rank",
+    "again_rank",
+    "seven_draws",
+    "counter_skip",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,12 +90,19 @@ class Advice:
         return next(iter(self.chances))
 
     @property
+    def tied(self) -> tuple[int, ...]:
+        """The best move, and those that show the same whole percent and are not clearly worse."""
+        percents = {action: round(100 * chance) for action, chance in self.chances.items()}
+        level = (action for action in percents if percents[action] == percents[self.best])
+        return tuple(action for action in level if action not in self.clearly_worse)
+
+    @cached_property
     def clearly_worse(self) -> frozenset[int]:
         """The moves that trail the best by more than sampling noise.
 
         The best of several noisy figures flatters itself, so the bar rises with their number.
         """
-        bar = student(1 - FALSE_ALARMS / max(len(self.outcomes) - 1, 1), self.samples - 1)
+        bar = t_quantile(1 - FALSE_ALARMS / max(len(self.outcomes) - 1, 1), self.samples - 1)
         leads = {action: self.lead(self.best, action) for action in self.outcomes}
         return frozenset(action for action, (lead, error) in leads.items() if lead > bar * error)
 
@@ -99,15 +116,16 @@ class Guide:
     """Judges moves under these rules. `agent` may be any agent; `None` is the default one."""
 
     def __init__(self, agent: AgentLike | None, rules: RulesLike = None, seed: int | None = 0):
-        self.rules, self.seed = as_rules(rules), as_seed(seed)
-        self.agent = default_guide(self.rules) if agent is None else agent
-        recipe = factory_for(self.agent)
-        self.name = recipe.full_name if recipe.builtin else recipe.name
-        self._player = recipe.make(self.rules, derive_seed(self.seed, "guide"))
+        self.rules, self.seed = rules_for([] if agent is None else [agent], rules), as_seed(seed)
+        self._believer = _suitable_network("champion-v1", self.rules)
+        agent = _default_guide(self.rules) if agent is None else agent
+        self.agent = factory = factory_for(agent).under(self.rules)
+        self.name = factory.full_name if factory.builtin else factory.name
+        self._player = factory.make(self.rules, derive_seed(self.seed, "guide"))
         self._history = history_needed([self._player])
-        by_rule = recipe.builtin and not isinstance(self._player, NetworkPlayer)
+        by_rule = factory.builtin and not isinstance(self._player, NetworkPlayer)
         self._effort = self.rules.num_players * (EFFORT_BY_RULE if by_rule else EFFORT)
-        self.equity = self._learn_equity(ROUNDS if recipe.quick else SLOW_ROUNDS)
+        self.equity = self._learn_equity(ROUNDS if factory.quick else SLOW_ROUNDS)
 
     def advise(
         self, observation: ArrayLike, action_mask: ArrayLike, samples: int | None = None
@@ -156,7 +174,7 @@ class Guide:
         self, seen: Floats, masks: Masks, moves: Ints, samples: int, seed: int
     ) -> tuple[Chances, NDArray[np.bool_]]:
         """By position, move and sampled game: the mover's chance, and whether it won the round."""
-        weights = _hand_weights(self.rules, seen, masks).repeat(samples, 0)
+        weights = self._hand_weights(seen, masks).repeat(samples, 0)
         worlds = Batch.from_observations(
             self.rules, seen.repeat(samples, 0), seed, weights=weights, history=self._history
         )
@@ -165,17 +183,27 @@ class Guide:
         before = games.scores
         self._finish_round(games, seed, moves.repeat(samples))
         wins = games.scores[:, 0] > before[:, 0]
-        return self.equity(games.scores, _dealers(games)).reshape(shape), wins.reshape(shape)
+        return self.equity(_first_seats_view(games)).reshape(shape), wins.reshape(shape)
+
+    def _hand_weights(self, seen: Floats, masks: Masks) -> Floats:
+        """What the others' play says of their hands. Even deals would halve a mistake's cost."""
+        rules = self.rules
+        if self._believer:
+            return belief_weights(self._believer, rules, seen, masks)
+        declined = seen[:, OBSERVATION_FIELDS["declined_suits"]].reshape(len(seen), 4, 4)
+        weights = 1 - (1 - DECLINED) * declined[:, 1 : rules.num_players].repeat(8, axis=2)
+        wild = [rules.power_of(card) == "wild" for card in range(NUM_CARDS)]
+        return np.where(wild, 1, weights).astype(np.float32)
 
     def _learn_equity(self, rounds: int) -> MatchEquity:
-        seed = derive_seed(self.seed, "rounds")
-        games = Batch(self.rules, rounds, seed, renew=False, history=self._history)
-        dealers = _dealers(games)
-        self._finish_round(games, seed)
-        places = (games.scores.argmax(axis=1) - dealers) % self.rules.num_players
-        return MatchEquity(self.rules, places, games.scores.max(axis=1))
+        rules, seed = replace(self.rules, max_redeals=0), derive_seed(self.seed, "rounds")
+        games = Batch(rules, rounds, seed, renew=False, history=self._history)
+        dealers = _first_seats_view(games)[:, OBSERVATION_FIELDS["dealer"]].argmax(axis=1)
+        blocked = self._finish_round(games, seed).blocked_rounds > 0
+        places = (games.scores.argmax(axis=1) - dealers) % rules.num_players
+        return MatchEquity(self.rules, places, games.scores.max(axis=1), blocked)
 
-    def _finish_round(self, games: Batch, seed: int, first_moves: Ints | None = None) -> None:
+    def _finish_round(self, games: Batch, seed: int, first_moves: Ints | None = None) -> PlayLoop:
         with blaming(f"The guide {self.name}"):
             # With these keys, a guide that plays by chance draws alike in copies of one game.
             driver = self._driver(len(games), seed)
@@ -183,6 +211,7 @@ class Guide:
             if first_moves is not None:
                 loop.play(first_moves)
             loop.run()
+        return loop
 
     def _driver(self, num_games: int, seed: int) -> Driver:
         driver = Driver(self._player, num_games, self.rules.num_players)
@@ -201,31 +230,25 @@ def as_guide(guide: GuideLike, rules: Rules, seed: int | None) -> Guide:
     return guide
 
 
-def default_guide(rules: Rules) -> str:
-    """A strong player of short rounds, whose advice holds for those who play on as people do."""
-    return "champion-v1" if _suits_champion(rules) else "expert-v2"
-
-
 def checked_samples(samples: int | None) -> int | None:
     return None if samples is None else in_range("samples", samples, MIN_SAMPLES, MAX_SAMPLES)
 
 
-def _suits_champion(rules: Rules) -> bool:
-    """Whether the deck and the chief powers are those that `champion-v1` learned with."""
-    moved = {"wild_rank", "skip_rank", "again_rank", "seven_draws", "counter_skip"}
-    return len(rules.cards) == NUM_CARDS and not moved & rules.changes().keys()
+def _default_guide(rules: Rules) -> str:
+    """The champion of these rules, or the expert if no champion suits them.
+
+    Without an endgame the champion hoards cards, which is bad advice for anyone who does not
+    follow it through, so the first one stands in.
+    """
+    champion = "champion-v1" if rules.free_stocks is None else "champion"
+    return f"builtin:{champion if _suitable_network(champion, rules) else 'expert-v2'}"
 
 
-def _hand_weights(rules: Rules, seen: Floats, masks: Masks) -> Floats:
-    """What the others' play says about their hands. Even deals would halve the cost of mistakes."""
-    if _suits_champion(rules):
-        return belief_weights(shipped_network("champion-v1", rules), rules, seen, masks)
-    declined = seen[:, OBSERVATION_FIELDS["declined_suits"]].reshape(len(seen), 4, 4)
-    weights = 1 - (1 - DECLINED) * declined[:, 1 : rules.num_players].repeat(8, axis=2)
-    wild = [rules.power_of(card) == "wild" for card in range(NUM_CARDS)]
-    return np.where(wild, 1, weights).astype(np.float32)
+def _suitable_network(name: str, rules: Rules) -> AgentFile | None:
+    """That player's network, if it learned with the deck and the chief powers of these rules."""
+    network = builtin_network(name, rules)
+    return None if network and CHIEF_RULES & rules.changes(network.rules).keys() else network
 
 
-def _dealers(games: Batch) -> Ints:
-    seen = games.observe(np.zeros(len(games), np.int64))
-    return np.asarray(seen[:, OBSERVATION_FIELDS["dealer"]].argmax(axis=1))
+def _first_seats_view(games: Batch) -> Floats:
+    return games.observe(np.zeros(len(games), np.int64))

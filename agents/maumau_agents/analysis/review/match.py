@@ -1,26 +1,37 @@
 """`review`: every choice of one seat in one match, and how much of the result was luck."""
 
-import json
 import math
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
-import numpy as np
+from markupsafe import Markup
 
 from maumau_env import Game, Record, action_name
 
 from ..._util.progress import Progress, progress_meter
 from ..._util.signals import interruptible
-from ...reporting import Column, Report, Table, to_csv
-from ...scenes import scenes
+from ..._util.stats import t_quantile
+from ...reporting import Column, Report, Reportable, Table, blocked_note, render
+from ...scenes import drawing_script, drawing_style, scenes
+from ...scenes.narration import Narrator, players_of
 from .decision import GRADES, Decision, judge
 from .guide import Guide, GuideLike, as_guide, checked_samples
-from .pages import in_points, page, signed_points
 
-JSON_VERSION = 1
+JSON_VERSION = 2
 LISTED = 10  # The costliest moves in a terminal.
+
+# Never as "points", which are what the game scores.
+chance, gain = "{:z.1%}".format, "{:+z.1%}".format
+
+
+class TableLinks(NamedTuple):
+    """The addresses that a review needs when the browser table serves it."""
+
+    back: str
+    retry: str  # A form posts the field `move` there.
 
 
 @dataclass(frozen=True)
@@ -29,7 +40,8 @@ class Round:
 
     number: int
     end: int  # The number of moves made by its end.
-    winner: int | None  # `None` if the record stops within it.
+    winner: int | None  # `None` if it was dealt again, or if the record stops within it.
+    blocked: bool  # Whether it ended with nobody out.
     points: int
     before: float
     after: float
@@ -38,7 +50,9 @@ class Round:
 
 
 @dataclass(frozen=True)
-class Review:
+class Review(Reportable):
+    """What `review` returns. For a finished match, `start + skill + luck` is 1 if won, else 0."""
+
     record: Record = field(repr=False)
     seat: int
     guide: str
@@ -78,85 +92,112 @@ class Review:
             "decisions": [each.to_dict() for each in self.decisions],
         }
 
-    def to_json(self) -> str:
-        return json.dumps(self.to_dict(), indent=2) + "\n"
-
-    def to_csv(self) -> str:
+    def spreadsheet(self) -> Table:
         """A row for each decision."""
         keys = "move", "round", "action", "guide_action", "loss", "loss_error", "grade", "kind"
         rows = [each.to_dict() for each in self.decisions]
-        return to_csv(Table("Decisions", [Column(key) for key in keys], rows))
+        return Table("Decisions", [Column(key) for key in keys], rows)
 
-    def to_html(self, at_table: bool = False) -> str:
-        """One page that needs no other file. `at_table` adds the browser table's buttons."""
-        over = self.record.game().is_over
-        data = self.to_dict() | {
-            "scenes": scenes(self.record, self.seat),
-            "open_scenes": scenes(self.record, self.seat, open_hands=True) if over else None,
-        }
-        return page("review", data, self.report(), review=self, grades=GRADES, at_table=at_table)
+    def to_html(self, table: TableLinks | None = None, at_table: bool = False) -> str:
+        """One page that needs no other file. `table` adds the browser table's buttons."""
+        table = TableLinks("/#table", "/again") if at_table else table
+        data = self.to_dict() | viewer_data(self.record, self.seat, self.decisions)
+        return page("review", data, self.report(), review=self, grades=GRADES, links=table)
 
     def report(self) -> Report:
         """The costliest moves, and skill and luck round by round."""
-        chance = "{:z.1%}".format
-        moves = Table(
-            "Costliest moves",
-            [
-                *(Column(key, str) for key in ("move", "round")),
-                *(Column("played"), Column("chance", chance)),
-                *(Column("best"), Column("its_chance", chance), Column("cost", in_points)),
-                Column("verdict"),
-            ],
-            [
-                {
-                    "move": each.move + 1,
-                    "round": each.round,
-                    "played": action_name(each.action),
-                    "chance": each.chances[each.action],
-                    "best": action_name(each.best),
-                    "its_chance": each.chances[each.best],
-                    "cost": each.loss,
-                    "verdict": f"{each.grade}: {each.kind}",
-                }
-                for each in self.mistakes[:LISTED]
-            ],
-            f"{len(self.mistakes)} of {len(self.decisions)} choices clearly cost something.",
-        )
-        total = {
-            "number": "all",
-            "before": self.start,
-            "after": self.start + self.skill + self.luck,
-        }
-        rounds = Table(
-            "Skill and luck",
-            [
-                *(Column("number", str, "round"), Column("outcome")),
-                *(Column("before", chance), Column("after", chance)),
-                *(Column(key, signed_points, shade=float) for key in ("skill", "luck")),
-            ],
-            [
-                *(asdict(each) | {"outcome": self._outcome(each)} for each in self.rounds),
-                total | {"skill": self.skill, "luck": self.luck},
-            ],
-            "Skill is what the moves gained over the guide's own. Luck is the rest.",
-        )
+        name = self._names[self.seat]
+        others = [other for seat, other in enumerate(self._names) if seat != self.seat]
         headline = (
-            f"{self._name(self.seat)} in seat {self.seat}, with {self.guide} as the guide. "
-            "Costs are percentage points of the chance to win the match"
+            f"{name} in seat {self.seat}, with {self.guide} as the guide. "
+            "Costs, skill and luck are changes in the chance to win the match"
         )
-        forfeits = [f"{self._name(seat)} forfeited: {why}" for seat, why in self.record.forfeits]
-        seats = range(self.record.rules.num_players)
-        others = dict.fromkeys(self._name(seat) for seat in seats if seat != self.seat)
-        title = f"Review: {self._name(self.seat)} against {', '.join(others)}"
-        return Report(title, headline, [moves, rounds], forfeits)
+        cautions = [f"{self._names[seat]} forfeited: {why}" for seat, why in self.record.forfeits]
+        blocked = sum(each.blocked for each in self.rounds)
+        if note := blocked_note(blocked, self.record.game().rounds_played):
+            cautions.append(note)
+        title = f"Review: {name} against {', '.join(others)}"
+        return Report(title, headline, [self._costliest_moves(), self._skill_and_luck()], cautions)
 
-    def _name(self, seat: int) -> str:
-        return self.record.players[seat] if self.record.players else f"player_{seat}"
+    def _costliest_moves(self) -> Table:
+        columns = [
+            Column("move", str),
+            Column("round", str),
+            Column("played"),
+            Column("chance", chance),
+            Column("best"),
+            Column("its_chance", chance),
+            Column("cost", chance),
+            Column("verdict"),
+        ]
+        rows = [
+            {
+                "move": each.move + 1,
+                "round": each.round,
+                "played": action_name(each.action),
+                "chance": each.chances[each.action],
+                "best": action_name(each.best),
+                "its_chance": each.chances[each.best],
+                "cost": each.loss,
+                "verdict": f"{each.grade}: {each.kind}",
+            }
+            for each in self.mistakes[:LISTED]
+        ]
+        note = f"{len(self.mistakes)} of {len(self.decisions)} choices clearly cost something."
+        return Table("Costliest moves", columns, rows, note)
+
+    def _skill_and_luck(self) -> Table:
+        columns = [
+            Column("number", str, "round"),
+            Column("outcome"),
+            Column("before", chance),
+            Column("after", chance),
+            Column("skill", gain, shade=float),
+            Column("luck", gain, shade=float),
+        ]
+        rows = [asdict(each) | {"outcome": self._outcome(each)} for each in self.rounds]
+        ends = {"before": self.start, "after": self.start + self.skill + self.luck}
+        rows.append({"number": "all", "skill": self.skill, "luck": self.luck} | ends)
+        note = "Skill is what the moves gained over the guide's own. Luck is the rest."
+        return Table("Skill and luck", columns, rows, note)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        """As on the page's table, where equal names are numbered."""
+        return Narrator(players_of(self.record), self.seat).names
 
     def _outcome(self, round_: Round) -> str:
         if round_.winner is None:
-            return "unfinished"
-        return f"{self._name(round_.winner)} scored {round_.points}"
+            return "dealt again" if round_.blocked else "unfinished"
+        scored = f"{self._names[round_.winner]} scored {round_.points}"
+        return f"blocked; {scored}" if round_.blocked else scored
+
+
+def viewer_data(record: Record, seat: int, decisions: Sequence[Decision]) -> dict[str, Any]:
+    """What a page needs to step through a match. Other hands show only once it is decided."""
+    return {
+        "scenes": scenes(record, seat),
+        "open_scenes": None if record.winner is None else scenes(record, seat, open_hands=True),
+        "one_round": record.rules.target_score == 1,
+        "decisions": [
+            each.to_dict() | {"margin": t_quantile(0.975, each.samples - 1) * each.loss_error}
+            for each in decisions
+        ],
+    }
+
+
+def page(name: str, data: object, report: Report, **values: Any) -> str:
+    """A page of web/review. `data` is for its script, and the rest for its template."""
+    return render(
+        f"review/{name}.html",
+        data=data,
+        drawing_script=Markup(drawing_script()),
+        drawing_style=Markup(drawing_style()),
+        chance=chance,
+        gain=gain,
+        **report._asdict(),
+        **values,
+    )
 
 
 @interruptible()
@@ -171,9 +212,25 @@ def review(
 ) -> Review:
     """Give each move of `seat`, and each alternative, its chance to win the match.
 
-    The chances rest on what the seat knew then, and assume that `guide`, which may be any agent,
-    plays on in every seat. Each move is tried in `samples` sampled games; by default, in as many
-    as fit a fixed amount of work for each position.
+    The chances rest on what the seat knew then, and assume that the guide plays on in every seat.
+
+    Args:
+        record: The match, finished or not.
+        seat: Whose moves are judged.
+        guide: Any agent. By default it is the champion of the match's rules, or `expert-v2`.
+        seed: Fixes the samples.
+        samples: The sampled games in which each move is tried. By default, as many as fit a fixed
+            amount of work for each position.
+        progress: A flag, or a function of (finished, total).
+
+    Returns:
+        The `decisions` in order, the `mistakes` by cost, and `skill` and `luck` round by round.
+
+    Example:
+        >>> from maumau_env import DRAW, Record
+        >>> result = review(Record("small", 0, [DRAW], dealer=1), seat=0, samples=16)
+        >>> result.guide, [decision.action == DRAW for decision in result.decisions]
+        ('expert-v2', [True])
     """
     if not isinstance(record, Record):
         raise TypeError(f"record must be a Record, not {record!r:.80}. Record.load reads a file.")
@@ -186,27 +243,26 @@ def review(
                 decisions.append(judge(guide, game, action, samples))
             game.step(action)
             show(len(game.history))
-    start, rounds = _chance(guide, record.game(0), seat), _rounds(guide, record, seat, decisions)
-    return Review(record, seat, guide.name, guide.seed, samples, start, decisions, list(rounds))
+    start = _chance_at_deal(guide, record.game(0), seat)
+    rounds = list(_rounds(guide, record, seat, decisions))
+    return Review(record, seat, guide.name, guide.seed, samples, start, decisions, rounds)
 
 
-def _chance(guide: Guide, game: Game, seat: int) -> float:
-    """Before the cards of this round are seen."""
-    scores, dealer = np.roll(game.scores, -seat), (game.dealer - seat) % game.rules.num_players
-    return float(guide.equity(scores[np.newaxis], np.array([dealer]))[0])
+def _chance_at_deal(guide: Guide, game: Game, seat: int) -> float:
+    return float(guide.equity(game.observe(seat)[None])[0])
 
 
 def _rounds(guide: Guide, record: Record, seat: int, decisions: list[Decision]) -> Iterator[Round]:
     game = record.game(0)
-    number, before = 1, _chance(guide, game, seat)
+    number, before = 1, _chance_at_deal(guide, game, seat)
     for end, action in enumerate(record.moves, 1):
         game.step(action)
         result = game.last_round if game.rounds_played == number else None
         if result or end == len(record.moves):
             own = [each for each in decisions if each.round == number]
             latest = own[-1].chances[own[-1].action] if own else before
-            after = _chance(guide, game, seat) if result else latest
-            winner, points = (result.winner, result.points) if result else (None, 0)
+            after = _chance_at_deal(guide, game, seat) if result else latest
+            outcome = (result.winner, result.blocked, result.points) if result else (None, False, 0)
             skill = math.fsum(each.skill for each in own)
-            yield Round(number, end, winner, points, before, after, skill, after - before - skill)
+            yield Round(number, end, *outcome, before, after, skill, after - before - skill)
             number, before = number + 1, after

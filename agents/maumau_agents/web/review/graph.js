@@ -57,7 +57,7 @@ class Graph {
       .map(
         ({ move, action, chances, grade, loss }) =>
           `<circle class="${grade}" cx="${x(move)}" cy="${y(chances[action])}"
-            r="${grade === "inaccuracy" ? 4 : 5.5}"><title>Move ${move + 1}: ${grade}, −${points(loss)}</title></circle>`,
+            r="${grade === "inaccuracy" ? 4 : 5.5}"><title>Move ${move + 1}: ${grade}, −${percent(loss)}</title></circle>`,
       );
     const label = `The chance to win goes from ${percent(data.start, 0)} to ${percent(this.#line.at(-1)[1], 0)}`;
     this.#root.innerHTML = `<svg width="${width}" height="${height}" role="img" aria-label="${label}">
