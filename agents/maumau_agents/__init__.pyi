@@ -20,7 +20,7 @@ from .players.adapters import DEFER as DEFER
 from .players.agent import Agent as Agent
 from .players.llm import TextAgent as TextAgent
 from .players.loading.factory import make_agent as make_agent
-from .players.networks.custom.player import load_network as load_network
+from .players.networks.policy import load_network as load_network
 from .training.exploit import exploit as exploit
 from .training.multi_seed import train_seeds as train_seeds
 from .training.run import train as train

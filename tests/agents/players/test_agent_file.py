@@ -11,6 +11,7 @@ import safetensors.numpy
 
 from maumau_agents import evaluate, make_agent
 from maumau_agents.players.networks.agent_file import MAX_BYTES, AgentFile, unpack
+from maumau_agents.players.networks.custom import NetworkCode
 from maumau_agents.players.networks.encoding import NUM_CHOICES, REAL_ACTIONS, SHAPES, Encoding
 from maumau_env import Batch, Game, Rules
 
@@ -27,7 +28,7 @@ def rewritten(folder, header=(), tensors=(), without=None):
 
 
 def test_a_file_of_version_1_still_plays_as_it_did():
-    (result,) = evaluate([STORED], ["greedy"], matches=1000, seed=0)
+    (result,) = evaluate([STORED], ["greedy"], "timed", matches=1000, seed=0)
     assert result.win_rate == pytest.approx(0.627, abs=0.01)
 
 
@@ -113,3 +114,27 @@ def test_a_deal_has_the_same_features_under_every_naming_of_the_suits(seed):
     features, _ = Encoding(2, list(SHAPES))(batch.observations, batch.action_masks)
     assert len(np.unique(batch.observations, axis=0)) > 1
     assert len(np.unique(features, axis=0)) == 1
+
+
+@pytest.mark.parametrize("name", ["model.pt", "bot.ipynb", "bot.js", "bot.py.txt", "notes"])
+def test_a_file_of_another_kind_is_told_so_and_not_called_damaged(tmp_path, name):
+    (tmp_path / name).write_text("{}")
+    with pytest.raises(ValueError, match="a kind of file that maumau does not take") as refusal:
+        make_agent(tmp_path / name)
+    assert "damaged" not in str(refusal.value)
+
+
+def test_a_custom_network_takes_a_folder_without_an_init_file_along(tmp_path):
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "parts" / "layers.py").write_text("import sizes")
+    (tmp_path / "sizes.py").touch()
+    (tmp_path / "unused.py").touch()
+    (tmp_path / "net.py").write_text("from parts.layers import Block")
+    files = NetworkCode.read(tmp_path / "net.py").files()
+    assert files.keys() == {"parts/layers.py", "sizes.py", "network.py", "agent.py"}
+
+
+def test_a_stored_custom_network_survives_a_round_trip():
+    folder = STORED.parents[1] / "network-v1"
+    stored = (folder / "weights.safetensors").read_bytes()
+    assert AgentFile.load(folder).files()["weights.safetensors"] == stored

@@ -6,7 +6,8 @@ import pytest
 
 from maumau_agents import evaluate, make_agent
 from maumau_agents.players.loading.factory import factory_for
-from maumau_agents.players.loading.spec import anchored, bots_in, parse_agent, stored_name
+from maumau_agents.players.loading.folders import submissions_in
+from maumau_agents.players.loading.spec import anchored, parse_agent, stored_name
 from maumau_env import DRAW, Batch, Rules
 from sample_bots import EXAMPLES, SHORT, defers, write_bot, write_network
 
@@ -149,19 +150,22 @@ def test_only_code_that_is_named_counts_as_such():
 
 
 def test_a_folder_of_bots_gives_each_with_its_label():
-    for file in "ann.py", "Cem.PY", "bob/Bot.py", "bob/helper.py", "_shared.py", ".old/bot.py":
-        write_bot(Path("class", file), "pass")
-    Path("class/notes.txt").touch()
-    assert dict(bots_in("class")) == {
-        "Cem": Path("class/Cem.PY"),
-        "ann": Path("class/ann.py"),
-        "bob": Path("class/bob/Bot.py"),
+    bots = {
+        "Cem": "Cem.PY",
+        "ann": "ann.py",
+        "bob": "bob/Bot.py",
+        "eva": "eva.safetensors",
+        "fay": "fay/agent.safetensors",
+        "gus": "gus/bot.cmd",
+        "hal": "hal.onnx",
+        "ida": "ida/agent.py",
     }
+    others = "bob/helper.py", "ida/settings.json", "_shared.py", ".old/bot.py", "notes/marks.txt"
+    for file in *bots.values(), *others, "results.csv", "README.md":
+        write_bot(Path("class", file), "pass")
+    assert submissions_in("class") == ([(n, Path("class", file)) for n, file in bots.items()], [])
     with pytest.raises(ValueError, match="folder of bots, which only a tournament takes"):
         make_agent("class")
-    write_bot(Path("class/dora/main.py"), "pass")
-    with pytest.warns(UserWarning, match="dora holds no bot.py"):
-        assert len(bots_in(Path("class"))) == 3
 
 
 def test_a_training_folder_is_one_agent_and_runs_no_code():
@@ -169,25 +173,24 @@ def test_a_training_folder_is_one_agent_and_runs_no_code():
     Path("run/agent.py").write_text("raise SystemExit")
     Path("run/settings.json").touch()
     write_bot(Path("greedy/bot.py"), "pass")
-    assert [bots_in(agent) for agent in ("run", "builtin:greedy", "", "missing", defers)] == [
-        []
-    ] * 5
+    assert not any(map(submissions_in, ("run", "builtin:greedy", "", "missing", defers)))
     make_agent("run")
     weights.unlink()
-    assert bots_in("run") == []
+    assert submissions_in("run") is None
     with pytest.raises(ValueError, match=r"name run.agent\.py"):
         make_agent("run")
 
 
 def test_each_example_is_found_by_its_file_alone():
-    assert len([make_agent(file) for _, file in bots_in(EXAMPLES)]) >= 4
+    files = [file for _, file in submissions_in(EXAMPLES).entries if file.suffix == ".py"]
+    assert len([make_agent(file) for file in files]) >= 4
 
 
-@pytest.mark.parametrize("file", ["ann/bot.py", "bot.py.txt", "bot.ipynb"])
-def test_a_student_whose_bot_is_not_found_is_not_left_out_in_silence(file, tmp_path):
-    for path in (tmp_path / "ann" / file, tmp_path / "notes" / "marks.txt"):
-        path.parent.mkdir(parents=True)
-        path.touch()
-    with pytest.warns(UserWarning, match="ann holds no bot.py") as given:
-        assert bots_in(tmp_path) == []
-    assert len(given) == 1
+@pytest.mark.parametrize(
+    "file", ["ann/ann/bot.py", "ann/main.py", "ann/bot.js", "ann.py.txt", "ann.ipynb", "ann.pt"]
+)
+def test_a_student_whose_bot_is_not_found_is_not_left_out_in_silence(file):
+    for name in file, "bob.py":
+        write_bot(Path("class", name), "pass")
+    [(left_out, _)] = submissions_in("class").left_out
+    assert left_out == Path("class", Path(file).parts[0])

@@ -1,14 +1,14 @@
 """Models that users saved with `MaskablePPO`."""
 
 import base64
+import io
 import json
+import pickle
 import random
-import re
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import cloudpickle
 import numpy as np
 import pytest
 
@@ -17,14 +17,19 @@ from maumau_env import Batch
 
 torch = pytest.importorskip("torch")
 MaskablePPO = pytest.importorskip("sb3_contrib").MaskablePPO
+FlattenExtractor = pytest.importorskip("stable_baselines3.common.torch_layers").FlattenExtractor
 VecNormalize = pytest.importorskip("stable_baselines3.common.vec_env").VecNormalize
+
+pytestmark = pytest.mark.slow
 
 BATCH = Batch(num_games=50, seed=1)
 ROWS = BATCH.observations, BATCH.action_masks
 
 
-def model_on(env, policy="MlpPolicy"):
-    return MaskablePPO(policy, env, n_steps=32, n_epochs=1, seed=7, device="cpu")
+def model_on(env, policy="MlpPolicy", **options):
+    return MaskablePPO(
+        policy, env, n_steps=32, n_epochs=1, seed=7, device="cpu", policy_kwargs=options
+    )
 
 
 def choices_of(model, seen=ROWS[0]):
@@ -94,7 +99,7 @@ def test_a_model_with_a_history_is_given_it(tmp_path):
     own = choices_of(model, {"observation": ROWS[0], "history": histories})
     assert agent.act(*ROWS, histories=histories).tolist() == own
     assert evaluate([tmp_path / "model.zip"], rules="prsi", matches=2)[0].matches == 2
-    with pytest.raises(ValueError, match=r"needs histories of shape \(50, 8\)"):
+    with pytest.raises(ValueError, match=r"histories must have shape \(50, 8\)"):
         agent.act(*ROWS)
 
 
@@ -104,24 +109,72 @@ def test_scaled_rewards_do_no_harm(tmp_path):
     assert make_agent(tmp_path / "rewards.zip").act(*ROWS).tolist() == choices_of(model)
 
 
-def from_another_python(source, target, keys):
-    """A copy whose entries under `keys` hold code that fails, as foreign bytecode does."""
-    code = {":serialized:": base64.b64encode(cloudpickle.dumps(lambda _: 1 / 0)).decode()}
+def test_a_model_of_other_layers_plays_as_itself(tmp_path):
+    shape = {"pi": [16] * 6, "vf": [8]}
+    model = model_on(make_vec_env(2), net_arch=shape, activation_fn=torch.nn.LeakyReLU).learn(64)
+    model.save(tmp_path / "model.zip")
+    assert make_agent(tmp_path / "model.zip").act(*ROWS).tolist() == choices_of(model)
+
+
+def test_a_scaled_model_with_a_history_is_refused(tmp_path):
+    env = VecNormalize(make_vec_env(2, history=600), norm_obs_keys=["observation"])
+    model_on(env, "MultiInputPolicy").learn(64).save(tmp_path / "scaled.zip")
+    model_on(env.venv, "MultiInputPolicy").learn(64).save(tmp_path / "plain.zip")
+    assert make_agent(tmp_path / "plain.zip").history == 600
+    with pytest.raises(ValueError, match="scaled observations"):
+        make_agent(tmp_path / "scaled.zip")
+
+
+class Doubling(FlattenExtractor):
+    def forward(self, observations):
+        return 2 * observations
+
+
+class Squaring(torch.nn.Module):
+    def forward(self, values):
+        return values**2
+
+
+@pytest.mark.parametrize(
+    "options", [{"features_extractor_class": Doubling}, {"activation_fn": Squaring}]
+)
+def test_a_policy_with_code_of_its_own_is_refused_with_the_way_to_load_it(options, tmp_path):
+    model_on(make_vec_env(2), **options).save(tmp_path / "own.zip")
+    with pytest.raises(ValueError, match=r"own\.zip has an? .* load it in a bot file"):
+        make_agent(tmp_path / "own.zip")
+
+
+class Touching:
+    """Leaves a file behind if it is unpickled."""
+
+    def __init__(self, file):
+        self.file = file
+
+    def __reduce__(self):
+        return Path.touch, (self.file,)
+
+
+def changed(source, target, name, change):
     with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
-        parts = {name: old.read(name) for name in old.namelist()}
-        parts["data"] = json.dumps(json.loads(parts["data"]) | dict.fromkeys(keys, code))
-        parts["system_info.txt"] = re.sub(
-            rb"Python: \S+", b"Python: 3.8.1", parts["system_info.txt"]
-        )
-        for name, content in parts.items():
-            new.writestr(name, content)
+        for each in old.namelist():
+            new.writestr(each, change(old.read(each)) if each == name else old.read(each))
     return target
 
 
-def test_code_from_another_python_is_never_run(saved, tmp_path):
+def test_no_pickle_in_a_zip_is_run(saved, tmp_path):
     model, path = saved
-    schedules = "learning_rate", "lr_schedule", "clip_range", "clip_range_vf"
-    agent = make_agent(from_another_python(path, tmp_path / "old.zip", schedules))
+    touching = Touching(tmp_path / "ran")
+
+    def with_pickles(data):
+        pickled = {":serialized:": base64.b64encode(pickle.dumps(touching)).decode()}
+        summary = json.loads(data)
+        for key in "policy_class", "observation_space", "action_space":
+            summary[key] |= pickled
+        return json.dumps(summary | {"extra": pickled})
+
+    agent = make_agent(changed(path, tmp_path / "data.zip", "data", with_pickles))
     assert agent.act(*ROWS).tolist() == choices_of(model)
-    with pytest.raises(ValueError, match=r"policy_kwargs that only Python 3\.8 can run"):
-        make_agent(from_another_python(path, tmp_path / "own.zip", ["policy_kwargs"]))
+    torch.save(touching, weights := io.BytesIO())
+    with pytest.raises(ValueError, match="more than plain weights"):
+        make_agent(changed(path, tmp_path / "w.zip", "policy.pth", lambda _: weights.getvalue()))
+    assert not (tmp_path / "ran").exists()

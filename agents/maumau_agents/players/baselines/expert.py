@@ -10,22 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from maumau_env import (
-    DRAW,
-    NUM_CARDS,
-    OBSERVATION_FIELDS,
-    PASS,
-    WISH_C,
-    Rules,
-    compiled,
-    count_bits,
-    inlined,
-)
+from maumau_env import DRAW, NUM_CARDS, OBSERVATION_FIELDS, PASS, WISH_C, Rules, compiled, inlined
+from maumau_env._engine.bitsets import as_set, count, has, rank_cards, routine_move
 
 from ..agent import Floats, Ints, Masks, Probabilities, Uniforms
-from ..bitsets import FOUR_OF_A_RANK, as_set, cards_with, lowest, suit_length
-from ..player import Player, one_hot
-from ..routine import CHOICE, routine_action
+from ..player import CHOICE, Player, legal_set, one_hot
+from .heuristics import cards_with, suit_length
 
 # By a rank's power: the merit of playing it, and the points at which that holds. Each further point
 # adds 1, so the dear cards go first; but a wild one is kept for the end.
@@ -95,7 +85,7 @@ class Situation(NamedTuple):
 
 @inlined
 def _of_rank(cards: int, rank: int) -> int:
-    return count_bits(cards & FOUR_OF_A_RANK << rank)
+    return count(cards & rank_cards(rank))
 
 
 @inlined
@@ -130,14 +120,14 @@ def _wild_merit(now: Situation, rank: int) -> float:
 @inlined
 def _card_merit(now: Situation, card: int) -> float:
     table, suit, rank = now.table, card // 8, card % 8
-    if table.wilds >> card & 1:
+    if has(table.wilds, card):
         return _wild_merit(now, rank)
     followers, twins = suit_length(now.hand, suit) - 1, _of_rank(now.hand, rank) - 1
     merit = table.merits[rank] + _staying_power(now, followers)
-    if table.repeats >> card & 1:  # It gives another turn, so have a use for that.
+    if has(table.repeats, card):  # It gives another turn, so have a use for that.
         goes_out = now.cards == 2 and followers + twins + now.wilds > 0
         return merit - 5 + 7 * (followers + twins > 0) + 10 * goes_out
-    if table.sevens >> card & 1:  # Sevens are for stopping a short hand.
+    if has(table.sevens, card):  # Sevens are for stopping a short hand.
         merit += 13 * (now.next_cards <= 2) + 2 * (twins > 0) - 4 * (followers > 0)
     elif _holds(now, suit, table.sevens):  # Save the suit of a 7, to play on after it.
         merit -= 6
@@ -184,8 +174,8 @@ def _situation(seen: Floats, table: Knowledge) -> Situation:
         hand & ~table.wilds,
         as_set(seen, _DISCARD, NUM_CARDS) & ~table.wilds,
         suit,
-        count_bits(hand),
-        count_bits(hand & table.wilds),
+        count(hand),
+        count(hand & table.wilds),
         seen[_OWING] + seen[_SKIP_PENDING] > 0,
         int(fewest * NUM_CARDS),
         int(sizes[following] * NUM_CARDS),
@@ -198,7 +188,7 @@ def _situation(seen: Floats, table: Knowledge) -> Situation:
 def _best_action(now: Situation, legal: int) -> int:
     best, most = PASS, -np.inf
     while legal:
-        action = count_bits(lowest(legal) - 1)
+        action = count(~legal & (legal - 1))  # The lowest.
         merit = _merit(now, action)
         best, most = (action, merit) if merit > most else (best, most)
         legal &= legal - 1
@@ -208,10 +198,10 @@ def _best_action(now: Situation, legal: int) -> int:
 @compiled
 def _play(seen: Floats, masks: Masks, rows: Ints, table: Knowledge, actions: Ints) -> None:
     for index, row in enumerate(rows):
-        actions[index] = routine_action(masks[row])
+        legal = legal_set(masks[row])
+        actions[index] = routine_move(legal)
         if actions[index] == CHOICE:
-            now = _situation(seen[row], table)
-            actions[index] = _best_action(now, as_set(masks[row], 0, PASS + 1))
+            actions[index] = _best_action(_situation(seen[row], table), legal)
 
 
 class ExpertPlayer(Player):

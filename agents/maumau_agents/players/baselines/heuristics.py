@@ -12,17 +12,34 @@ from maumau_env import (
     WISH_C,
     Rules,
     compiled,
-    count_bits,
     inlined,
-    nth_bit,
+)
+from maumau_env._engine.bitsets import (
+    as_set,
+    count,
+    has,
+    nth,
+    only,
+    rank_cards,
+    routine_move,
+    suit_cards,
 )
 
 from ..agent import Floats, Ints, Masks, Probabilities, Uniforms, checked_rows
-from ..bitsets import ALL_CARDS, as_set, cards_with, lowest, suit_length
-from ..player import Player
-from ..routine import CHOICE, routine_action
+from ..player import CHOICE, Player, legal_set
 
+_ALL_CARDS = (1 << NUM_CARDS) - 1
 _HAND = OBSERVATION_FIELDS["hand"].start
+
+
+def cards_with(rules: Rules, *powers: str) -> int:
+    """The set of the cards that have any of these powers at this table."""
+    return sum(rank_cards(rank) for rank in range(8) if rules.power_of(rank) in powers)
+
+
+@inlined
+def suit_length(cards: int, suit: int) -> int:
+    return count(cards & suit_cards(suit))
 
 
 @inlined
@@ -35,31 +52,31 @@ def _longest_suit(cards: int) -> int:
 
 @inlined
 def _greedy_choice(seen: Floats, legal: int, wilds: int) -> int:
-    if legal & 1 << WISH_C:
-        return 1 << WISH_C + _longest_suit(as_set(seen, _HAND, NUM_CARDS) & ~wilds)
-    plain = legal & ALL_CARDS & ~wilds
-    return plain if plain else lowest(legal & (wilds | 1 << DRAW) | 1 << PASS)
+    if has(legal, WISH_C):
+        return only(WISH_C + _longest_suit(as_set(seen, _HAND, NUM_CARDS) & ~wilds))
+    plain, others = legal & _ALL_CARDS & ~wilds, legal & (wilds | only(DRAW)) | only(PASS)
+    return plain if plain else others & -others  # The lowest of them.
 
 
 @compiled
 def _greedy_options(seen: Floats, masks: Masks, rows: Ints, wilds: int, options: Ints) -> None:
     for index, row in enumerate(rows):
-        routine, legal = routine_action(masks[row]), as_set(masks[row], 0, NUM_ACTIONS)
-        choice = _greedy_choice(seen[row], legal, wilds)
-        options[index] = choice if routine == CHOICE else 1 << routine
+        legal = legal_set(masks[row])
+        routine, choice = routine_move(legal), _greedy_choice(seen[row], legal, wilds)
+        options[index] = choice if routine == CHOICE else only(routine)
 
 
 @compiled
 def _legal_options(masks: Masks, rows: Ints, options: Ints) -> None:
     for index, row in enumerate(rows):
-        options[index] = as_set(masks[row], 0, NUM_ACTIONS) or 1 << PASS
+        options[index] = legal_set(masks[row])
 
 
 @compiled
 def _pick(options: Ints, uniforms: Uniforms) -> None:
     """Replace each set by one of its members."""
     for row in range(len(options)):
-        options[row] = nth_bit(options[row], int(uniforms[row] * count_bits(options[row])))
+        options[row] = nth(options[row], int(uniforms[row] * count(options[row])))
 
 
 class EvenPlayer(Player):

@@ -103,6 +103,7 @@ def _files(network: str) -> list[AgentFile]:
     return [
         replace(
             AgentFile.from_bytes((folder / name).read_bytes(), name),
+            builtin=True,
             minds_ruling=name.startswith(_HOARDERS),
         )
         for name in names

@@ -1,14 +1,115 @@
-"""The versions of `search`: each a champion with a look ahead. None may be tuned any more."""
+"""A network with a look ahead wherever it is in doubt: `search`. No version may be tuned any more.
 
+It samples the hidden cards, leaning towards what the belief network expects of each hand. It tries
+each candidate move in the same sampled games, lets the policy play on for a few choices, and has
+the critic judge. Every seat in a sampled game sees its own observation only, so the look ahead
+never counts on a knowledge of hidden cards.
+"""
+
+from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from maumau_env import Rules
+from maumau_env import CARD_SCALE, NUM_CARDS, OBSERVATION_FIELDS, Batch, Dispatcher, Rules
 
-from ..agent import Floats, Ints
+from ..agent import Floats, Ints, Masks
 from ..networks.agent_file import AgentFile
-from .lookahead import LookAhead, Tuning
+from ..networks.encoding import REAL_ACTIONS, REAL_CARDS
+from ..networks.policy import NO_HISTORY, NetworkPlayer, forward
+from ..player import CHOICE
+
+MAX_EFFORT = 16_384  # Sampled games for each choice.
+GAMES_AT_ONCE = 1024  # Keeps the networks' work in the processor's cache.
+
+RoundWorth = Callable[[Rules, Ints, Ints], Floats]  # By seat, from the scores before and after.
+
+
+class Tuning(NamedTuple):
+    round_worth: RoundWorth  # In the critic's units.
+    candidates: int
+    doubt: float  # A candidate's logit is at most this far below the best.
+    trust: float  # What one logit is worth to the critic. The policy outweighs sampling noise.
+    depth: int  # Real choices, by any seat, after the candidate.
+    whole_match: bool = False  # Whether the critic also judges the deal that follows a round.
+
+
+def belief_weights(agent: AgentFile, rules: Rules, seen: Floats, masks: Masks) -> Floats:
+    """What the belief network expects of the other hands, for `Batch.from_observations`."""
+    features, orders = agent.encoding(seen, masks)
+    logits = forward(agent.networks["belief"], features).reshape(len(seen), -1, NUM_CARDS)
+    chances = 1 / (1 + np.exp(-logits.clip(-12, 12)))
+    sizes = CARD_SCALE * seen[:, OBSERVATION_FIELDS["hand_sizes"]][:, 1 : rules.num_players]
+    # For a hand of one card the weight is the chance itself; for a long hand, the odds.
+    relabelled = chances / (1 - chances * (1 - 1 / np.maximum(sizes, 1)[..., np.newaxis]))
+    weights: Floats = np.empty_like(relabelled)
+    np.put_along_axis(weights, REAL_CARDS[orders][:, np.newaxis], relabelled, axis=2)
+    return weights
+
+
+class LookAhead(NetworkPlayer):
+    """`agent` needs a critic. Without a belief network, it samples hidden cards evenly."""
+
+    def __init__(
+        self, agent: AgentFile, tuning: Tuning, rules: Rules, seed: int, effort: int
+    ) -> None:
+        if not 1 <= effort <= MAX_EFFORT:
+            raise ValueError(f"The effort of search must be from 1 to {MAX_EFFORT}, not {effort}.")
+        super().__init__(agent, rules, seed)
+        self.tuning, self.effort = tuning, effort
+
+    def _choose(self, seen: Floats, masks: Masks, histories: NDArray[np.int16]) -> Ints:
+        logits, orders = self.policy.logits(seen, masks, histories)
+        best = np.argsort(-logits, axis=1, kind="stable")[:, : self.tuning.candidates]
+        doubts = logits.max(axis=1, keepdims=True) - np.take_along_axis(logits, best, axis=1)
+        candidates = np.where(
+            doubts < self.tuning.doubt, REAL_ACTIONS[orders[:, np.newaxis], best], CHOICE
+        )
+        merits = np.where(candidates == CHOICE, -np.inf, -self.tuning.trust * doubts)
+        unsure, step = np.flatnonzero(candidates[:, 1] != CHOICE), -(-GAMES_AT_ONCE // self.effort)
+        for first in range(0, len(unsure), step):
+            rows = unsure[first : first + step]
+            worlds = self._determinize(seen[rows], masks[rows])
+            merits[rows] += self._try_out(worlds, candidates[rows])
+        if not np.isfinite(merits.max(axis=1)).all():
+            raise ValueError("search cannot judge a position: its networks answer NaN or infinity.")
+        return np.asarray(candidates[np.arange(len(seen)), merits.argmax(axis=1)])
+
+    def _determinize(self, seen: Floats, masks: Masks) -> Batch:
+        """`effort` games for each observation, one after the other."""
+        weights = None
+        if "belief" in self.agent.networks:
+            weights = belief_weights(self.agent, self.rules, seen, masks).repeat(self.effort, 0)
+        seed, observations = self._rng.integers(2**64, dtype=np.uint64), seen.repeat(self.effort, 0)
+        return Batch.from_observations(self.rules, observations, int(seed), weights=weights)
+
+    def _try_out(self, worlds: Batch, candidates: Ints) -> Floats:
+        """Each candidate's mean worth over the games of its observation."""
+        tried = np.nonzero(candidates != CHOICE)
+        games = worlds.select((tried[0][:, None] * self.effort + np.arange(self.effort)).ravel())
+        worths = self._look_ahead(games, candidates[tried].repeat(self.effort))
+        means = np.zeros(candidates.shape, np.float32)
+        means[tried] = worths.reshape(-1, self.effort).mean(axis=1)
+        return means
+
+    def _look_ahead(self, games: Batch, actions: Ints) -> Floats:
+        """What this round is worth to seat 0 in each game, after these actions."""
+        scores, loop = games.scores, Dispatcher(games, skip="routine", one_round=True)
+        loop.step(actions)
+        for _ in range(self.tuning.depth):
+            rows = np.flatnonzero(loop.waiting)
+            seen, masks = games.observe(None, rows), games.action_masks[rows]
+            actions[rows] = super()._choose(seen, masks, NO_HISTORY)
+            loop.step(actions)
+        rows = np.flatnonzero(~games.finished if self.tuning.whole_match else loop.waiting)
+        worths = self.tuning.round_worth(self.rules, scores, games.scores)[:, 0]
+        features, _ = self.agent.encoding(games.states(rows), games.action_masks[rows])
+        values = forward(self.agent.networks["critic"], features)  # Counted from the mover.
+        values -= values.mean(axis=1, keepdims=True)  # What one seat gains, the others lose.
+        worths[rows] += values[np.arange(len(rows)), -games.current_players[rows]]
+        return worths
 
 
 def _round_worth(rules: Rules, before: Ints, after: Ints) -> Floats:

@@ -19,22 +19,21 @@ from ..adapters import as_agent, check_form, is_agent, tell_rules
 from ..agent import Agent
 from ..baselines.expert import ExpertPlayer
 from ..baselines.heuristics import GreedyPlayer, RandomPlayer
-from ..baselines.registry import BUILTIN_NAMES, full_name, make_builtin, searches
-from ..networks.agent_file import AGENT_FILE_NAME, AgentFile, read_agent_bytes
-from ..networks.custom.player import OwnPlayer
-from ..networks.custom.stored import BOT_FILE, WEIGHTS_FILE, OwnAgentFile, is_bot_file
+from ..baselines.registry import BUILTIN_NAMES, builtin_network, full_name, make_builtin, searches
+from ..networks.agent_file import MAX_BYTES, AgentFile
+from ..networks.custom import BOT_FILE, CODE_FILE, WEIGHTS_FILE, is_bot_file
+from ..networks.onnx import OnnxPlayer, read_model
 from ..networks.policy import PolicyPlayer
 from . import user_code
-from .sb3_zip import ZipPlayer
-from .spec import AgentSpec, bots_in, exists, is_training_folder, parse_agent
+from .folders import agent_file_in
+from .sb3_zip import MAX_ZIP_BYTES, ZipPlayer
+from .spec import AgentSpec, parse_agent
 
 AgentLike: TypeAlias = Union[str, os.PathLike[str], Agent, "AgentFactory", Callable[..., Any]]
 Maker: TypeAlias = Callable[[Rules, int], Agent]
 
-MAX_ZIP_BYTES = 2**30
-
 # But no subclass of them.
-_QUICK_CLASSES = RandomPlayer, GreedyPlayer, ExpertPlayer, PolicyPlayer, OwnPlayer, ZipPlayer
+_QUICK_CLASSES = RandomPlayer, GreedyPlayer, ExpertPlayer, PolicyPlayer, ZipPlayer, OnnxPlayer
 
 
 def make_agent(agent: AgentLike, rules: RulesLike = None, seed: int | None = None) -> Agent:
@@ -100,10 +99,10 @@ class AgentFactory:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Plain pickle would refuse a lambda, and lose a class that a notebook defined.
-        return _unpickle_recipe, (cloudpickle.dumps(vars(self)),)
+        return _unpickle_factory, (cloudpickle.dumps(vars(self)),)
 
 
-def _unpickle_recipe(fields: bytes) -> AgentFactory:
+def _unpickle_factory(fields: bytes) -> AgentFactory:
     return AgentFactory(**cloudpickle.loads(fields))
 
 
@@ -127,8 +126,8 @@ def factory_for(agent: AgentLike) -> AgentFactory:
             raise ValueError(f"Unknown agent '{agent}': there is no module named {spec.target}.")
         find = partial(_copy_from_module, spec.target, spec.attribute)
         return named(partial(_from_code, spec.text, find))
-    if exists(spec.target):
-        return _factory_for_path(spec.text, spec.path, named)
+    if spec.exists:
+        return _factory_for_path(spec.path, named)
     close = difflib.get_close_matches(spec.text.lower(), BUILTIN_NAMES, 1)
     raise ValueError(
         f"Unknown agent '{agent}': no file or folder has that name. "
@@ -137,44 +136,38 @@ def factory_for(agent: AgentLike) -> AgentFactory:
     )
 
 
-def _factory_for_path(text: str, path: Path, named: Callable[..., AgentFactory]) -> AgentFactory:
+def _factory_for_path(path: Path, named: Callable[..., AgentFactory]) -> AgentFactory:
     if path.is_dir():
-        check_folder(text, path)
+        path = agent_file_in(path)
     elif path.name == WEIGHTS_FILE and (path.parent / BOT_FILE).exists():
-        check_folder(text, path.parent)
-    elif path.suffix.lower() == ".zip":  # By name alone: nothing that looks harmless runs code.
+        path = agent_file_in(path.parent)
+    if path.suffix.lower() == ".zip":
         data = user_code.read_source(path, MAX_ZIP_BYTES)
-        return named(partial(ZipPlayer, data, text), _digest(data), quick=True)
-    data = read_agent_bytes(path)
-    rules = AgentFile.from_bytes(data, text).rules
-    return named(partial(_from_agent_file, data, text), _digest(data), quick=True, rules=rules)
-
-
-def check_folder(text: str, folder: Path) -> None:
-    """Naming a folder never runs code, so say what to name instead."""
-    if (folder / AGENT_FILE_NAME).exists():
-        return
-    if is_training_folder(folder) and (bot := folder / BOT_FILE).exists():
-        raise ValueError(f"The agent in {text} is Python code. To run that code, name {bot}.")
-    if runs := sorted(folder.glob("seed-*/settings.json")):
+        return named(partial(ZipPlayer, data, str(path)), _digest(data), quick=True)
+    if path.suffix.lower() == ".onnx":
+        model, rules = read_model(path)
+        make = partial(OnnxPlayer, model, str(path), rules)
+        return named(make, _digest(path.read_bytes()), quick=True, rules=rules)
+    with path.open("rb") as file:
+        is_safetensors = file.read(9)[8:] == b"{"  # A header's length, and then its JSON.
+    if not is_safetensors and path.suffix.lower() != ".safetensors":
         raise ValueError(
-            f"{text} holds a run for each of several seeds. Name one of them, such as "
-            f"{runs[0].parent}, or use maumau compare."
+            f"{path} is a kind of file that maumau does not take. It takes a Python bot (.py), an "
+            "agent file (.safetensors), a MaskablePPO model (.zip) and an ONNX model (.onnx). Load "
+            'anything else in a Python bot, or name a program as "cmd:COMMAND".'
         )
-    if bots := bots_in(folder):
-        raise ValueError(
-            f"{text} is a folder of bots, which only a tournament takes. "
-            f"Name one of them, such as {bots[0][1]}."
-        )
+    data = user_code.read_source(path, MAX_BYTES)
+    network = AgentFile.from_bytes(data, str(path))
+    return named(partial(_from_network, network), _digest(data), quick=True, rules=network.rules)
 
 
 def _factory_for_source(spec: AgentSpec, named: Callable[..., AgentFactory]) -> AgentFactory:
     file = spec.path.absolute()
     source = user_code.read_source(file)
     if is_bot_file(source) and spec.attribute in ("", "agent"):  # What lies beside it must travel.
-        stored = OwnAgentFile.in_folder(file.parent)
-        make = partial(_from_own_network, stored)
-        return named(make, _digest(stored.code.source), quick=True, rules=stored.rules)
+        network = AgentFile.load(file)
+        digest = _digest(user_code.read_source(file.with_name(CODE_FILE)))
+        return named(partial(_from_network, network), digest, quick=True, rules=network.rules)
     find = partial(user_code.from_source, source, file, spec.attribute)
     return named(partial(_from_code, spec.text, find), _digest(source))
 
@@ -183,8 +176,27 @@ def _factory_for_object(bot: Any) -> AgentFactory:
     check_form(bot)
     names = getattr(bot, "name", None), getattr(bot, "__name__", None), type(bot).__name__
     name = next(name for name in names if isinstance(name, str))
-    quick = type(bot) in _QUICK_CLASSES
-    return AgentFactory(name, name, partial(_from_code, name, partial(_copy_of, bot)), quick=quick)
+    make = partial(_from_code, name, partial(_copy_of, bot))
+    rules = bot.agent.rules if isinstance(bot, PolicyPlayer) and not bot.agent.builtin else None
+    return AgentFactory(name, name, make, quick=type(bot) in _QUICK_CLASSES, rules=rules)
+
+
+def network_of(name: str, rules: Rules, folder_may_run: bool = False) -> AgentFile:
+    """The stored network of a built-in player, an agent file or a run.
+
+    A custom network is named by its agent.py, or with `folder_may_run` also by its folder.
+    """
+    spec = parse_agent(name)
+    if spec.kind == "builtin":
+        if network := builtin_network(spec.target, rules):
+            return network
+    elif (folder_may_run and spec.exists and (spec.path / WEIGHTS_FILE).exists()) or (
+        factory_for(name).rules and spec.path.suffix.lower() != ".onnx"
+    ):
+        return AgentFile.load(spec.path)
+    raise ValueError(
+        f"{spec.text} is no network of ours. Name champion, hoarder, an agent file or a run."
+    )
 
 
 def _copy_of(bot: Any) -> Any:
@@ -209,14 +221,13 @@ def _from_code(name: str, find: Callable[[], Any], rules: Rules, seed: int) -> A
         raise ValueError(f"{name} could not be made. {user_code.describe(error)}.") from error
 
 
-def _from_agent_file(data: bytes, name: str, rules: Rules, seed: int) -> Agent:
-    return PolicyPlayer(AgentFile.from_bytes(data, name), rules, seed)
+def _from_network(network: AgentFile, rules: Rules, seed: int) -> Agent:
+    player = PolicyPlayer(network, rules, seed)
+    player.policy  # noqa: B018, since a mistake in a custom network should show now.
+    return player
 
 
-def _from_own_network(stored: OwnAgentFile, rules: Rules, seed: int) -> Agent:
-    agent = replace(stored)  # With a module of its own, which no other thread calls.
-    agent.policy  # noqa: B018, since a mistake should show now.
-    return OwnPlayer(agent, rules, seed)
+check_folder = lambda text, folder: agent_file_in(folder)  # noqa: E731  Until training follows.
 
 
 def _digest(data: bytes) -> str:

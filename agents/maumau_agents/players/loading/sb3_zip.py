@@ -1,13 +1,14 @@
-"""A `MaskablePPO` model that the user saved. Loading one runs its pickled code."""
+"""A `MaskablePPO` model that the user saved, read as data: none of its pickles is ever loaded.
+
+SB3 writes a readable summary beside each pickle, and that says enough to rebuild its stock policy.
+"""
 
 import base64
 import io
 import json
+import pickletools
 import re
-import sys
-import threading
 import zipfile
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,41 +18,54 @@ from maumau_env import NUM_ACTIONS, OBSERVATION_SIZE, Rules
 
 from ..._util.extras import require_extra
 from ..agent import Ints, Probabilities, checked_rows
-from ..player import one_hot
-from .user_code import describe
+from ..player import Player, checked_histories, one_hot
 
-# Players share a loaded policy, which keeps each call's logits on itself, and torch's generator.
-_ONE_AT_A_TIME = threading.RLock()
+MAX_ZIP_BYTES = 2**30
 
-# What only training needs. With its saved seed, `load` would reseed every global generator.
-_UNUSED = {
-    **dict.fromkeys(("seed", "clip_range_vf")),
-    **dict.fromkeys(("learning_rate", "lr_schedule", "clip_range"), 0.0),
-    "n_envs": 1,
-}
+_STOCK_POLICIES = "sb3_contrib.common.maskable.policies"
+_STOCK_EXTRACTOR = r"<class 'stable_baselines3\.common\.torch_layers\.(Flatten|Combined)Extractor'>"
+_STOCK_ACTIVATION = r"<class 'torch\.nn\.modules\.activation\.(?!PReLU|Multihead)(\w+)'>"
+_PART = r"'(\w+)'[:,] Box\([^()]*\((\d+),\)"  # The name and length of each in a `Dict` space.
+_IN_A_BOT_FILE = (
+    "If you trust it, load it in a bot file: see 'A zip in a bot file' in docs/agents.md."
+)
 
 
-class ZipPlayer:
-    """Plays the policy's most likely legal action, so it needs no seed."""
+class ZipPlayer(Player):
+    """Plays the policy's most likely legal action."""
 
     def __init__(self, data: bytes, name: str, rules: Rules, seed: int) -> None:
-        with _ONE_AT_A_TIME:
-            self._policy = _load_policy(data, name)
-        history = _parts(self._policy.observation_space).get("history")
-        self.history: int = 0 if history is None else history.shape[0]
+        super().__init__(rules, seed)
+        require_extra("train", "A MaskablePPO zip", "torch")
+        summary, weights = _read(data, name)
+        try:
+            self._activation = _stock_activation(summary, name)
+            self._layers = _policy_layers(weights)
+            self._parts = _input_parts(summary, self._layers, name)
+            scaled = _was_scaled(summary)
+        except (AttributeError, LookupError, TypeError) as error:
+            raise ValueError(f"{name} is no saved MaskablePPO model: {error!r}.") from None
+        self.history = self._parts.get("history", 0)
+        if scaled:
+            raise ValueError(
+                f"{name} was trained on scaled observations, as VecNormalize gives them, and a zip "
+                f"does not hold the scaling. {_IN_A_BOT_FILE}"
+            )
 
     def act(
         self, observations: ArrayLike, action_masks: ArrayLike, histories: ArrayLike | None = None
     ) -> Ints:
+        import torch
+
         seen, masks = checked_rows(observations, action_masks)
-        if self.history and np.asarray(histories).shape != (len(seen), self.history):
-            raise ValueError(f"This model needs histories of shape ({len(seen)}, {self.history}).")
-        if not len(seen):
-            return np.empty(0, np.int64)
-        inputs = {"observation": seen, "history": histories} if self.history else seen
-        with _ONE_AT_A_TIME:
-            actions, _ = self._policy.predict(inputs, deterministic=True, action_masks=masks != 0)
-        return np.asarray(actions, np.int64)
+        parts = {
+            "observation": seen,
+            "history": checked_histories(histories, len(seen), self.history),
+        }
+        values = torch.from_numpy(np.hstack([parts[key] for key in self._parts], dtype=np.float32))
+        for depth, (weight, bias) in enumerate(self._layers):
+            values = torch.addmm(bias, self._activation(values) if depth else values, weight.T)
+        return np.asarray(np.where(masks, values.numpy(), -np.inf).argmax(axis=1))
 
     def probabilities(
         self, observations: ArrayLike, action_masks: ArrayLike, histories: ArrayLike | None = None
@@ -59,72 +73,72 @@ class ZipPlayer:
         return one_hot(self.act(observations, action_masks, histories))
 
 
-@lru_cache(maxsize=4)
-def _load_policy(data: bytes, name: str) -> Any:
-    require_extra("train", "A MaskablePPO zip", "torch", "sb3_contrib")
+def _read(data: bytes, name: str) -> tuple[Any, Any]:
     import torch
-    from sb3_contrib import MaskablePPO
 
     try:
-        python, foreign = _foreign_code(data)
-        needed = foreign & {"policy_class", "policy_kwargs"}
-        if not needed:
-            skipped = dict.fromkeys(foreign) | _UNUSED
-            with torch.random.fork_rng(devices=[]):  # New layers draw from it.
-                model = MaskablePPO.load(io.BytesIO(data), device="cpu", custom_objects=skipped)
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_ZIP_BYTES:
+                raise ValueError(f"it unpacks to more than {MAX_ZIP_BYTES >> 20:,} MB")
+            summary, weights = json.loads(archive.read("data")), archive.read("policy.pth")
     except Exception as error:
-        raise ValueError(f"{name} is no saved MaskablePPO model. {describe(error)}.") from error
-    if needed:
+        raise ValueError(f"{name} is no saved MaskablePPO model: {error}.") from error
+    try:
+        return summary, torch.load(io.BytesIO(weights), "cpu", weights_only=True)
+    except Exception as error:  # Its message would advise to turn the safeguard off.
+        raise ValueError(f"{name} holds more than plain weights. {_IN_A_BOT_FILE}") from error
+
+
+def _stock_activation(summary: Any, name: str) -> Any:
+    """The activation between its layers, if the policy has no code of its own."""
+    import torch
+
+    options = summary["policy_kwargs"]
+    activation = options.get("activation_fn", str(torch.nn.Tanh))
+    extractor = options.get("features_extractor_class")
+    if (module := summary["policy_class"]["__module__"]) != _STOCK_POLICIES:
+        own = f"a policy from {module}"
+    elif extractor and not re.fullmatch(_STOCK_EXTRACTOR, extractor):
+        own = "a feature extractor"
+    elif stock := re.fullmatch(_STOCK_ACTIVATION, activation):
+        return getattr(torch.nn, stock[1])().eval()
+    else:
+        own = "an activation"
+    raise ValueError(
+        f"{name} has {own} that is not MaskablePPO's stock one, and only the code in the zip "
+        f"could rebuild it. {_IN_A_BOT_FILE}"
+    )
+
+
+def _policy_layers(weights: Any) -> list[tuple[Any, Any]]:
+    hidden = [
+        key for key in weights if re.fullmatch(r"mlp_extractor\.policy_net\.\d+\.weight", key)
+    ]
+    names = [*(key.removesuffix(".weight") for key in hidden), "action_net"]
+    return [(weights[f"{name}.weight"].float(), weights[f"{name}.bias"].float()) for name in names]
+
+
+def _input_parts(summary: Any, layers: list[tuple[Any, Any]], name: str) -> dict[str, int]:
+    """The length of the observation and of any history, in the order of the policy's inputs."""
+    found = re.findall(_PART, summary["observation_space"].get("spaces", ""))
+    parts = {key: int(length) for key, length in found if key in ("observation", "history")}
+    inputs, actions = layers[0][0].shape[1] - parts.get("history", 0), len(layers[-1][1])
+    if (inputs, actions) != (OBSERVATION_SIZE, NUM_ACTIONS):
         raise ValueError(
-            f"{name} holds code in its {min(needed)} that only Python {python} can run. Use that "
-            "version, or save the model with that code in a module that can be imported."
+            f"{name} is a model for another environment: it takes {inputs} values and has "
+            f"{actions} actions, not {OBSERVATION_SIZE} and {NUM_ACTIONS}."
         )
-    _check_inputs(model, name)
-    return model.policy
+    return parts or {"observation": OBSERVATION_SIZE}
 
 
-def _foreign_code(data: bytes) -> tuple[str, set[str]]:
-    """The Python that saved a model, and the entries whose bytecode would crash this one."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        entries = json.loads(archive.read("data"))
-        info = archive.read("system_info.txt") if "system_info.txt" in archive.namelist() else b""
-    found = re.search(r"Python: (\d+\.\d+)", info.decode(errors="replace"))
-    if not found or found[1] == f"{sys.version_info.major}.{sys.version_info.minor}":
-        return "", set()
-    return found[1], {
-        key
-        for key, entry in entries.items()
-        if isinstance(entry, dict)
-        and b"CodeType" in base64.b64decode(entry.get(":serialized:", ""))
-    }
-
-
-def _check_inputs(model: Any, name: str) -> None:
-    space, actions = model.observation_space, getattr(model.action_space, "n", None)
-    parts = _parts(space)
-    shape = parts["observation"].shape if set(parts) == {"observation", "history"} else space.shape
-    if shape != (OBSERVATION_SIZE,) or actions != NUM_ACTIONS:
-        raise ValueError(
-            f"{name} is a model for another environment: it takes observations of shape "
-            f"{shape} and has {actions} actions, not ({OBSERVATION_SIZE},) and {NUM_ACTIONS}."
-        )
-    if _was_scaled(model):
-        raise ValueError(
-            f"{name} was trained on scaled observations, as VecNormalize gives them, and a zip "
-            "does not hold the scaling. Give a bot that applies it: see 'A model trained under "
-            "VecNormalize' in docs/bots.md."
-        )
-
-
-def _was_scaled(model: Any) -> bool:
+def _was_scaled(summary: Any) -> bool:
     """A model keeps the last observations that it trained on, and ours lie between 0 and 1."""
-    last = model._last_obs
-    if last is None:
-        return model._last_original_obs is not None
-    last = last["observation"] if isinstance(last, dict) else last
-    return bool(last.min() < 0 or last.max() > 1)
-
-
-def _parts(space: Any) -> dict[str, Any]:
-    """The spaces that a `Dict` is made of; none for a `Box`."""
-    return dict(getattr(space, "spaces", {}))
+    if summary.get("_last_obs") is None:
+        return summary.get("_last_original_obs") is not None
+    pickled = base64.b64decode(summary["_last_obs"][":serialized:"])
+    constants = [constant for _, constant, _ in pickletools.genops(pickled)]  # Listed, not run.
+    start = constants.index("observation") if "observation" in constants else 0
+    buffers = [each for each in constants[start:] if isinstance(each, bytes | bytearray)]
+    raw = [buffer for buffer in buffers if len(buffer) >= OBSERVATION_SIZE][0]  # noqa: RUF015
+    values = np.frombuffer(raw, "f8" if "f8" in constants else "f4")
+    return bool(values.min() < 0 or values.max() > 1)

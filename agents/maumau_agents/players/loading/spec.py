@@ -41,12 +41,16 @@ class AgentSpec:
     def path(self) -> Path:
         return as_path(self.target)
 
+    @property
+    def exists(self) -> bool:
+        return self.kind in ("path", "file") and exists(self.target)
+
     def anchored(self, rules: Rules) -> str:
         """A name that means the same agent in every folder and every release."""
         text = self.text
         if self.kind == "builtin":
             text = f"{BUILTIN}{full_name(self.target, rules)}"
-        elif self.kind in ("path", "file") and exists(self.target):
+        elif self.exists:
             text = f"{os.path.abspath(self.path)}:{self.attribute}".removesuffix(":")
         return f"{self.label}={text}" if self.label else text
 

@@ -14,6 +14,7 @@ from maumau_env import (
     MAX_PLAYERS,
     NUM_CARDS,
     OBSERVATION_FIELDS,
+    OBSERVATION_SIZE,
     PASS,
     SPARE_INDICES,
     STATE_FIELDS,
@@ -21,13 +22,12 @@ from maumau_env import (
     WISH_C,
     Rules,
     compiled,
-    count_bits,
     inlined,
     relabel_suits,
 )
+from maumau_env._engine.bitsets import as_set, count
 
 from ..agent import Floats, Ints, Masks
-from ..bitsets import as_set, in_suit
 
 NUM_CHOICES = PASS + 1  # Calls and catches are made by rule, so a network has no output for them.
 
@@ -58,7 +58,7 @@ _SCALES = {"hand_sizes": 6, "debt": 16, "turn": 4}  # These rarely come near 1 b
 _ORDERS = np.array(list(permutations(range(4))))
 REAL_CARDS = np.arange(NUM_CARDS).reshape(4, 8)[_ORDERS].reshape(len(_ORDERS), NUM_CARDS)
 REAL_ACTIONS = np.hstack([REAL_CARDS, WISH_C + _ORDERS, np.tile([PASS - 1, PASS], (24, 1))])
-_NEW_SUITS = np.argsort(_ORDERS)  # What each real suit is called in that order.
+NEW_SUITS = np.argsort(_ORDERS)  # What each real suit is called in that order.
 
 _SUIT, _HAND, _DISCARD = (_STARTS[name] for name in ("suit", "hand", "discard"))
 
@@ -71,9 +71,19 @@ def fields_for(rules: Rules) -> tuple[str, ...]:
 @inlined
 def _suit_key(suit: int, in_force: int, hand: int, discard: int) -> int:
     """The suit in force comes first, then the longer in hand; the cards themselves break ties."""
-    held = in_suit(hand, suit)
-    key = (in_force >> suit & 1) << 20 | count_bits(held) << 16 | held << 8 | in_suit(discard, suit)
-    return 4 * key - suit
+    held, played = hand >> 8 * suit & 0xFF, discard >> 8 * suit & 0xFF
+    return 4 * ((in_force >> suit & 1) << 20 | count(held) << 16 | held << 8 | played) - suit
+
+
+def suit_key_weights() -> Floats:
+    """What each flag of an observation adds to each suit's key, for a graph that has no bits."""
+    weights = np.zeros((OBSERVATION_SIZE, 4), np.float32)
+    for card in range(NUM_CARDS):
+        suit = card // 8
+        weights[_SUIT + suit, suit] = _suit_key(suit, 1 << suit, 0, 0) + suit
+        weights[_HAND + card, suit] = _suit_key(suit, 0, 1 << card, 0) + suit
+        weights[_DISCARD + card, suit] = _suit_key(suit, 0, 0, 1 << card) + suit
+    return weights
 
 
 @inlined
@@ -136,6 +146,11 @@ class Encoding:
         """For each feature after the mask, its index in a state whose suits keep their names."""
         return self._sources[0, NUM_CHOICES:]
 
+    @property
+    def layout(self) -> tuple[Ints, Floats]:
+        """Each feature's index in the mask or the observation, by order of the suits; its scale."""
+        return self._sources[:, : self.size].astype(np.int64), self._scales[: self.size]
+
     def __call__(self, seen: Floats, masks: Masks) -> tuple[Floats, Ints]:
         """The features of checked observations or states, and each row's order of the suits."""
         width = self.full_size if seen.shape[1] == STATE_SIZE else self.size
@@ -164,7 +179,7 @@ class WholeEncoding(Encoding):
         """As a call, but each row ends with its history, in the same order of the suits."""
         features, orders = self(seen, masks)
         if histories.size:
-            features = np.hstack([features, relabel_suits(histories, _NEW_SUITS[orders])])
+            features = np.hstack([features, relabel_suits(histories, NEW_SUITS[orders])])
         return features, orders
 
 

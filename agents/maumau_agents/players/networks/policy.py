@@ -1,17 +1,35 @@
-"""A trained network as a player. NumPy alone runs it."""
+"""A trained network as a player. NumPy alone runs our perceptrons; a custom network needs torch."""
 
 import hashlib
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from maumau_env import Rules
 
+from ..._util.extras import require_extra
 from ..agent import Floats, Ints, Masks, Probabilities, Uniforms, checked_rows
-from ..player import Player, one_hot
-from ..routine import CHOICE, routine_actions
+from ..player import CHOICE, Player, checked_histories, one_hot, routine_actions
 from .agent_file import AgentFile, Layers
+from .custom import WEIGHTS_FILE
 from .encoding import NUM_CHOICES, REAL_ACTIONS
+
+NO_HISTORY = np.empty((0, 0), np.int16)
+
+
+class Policy(Protocol):
+    """A network that rates the choices of a position."""
+
+    history: int  # The number of events that it reads.
+
+    def logits(
+        self, observations: Floats, masks: Masks, histories: NDArray[np.int16]
+    ) -> tuple[Floats, Ints]:
+        """By relabelled choice, with no chance for an illegal one; and each row's suit order."""
 
 
 def forward(layers: Layers, features: Floats) -> Floats:
@@ -25,10 +43,18 @@ def forward(layers: Layers, features: Floats) -> Floats:
     return values
 
 
-def policy_logits(agent: AgentFile, features: Floats) -> Floats:
-    """By relabelled action; minus infinity for an illegal one."""
-    logits = forward(agent.networks["policy"], features)
-    return np.where(features[:, :NUM_CHOICES] != 0, logits, -np.inf)
+class PerceptronPolicy:
+    history = 0
+
+    def __init__(self, agent: AgentFile) -> None:
+        self._encoding, self._layers = agent.encoding, agent.networks["policy"]
+
+    def logits(
+        self, observations: Floats, masks: Masks, histories: NDArray[np.int16]
+    ) -> tuple[Floats, Ints]:
+        features, orders = self._encoding(observations, masks)
+        legal = features[:, :NUM_CHOICES] != 0
+        return np.where(legal, forward(self._layers, features), -np.inf), orders
 
 
 class NetworkPlayer(Player):
@@ -41,6 +67,28 @@ class NetworkPlayer(Player):
         self.agent = agent
 
     @property
+    def agent(self) -> AgentFile:
+        return self._agent
+
+    @agent.setter
+    def agent(self, agent: AgentFile) -> None:
+        self._agent = agent
+        vars(self).pop("policy", None)
+
+    @cached_property
+    def policy(self) -> Policy:
+        """A custom network's first use runs its code. No other player shares the module."""
+        if not self.agent.custom:
+            return PerceptronPolicy(self.agent)
+        require_extra("train", f"The network {self.agent.custom.code}", "torch")
+        from .custom_module import CustomPolicy
+
+        return CustomPolicy(self.agent.custom, self.agent.rules, self.agent.fields)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "policy"}
+
+    @property
     def unfamiliar_rules(self) -> tuple[str, ...]:
         """The fields of the rules in force that its training had otherwise."""
         return self.agent.unfamiliar(self.rules)
@@ -50,18 +98,23 @@ class NetworkPlayer(Player):
         return hashlib.sha256(self.agent.to_bytes()).hexdigest()
 
     def act_on_rows(
-        self, seen: Floats, masks: Masks, rows: Ints, uniforms: Uniforms | None = None
+        self,
+        seen: Floats,
+        masks: Masks,
+        rows: Ints,
+        uniforms: Uniforms | None = None,
+        histories: NDArray[np.int16] = NO_HISTORY,
     ) -> Ints:
         masks = masks.take(rows, axis=0)
         actions = routine_actions(masks)
         unsure = np.flatnonzero(actions == CHOICE)
         if len(unsure):
-            actions[unsure] = self._choose(seen.take(rows[unsure], axis=0), masks[unsure])
+            events = histories[rows[unsure]] if histories.size else histories
+            actions[unsure] = self._choose(seen.take(rows[unsure], axis=0), masks[unsure], events)
         return actions
 
-    def _choose(self, seen: Floats, masks: Masks) -> Ints:
-        features, orders = self.agent.encoding(seen, masks)
-        logits = policy_logits(self.agent, features)
+    def _choose(self, observations: Floats, masks: Masks, histories: NDArray[np.int16]) -> Ints:
+        logits, orders = self.policy.logits(observations, masks, histories)
         if self.agent.sampled:
             logits += self._rng.gumbel(size=logits.shape)
         return np.asarray(REAL_ACTIONS[orders, logits.argmax(axis=1)])
@@ -70,15 +123,57 @@ class NetworkPlayer(Player):
 class PolicyPlayer(NetworkPlayer):
     """Plays by its policy alone, so that its probabilities are known."""
 
-    def probabilities(self, observations: ArrayLike, action_masks: ArrayLike) -> Probabilities:
-        if not self.agent.sampled:
-            return one_hot(self.act(observations, action_masks))
+    @property
+    def history(self) -> int:
+        return self.policy.history
+
+    @property
+    def acts_in_place(self) -> bool:
+        return not self.history and self.act == PolicyPlayer.act.__get__(self)
+
+    def use_rules(self, rules: Rules) -> None:
+        self.rules = rules
+
+    def act(
+        self, observations: ArrayLike, action_masks: ArrayLike, histories: ArrayLike | None = None
+    ) -> Ints:
         seen, masks = checked_rows(observations, action_masks)
+        events = checked_histories(histories, len(seen), self.history)
+        return self.act_on_rows(seen, masks, np.arange(len(seen)), histories=events)
+
+    def probabilities(
+        self, observations: ArrayLike, action_masks: ArrayLike, histories: ArrayLike | None = None
+    ) -> Probabilities:
+        if not self.agent.sampled:
+            return one_hot(self.act(observations, action_masks, histories))
+        seen, masks = checked_rows(observations, action_masks)
+        events = checked_histories(histories, len(seen), self.history)
         actions = routine_actions(masks)
-        probabilities, rows = one_hot(actions), np.flatnonzero(actions == CHOICE)
-        features, orders = self.agent.encoding(seen[rows], masks[rows])
-        logits = policy_logits(self.agent, features).astype(np.float64)
-        weights = np.exp(logits - logits.max(axis=1, keepdims=True))
-        probabilities[rows] = 0
-        probabilities[rows[:, np.newaxis], REAL_ACTIONS[orders]] = weights
-        return np.asarray(probabilities / probabilities.sum(axis=1, keepdims=True))
+        weights, rows = one_hot(actions), np.flatnonzero(actions == CHOICE)
+        if len(rows):
+            logits, orders = self.policy.logits(seen[rows], masks[rows], events[rows])
+            shifted = logits.astype(np.float64) - logits.max(axis=1, keepdims=True)
+            weights[rows] = 0
+            weights[rows[:, np.newaxis], REAL_ACTIONS[orders]] = np.exp(shifted)
+        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+def load_network(folder: str | os.PathLike[str]) -> PolicyPlayer:
+    """The agent of a run that trained your own network. Playing it runs the code in that folder.
+
+    The run's `agent.py` calls this, so `make_agent("runs/mine/agent.py")` gives the same agent.
+
+    Args:
+        folder: The run's folder, with `network.py` and `weights.safetensors`.
+
+    Returns:
+        An agent with `act` and `probabilities`, for the rules that the run trained under.
+
+    Example:
+        >>> from maumau_agents import load_network
+        >>> load_network("no-run")
+        Traceback (most recent call last):
+        ValueError: There is no file no-run/network.py.
+    """
+    agent = AgentFile.load(Path(folder, WEIGHTS_FILE))
+    return PolicyPlayer(agent, agent.rules, 0)
