@@ -17,7 +17,7 @@ _SIGNATURES = {
     "png": rb"\x89PNG",
     "gif": rb"GIF8",
     "record": rb"maumau record \d",
-    "onnx": rb"(?s)\x08.\x12",  # The IR's version, and then the producer's name.
+    "onnx": rb"(?s)\x08.\x12\x06maumau",  # The IR's version, and then the producer's name.
 }
 
 
