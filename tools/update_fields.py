@@ -30,6 +30,12 @@ def field_table(group):
     return table(["field", "slice", "meaning"], rows)
 
 
+def spare_table():
+    indices = fields.SPARE_INDICES
+    rows = [(f"`{name}`", str(indices[name]), meaning) for name, _, meaning in fields.SPARE_VALUES]
+    return table(["name", "index", "meaning"], rows)
+
+
 def event_table():
     rows, first = [], 0
     for name, size, meaning in events.KINDS:
@@ -58,13 +64,7 @@ def updated(page):
         "table": field_table(fields.TABLE),
         "memory": field_table(fields.MEMORY),
         "spare": field_table([fields.SPARE]),
-        "spare_values": table(
-            ["name", "index", "meaning"],
-            [
-                (f"`{f.name}`", str(fields.SPARE_INDICES[f.name]), f.meaning)
-                for f in fields.SPARE_VALUES
-            ],
-        ),
+        "spare_values": spare_table(),
         "hidden": field_table(fields.HIDDEN),
         "events": event_table(),
         "presets": preset_table(),

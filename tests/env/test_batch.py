@@ -27,7 +27,7 @@ from maumau_env import (
 )
 from refereed import deal, each_clone, each_house, finish, table
 
-SHORT = Rules(num_players=3, target_score=40, hand_size=2, max_round_turns=12)
+SHORT = Rules(num_players=3, target_score=40, hand_size=2, max_round_turns=12, max_redeals=0)
 
 
 def assert_shows(batch, games):
@@ -62,7 +62,9 @@ def shadow(batch, games, steps, reward="win", renews=False, share=1.0):
                 game.step(actions[row])
             scored = game.rounds_played > rounds
             assert rewards[row].tolist() == (game.round_rewards(reward) * scored).tolist()
-            assert batch.round_winners[row] == (game.last_round.winner if scored else -1)
+            winner = game.last_round.winner if scored else None
+            assert batch.round_ended[row] == scored
+            assert batch.round_winners[row] == (-1 if winner is None else winner)
             assert dones[row] == (scored and game.is_over)
             assert batch.winners[row] == (game.winner if dones[row] else -1)
             if dones[row] and renews:

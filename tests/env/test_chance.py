@@ -16,7 +16,7 @@ PLAYTHROUGHS = sorted((Path(__file__).parents[1] / "data" / "playthroughs").glob
 
 def transcript(options, seed, actions):
     """A match as text, with every card that chance decides."""
-    game = Game(as_rules(**dict(parse_rule(*option) for option in options)), seed)
+    game = Game(as_rules("timed", **dict(parse_rule(*option) for option in options)), seed)
     lines = [" ".join(["rules", *map("=".join, options)]), f"seed {seed}", *new_deal(game)]
     for action in actions:
         rounds, pile = game.rounds_played, len(game.discard)

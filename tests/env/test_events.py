@@ -97,7 +97,10 @@ def test_relabelled_suits_give_the_history_of_the_relabelled_round():
             return 8 * suits[action // 8] + action % 8
         return WISH_C + suits[action - WISH_C] if action < DRAW else action
 
-    coin, rules = np.random.default_rng(0), Rules(3, 1, hand_size=3, max_round_turns=10)
+    coin, rules = (
+        np.random.default_rng(0),
+        Rules(3, 1, hand_size=3, max_round_turns=10, max_redeals=0),
+    )
     orders, histories, expected = [], [], []
     for seed in range(100):
         suits, deck = coin.permutation(4), coin.permutation(32)

@@ -92,3 +92,9 @@ def test_content_that_breaks_off_leaves_the_old_file(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         write_atomically(path, parts())
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@posix
+def test_a_replaced_file_keeps_its_permissions(tmp_path):
+    (file := tmp_path / "private.json").touch(0o600)
+    assert write_atomically(file, "new").stat().st_mode & 0o777 == 0o600

@@ -14,6 +14,7 @@ from maumau_env import (
     MAU_MAU,
     OBSERVATION_FIELDS,
     OBSERVATION_SIZE,
+    SPARE_INDICES,
     STATE_FIELDS,
     Batch,
     Game,
@@ -282,3 +283,23 @@ def test_a_damaged_vector_is_refused_or_gives_a_playable_game(rules):
             assert np.array_equal(game.observe(0), vector)
             assert_playable(game, 15)
     assert min(outcomes["refused"], outcomes["played"]) > 100
+
+
+def test_an_environments_dict_is_told_from_an_observation():
+    game = Game(seed=0)
+    given = {"observation": game.observe(0), "action_mask": game.action_mask(0)}
+    for read in (
+        lambda: Game.from_observation(None, given),
+        lambda: Batch.from_observations(None, [given]),
+        lambda: view(None, given, given["action_mask"]),
+    ):
+        with pytest.raises(TypeError, match=r'give \["observation"\]'):
+            read()
+
+
+@pytest.mark.parametrize(("run_outs", "endgame"), [(0, 1), (1, 0)])
+def test_an_endgame_that_the_run_outs_contradict_is_refused(run_outs, endgame):
+    observation = Game(seed=0).observe(0)
+    observation[[SPARE_INDICES["run_outs"], SPARE_INDICES["endgame"]]] = run_outs, endgame
+    with pytest.raises(ValueError, match="no position that these rules can reach"):
+        Game.from_observation(None, observation)

@@ -5,7 +5,16 @@ from itertools import islice
 
 import pytest
 
-from maumau_env import DRAW, MAU_MAU, OBSERVATION_FIELDS, PASS, PRESETS, Game, maumau_v0
+from maumau_env import (
+    DRAW,
+    MAU_MAU,
+    OBSERVATION_FIELDS,
+    PASS,
+    PRESETS,
+    SPARE_INDICES,
+    Game,
+    maumau_v0,
+)
 from refereed import HOUSE_RULES, each_house, play_out, some_rules
 from reference import is_a
 
@@ -56,7 +65,9 @@ def compare_twins(make_env, rules, seeds):
                 # Only a call, or a move that needs no card to fit, vouches for hidden cards.
                 assert one.current_player != seat
                 no_move = action == PASS and DRAW not in one.legal_actions()
-                assert action == MAU_MAU or no_move or (action == DRAW and not rules.free_draw)
+                endgame = one.observe(seat)[SPARE_INDICES["endgame"]]
+                forced_draw = action == DRAW and (endgame or not rules.free_draw)
+                assert action == MAU_MAU or no_move or forced_draw
                 break
             for env in envs:
                 env.step(action)

@@ -14,6 +14,7 @@ from maumau_env import (
     OBSERVATION_FIELDS,
     OBSERVATION_SIZE,
     OBSERVATION_VERSION,
+    SPARE_INDICES,
     STATE_FIELDS,
     STATE_SIZE,
     Batch,
@@ -98,7 +99,13 @@ def table_fields(seen):
         "debt": [seen.debt / 64],
         "stock_size": [seen.stock_size / 32],
         "turn": [seen.turn / seen.rules.max_round_turns],
-        "spare": 0,
+        "spare": [
+            0,
+            seen.run_outs / seen.rules.free_stocks,
+            seen.endgame,
+            seen.redeals / seen.rules.max_redeals,
+            *[0] * 5,
+        ],
     }
 
 
@@ -215,6 +222,6 @@ def test_a_new_round_remembers_nothing(rules):
             laps = zip(*game.hands[left:], *game.hands[:left], strict=True)
             deck = [card for lap in laps for card in lap] + game.discard + game.stock
             difference = game.observe(0) - Game(game.rules, 0, game.dealer, deck).observe(0)
-            difference[OBSERVATION_FIELDS["scores"]] = 0
+            difference[OBSERVATION_FIELDS["scores"]] = difference[SPARE_INDICES["redeals"]] = 0
             assert not difference.any()
     assert rounds

@@ -4,11 +4,13 @@ import copy
 import pickle
 import random
 from collections import Counter, defaultdict
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from pathlib import Path
 
 import numpy as np
 import pyspiel
 import pytest
+from open_spiel.python.algorithms import generate_playthrough
 from open_spiel.python.observation import make_observation
 from scipy.stats import chisquare
 
@@ -20,7 +22,7 @@ from refereed import ids, some_rules
 
 def load(rules):
     fields = {k: v if isinstance(v, int) else format_rule(v) for k, v in asdict(rules).items()}
-    return pyspiel.load_game("maumau", fields)
+    return pyspiel.load_game("maumau", fields | {"free_stocks": rules.free_stocks or 0})
 
 
 def play(state, choices):
@@ -99,8 +101,38 @@ def test_bad_parameters_and_choices_are_refused():
         play(state, ids("7C JC 7D JD KC JC"))
     assert state.history() == ids("7C JC 7D JD KC")
     public = pyspiel.IIGObservationType(True, False, pyspiel.PrivateInfoType.NONE)
-    with pytest.raises(ValueError, match="own cards"):
-        make_observation(state.get_game(), public)
+    assert make_observation(state.get_game(), public) is None
+
+
+def test_the_number_of_seats_may_be_called_players():
+    assert pyspiel.load_game("maumau(players=3)").rules == Rules(3)
+    assert pyspiel.load_game("maumau(preset=prsi,players=4,num_players=4)").num_players() == 4
+    with pytest.raises(ValueError, match="one parameter"):
+        pyspiel.load_game("maumau(players=3,num_players=4)")
+
+
+def test_openspiel_writes_a_playthrough():
+    assert "Returns() = " in generate_playthrough.playthrough("maumau(preset=tiny)", None, seed=1)
+
+
+def test_a_state_that_the_first_release_serialized_goes_on():
+    stored = (Path(__file__).parents[1] / "data" / "openspiel-state-v1.txt").read_text()
+    game, state = pyspiel.deserialize_game_and_state(stored)
+    assert game.rules == Rules.preset("small", target_score=50)
+    assert state.child(*ids("8C")).legal_actions() == [*ids("8C"), PASS]
+
+
+def test_a_rebuilt_state_has_no_more_redeals_left_than_the_match():
+    rules = Rules(target_score=1, max_round_turns=1, play_drawn=False, max_redeals=2)
+    spiel, game = load(rules), Game(rules, 0)
+    assert spiel.max_game_length() == 3 * load(replace(rules, max_redeals=0)).max_game_length()
+    game.step(DRAW)
+    game.step(DRAW)
+    seat = game.current_player
+    state = spiel.state_from_recall(game.observe(seat), game.recall(seat, spiel.max_events), 0)
+    for each in (state, state.clone(), state.resample_from_infostate(0, lambda: 0.5)):
+        each.apply_action(DRAW)
+        assert each.child(each.chance_outcomes()[0][0]).is_terminal()
 
 
 def test_copies_go_on_by_themselves():
@@ -159,7 +191,9 @@ def test_information_states_are_exactly_what_a_seat_has_seen(fields):
 
 def test_the_string_recalls_earlier_rounds_and_shows_no_unseen_card_in_them():
     def story(seat, first_deal, drawn):
-        state = load(Rules(hand_size=2, max_round_turns=1, play_drawn=False)).new_initial_state()
+        state = load(
+            Rules(hand_size=2, max_round_turns=1, play_drawn=False, max_redeals=0)
+        ).new_initial_state()
         play(state, [*ids(first_deal), DRAW, *ids(drawn), *ids("7C JC 7D JD KC")])
         return state.information_state_string(seat)
 

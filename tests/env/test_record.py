@@ -24,6 +24,7 @@ from maumau_env import (
     save_records,
 )
 from maumau_env.record import arrays, text
+from maumau_env.rules import TIMED
 from staged import STORED_RECORD, STORED_SCORES, played, stored_record
 
 TEXT = STORED_RECORD.read_text("utf-8")
@@ -40,11 +41,38 @@ def load(tmp_path):
     return load
 
 
-def test_the_stored_record_replays_and_is_written_as_it_was():
+def test_the_stored_record_of_version_1_replays_under_its_own_ruling():
     record = stored_record()
     assert record.game().scores == STORED_SCORES
     assert record.players == ("greedy", "bots/v2.py:play", "Zoë #1")
-    assert str(record) == TEXT
+    assert record.rules == Rules.preset(
+        "timed", num_players=3, target_score=100, jack_finish_doubles=True
+    )
+    assert str(record) == TEXT.replace("record 1\n", "record 3\npreset: timed\n")
+
+
+def test_the_stored_record_of_version_3_is_read_and_written_as_it_was():
+    path = STORED_RECORD.with_name("record-v3.maumau")
+    record = Record.load(path)
+    results = {record.game(moves).last_round for moves in range(len(record.moves) + 1)} - {None}
+    assert any(result.winner is None for result in results)
+    assert any(result.endgame and not result.blocked for result in results)
+    assert str(record) == path.read_text("utf-8")
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize(
+    ("line", "turns"),
+    [("", 200), ("preset: german", 200), ("preset: tiny", 4), ("max_round_turns: 400", 400)],
+)
+def test_an_old_record_has_no_endgame_and_no_redeals(load, version, line, turns):
+    rules = load(f"maumau record {version}\n{line}\nseed: 1\nmoves:").rules
+    assert (rules.free_stocks, rules.max_redeals, rules.max_round_turns) == (None, 0, turns)
+
+
+def test_another_encoding_is_named(load):
+    with pytest.raises(ValueError, match=r"match\.maumau is not UTF-8"):
+        load(TEXT.encode("cp1252"))
 
 
 @pytest.mark.parametrize("players", [2, 3, 4])
@@ -62,7 +90,6 @@ SPELLINGS = {
     "cr": TEXT.replace("\n", "\r"),
     "bom": "\ufeff" + TEXT,
     "utf-16": TEXT.encode("utf-16"),
-    "windows-1252": TEXT.encode("cp1252"),
     "blank lines": "\n \n" + TEXT.replace("\n", "\n\n"),
     "indented": TEXT.replace("\n", " \n\t"),
     "no last newline": TEXT.rstrip(),
@@ -85,7 +112,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(load, spelling):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("record 1", "record 3", "line 1: This record has version 3"),
+        ("record 1", "record 4", "line 1: This record has version 4"),
         ("maumau record 1\n", "", "line 1: A record begins with"),
         ("num_players: 3", "num_players: 5", "line 2: num_players must be from 2 to 4"),
         ("target_score: 100", "target_score: 1,000", "line 3: target_score must be a whole"),
@@ -138,13 +165,14 @@ def test_a_typed_name_is_not_cut_short(load, typed, name):
     assert load(TEXT.replace("greedy", typed)).players[0] == name
 
 
-def test_the_stored_record_of_version_2_is_read_and_written_as_it_was():
+def test_the_stored_record_of_version_2_replays_under_its_own_ruling():
     path = STORED_RECORD.with_name("record-v2.maumau")
     record = Record.load(path)
-    assert record.rules == Rules.preset("prsi", num_players=3, again_rank="K", seven_draws=3)
+    assert record.rules == Rules.preset(
+        "prsi", num_players=3, again_rank="K", seven_draws=3, **TIMED
+    )
     assert record.forfeits == ((2, "failed. ZeroDivisionError: division by zero."),)
     assert (len(record.moves), record.winner) == (12, 0)
-    assert str(record) == path.read_text("utf-8")
 
 
 OTHER_TABLES = [
@@ -159,13 +187,13 @@ def test_a_match_at_any_table_comes_back(load, rules):
     record = Record.from_game(played(rules, deck=rules.cards[::-1]))
     assert load(str(record)) == record
     assert record.winner == record.game().winner
-    assert str(record).startswith(f"maumau record {1 if rules == Rules() else 2}\n")
+    assert str(record).startswith("maumau record 3\n")
 
 
 def test_fields_go_on_top_of_a_preset_in_any_order(load):
     lines = "Skip Rank: queen\nranks: 7, Q, A, k\nPreset: Prsi # Czech\nwild_rank: None\nseed: 1"
     expected = Rules.preset("prsi", skip_rank="Q", wild_rank=None, ranks=("7", "Q", "K", "A"))
-    assert load(f"maumau record 1\n{lines}\nmoves:").rules == expected
+    assert load(f"maumau record 3\n{lines}\nmoves:").rules == expected
 
 
 @pytest.mark.parametrize(

@@ -138,10 +138,16 @@ def test_a_game_without_history_looks_the_same(mode):
     assert np.array_equal(render(Batch.from_games([game]).game(0)), render(game))
 
 
+def test_a_game_draws_itself_in_a_notebook():
+    page = Game(dealer=1, deck=range(32))._repr_html_()
+    assert page.count("<span") == 11
+    assert all(words in page for words in ("9♦", "K♣", "player_0 to play", "stock 21"))
+
+
 def test_odd_names_stay_text():
     names = ["\x1b[2J\0\n", "\u0301", "", "😀" + 10_000 * "W"]
     game = Game(Rules(num_players=4), 0)
-    assert "?[2J??" in Renderer("ansi").render(game, players=names)
+    assert r"\x1b[2J\x00\n" in Renderer("ansi").render(game, players=names)
     assert Renderer("rgb_array").render(game, players=names, caption=names[3]).shape == SHAPE
 
 

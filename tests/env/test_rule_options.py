@@ -28,6 +28,8 @@ TINY = {
     "target_score": 1,
     "max_round_turns": 4,
     "mau_calls": False,
+    "free_stocks": None,
+    "max_redeals": 0,
 }
 
 
@@ -53,6 +55,7 @@ def test_a_released_preset_never_changes():
             "mau_calls": False,
             "card_points": (1, 1, 1, 1, 1, 1, 1, 1),
         },
+        "timed": {"max_round_turns": 200, "free_stocks": None, "max_redeals": 0},
         "tiny": TINY,
         "small": TINY | {"ranks": ("7", "8", "J", "K"), "max_round_turns": 6},
     }
@@ -135,9 +138,12 @@ def test_rules_survive_json_and_text():
         assert as_rules(**dict(map(parse_rule, texts, texts.values()))) == rules
 
 
-def test_a_game_without_the_later_fields_is_stored_without_them():
-    assert list(Rules(3).to_dict()) == list(RULE_FIELDS[:11])
-    assert list(Rules(num_suits=3).to_dict()) == [*RULE_FIELDS[:11], "num_suits"]
+def test_stored_fields_keep_their_meaning():
+    assert (Rules().max_round_turns, Rules().free_stocks, Rules().max_redeals) == (400, 3, 10)
+    assert list(Rules(3).to_dict()) == list(RULE_FIELDS)
+    assert all(Rules.from_dict(rules.to_dict()) == rules for rules in some_rules(20))
+    assert Rules.from_dict({"num_players": 3}) == Rules.preset("timed", num_players=3)
+    assert Rules.from_dict({"max_round_turns": 9}) == Rules.preset("timed", max_round_turns=9)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@
 
 import pytest
 
-from maumau_env import MAU, MAU_MAU, IllegalAction, RoundResult
+from maumau_env import DRAW, MAU, MAU_MAU, IllegalAction, RoundResult, describe
+from maumau_env.rules import TIMED
 from refereed import deal, ids, names
 
 WISHES = "WISH_C WISH_D WISH_H WISH_S"
@@ -235,21 +236,60 @@ def test_the_last_card_has_no_power(last, call):
     assert game.last_round == RoundResult(0, 19, ((), tuple(ids("9D QD"))), *ids(last), False)
 
 
+# The endgame
+
+# A deck of eight: two hands of three, the top card, and a stock of one.
+EIGHT_CARDS = {"num_suits": 2, "ranks": ("10", "Q", "K", "A"), "mau_calls": False}
+
+
+def near_the_endgame(**options):
+    return deal("10C QC AD", "10D QD KD", top="KC", stock="AC", **EIGHT_CARDS | options)
+
+
+def test_the_endgame_begins_with_the_turn_after_the_last_run_out():
+    game = near_the_endgame(free_stocks=1).play("DRAW")
+    assert (game.sees(1).run_outs, game.sees(1).endgame) == (1, False)
+    assert game.choices == (0, "AC PASS")
+    assert game.play("PASS KD").sees(1).endgame
+    assert game.choices == (0, "AD")
+    with pytest.raises(IllegalAction, match="DRAW is not allowed in the endgame while a card fits"):
+        game.step(DRAW)
+    assert "Endgame: nobody may draw while a card fits" in describe(game.sees(0))
+
+
+@pytest.mark.parametrize("free_stocks", [2, None])
+def test_before_the_endgame_a_player_may_draw_while_a_card_fits(free_stocks):
+    assert near_the_endgame(free_stocks=free_stocks).play("DRAW PASS KD").choices == (0, "AD DRAW")
+
+
 # Blocked rounds and the score
 
 
+def test_a_blocked_round_is_dealt_again_until_the_redeals_are_used_up():
+    options = {"target_score": 1, "max_round_turns": 1, "max_redeals": 2, "play_drawn": False}
+    game = deal("10C KH QH", "7C 8D 9D", top="KC", **options)
+    for redeals, dealer in [(1, 0), (2, 1)]:
+        result = game.play("DRAW").last_round
+        assert (result.winner, result.points, result.blocked) == (None, 0, True)
+        assert (game.sees(0).redeals, game.rounds_played, game.dealer) == (redeals, redeals, dealer)
+        assert game.round_rewards("points").tolist() == game.scores == [0, 0]
+    assert game.play("DRAW").is_over and game.last_round.winner == game.winner
+
+
 def test_a_blocked_round_goes_to_the_fewest_points_and_its_debt_is_not_drawn():
-    game = deal("10C KH QH", "7C 8D 9D", top="KC", max_round_turns=2).play("10C 7C")
+    game = deal("10C KH QH", "7C 8D 9D", top="KC", max_round_turns=2, max_redeals=0).play("10C 7C")
     assert (game.last_round.blocked, game.last_round.winner, game.scores) == (True, 1, [0, 20])
 
 
 def test_a_blocked_round_goes_to_the_first_of_equals_from_the_dealers_left():
-    game = deal("JD JH", "QD QH", "KD KH", top="AC", stock="10H", max_round_turns=1)
+    game = deal("JD JH", "QD QH", "KD KH", top="AC", stock="10H", max_round_turns=1, max_redeals=0)
     assert game.play("DRAW PASS").last_round.winner == 1
 
 
 def test_a_blocked_round_is_never_doubled_and_its_last_turn_is_finished():
-    game = deal("JC 7H 8H", "QD KD AD", top="KC", max_round_turns=1, jack_finish_doubles=True)
+    game = deal(
+        "JC 7H 8H", "QD KD AD", top="KC", max_round_turns=1, jack_finish_doubles=True, max_redeals=0
+    )
     assert game.play("JC").choices == (0, WISHES)
     assert game.play("WISH_H").scores == [30, 0]
 
@@ -264,8 +304,8 @@ def test_being_skipped_is_no_turn_but_drawing_a_debt_is_one():
     assert [game.play(move).sees(0).turn for move in ["8C", "7C", "DRAW"]] == [2, 3, 4]
 
 
-def test_a_player_who_only_draws_is_stopped_after_two_hundred_turns():
-    game, turn = deal("7C 8C 9C 10C QC", "7D 8D 9D 10D QD", top="KC"), 0
+def test_a_player_who_only_draws_is_stopped_after_two_hundred_turns_of_the_timed_game():
+    game, turn = deal("7C 8C 9C 10C QC", "7D 8D 9D 10D QD", top="KC", **TIMED), 0
     while not game.rounds_played:
         turn = game.sees(0).turn
         game.step(game.legal_actions()[-1])

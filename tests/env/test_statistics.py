@@ -13,7 +13,7 @@ MATCHES, BLOCK = 60_000, 2_000
     ("players", "steps", "rounds"), [(2, 175.1, 7.24), (3, 138.1, 4.47), (4, 116.3, 3.13)]
 )
 def test_steps_and_rounds_per_match(players, steps, rounds):
-    rules = Rules(num_players=players)
+    rules = Rules.preset("timed", num_players=players)
     greedy = make_agent("greedy", rules, seed=0)
     steps_taken = rounds_played = 0
     for seeds in np.arange(MATCHES, dtype=np.uint64).reshape(-1, BLOCK):
@@ -23,6 +23,6 @@ def test_steps_and_rounds_per_match(players, steps, rounds):
                 batch = batch.select(np.flatnonzero(~batch.finished))
             batch.step(greedy.act(batch.observations, batch.action_masks))
             steps_taken += running
-            rounds_played += np.count_nonzero(batch.round_winners >= 0)
+            rounds_played += np.count_nonzero(batch.round_ended)
     assert steps_taken / MATCHES == pytest.approx(steps, rel=0.01)
     assert rounds_played / MATCHES == pytest.approx(rounds, rel=0.01)
