@@ -1,22 +1,102 @@
 """Agents in the seats of a batch. `Dispatcher` decides who is asked when; this does the asking."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import numbers
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from maumau_env import CALLER, Batch, Dispatcher, Question, Record, as_seed
+from maumau_env import CALLER, Batch, Dispatcher, Question, Rules, Skip, as_seed
 
 from ._util.seeds import derive_seed
 from .players.adapters import is_agent, tell_rules
-from .players.agent import Ints
-from .players.driver import Driver, history_of
-from .players.loading.factory import AgentLike, make_agent
+from .players.agent import Agent, Histories, Ints
+from .players.backend import Backend, history_of
+from .players.driver import Driver
+from .players.errors import BotError
+from .players.isolation.process import reuse_processes
+from .players.isolation.program import MOVE_SECONDS, ProgramBackend, ServerBackend
+from .players.loading.factory import AgentFactory, AgentLike, make_agent
+
+__all__ = ["CALLER", "Isolation", "PlayLoop", "history_needed", "open_driver", "reuse_processes"]
+
+MAX_MOVE_SECONDS = 86_400
+
+
+@dataclass(frozen=True)
+class Isolation:
+    """Where users' bots run, and their time for one choice: `None` is a minute."""
+
+    move_seconds: float | None = None
+    in_process: bool = False  # For a debugger. Only a command is then held to the limit.
+
+    def __post_init__(self) -> None:
+        seconds: object = self.move_seconds
+        if seconds is None:
+            return
+        if isinstance(seconds, bool) or not isinstance(seconds, numbers.Real):
+            raise TypeError(f"move_seconds must be a number, not {seconds!r}.")
+        if not 0 < float(seconds) <= MAX_MOVE_SECONDS:
+            raise ValueError(
+                f"move_seconds must be above 0 and at most {MAX_MOVE_SECONDS:,}, not {seconds}."
+            )
+        object.__setattr__(self, "move_seconds", float(seconds))
+
+    def separates(self, factory: AgentFactory) -> bool:
+        """Whether a Python bot gets a process: named code does, and an object given a limit."""
+        # No other process has our `__main__`.
+        named = factory.named_code and not factory.full_name.startswith("__main__:")
+        limited = self.move_seconds is not None and not (factory.builtin or factory.quick)
+        return not self.in_process and (named or limited)
+
+
+def open_driver(
+    factory: AgentFactory,
+    rules: Rules,
+    seed: int,
+    isolation: Isolation = Isolation(),
+    skip: Skip | None = None,
+) -> Driver:
+    """Make the agent where it belongs, ready for a `PlayLoop`. Close the driver after use."""
+    seconds = isolation.move_seconds or MOVE_SECONDS
+    agent: Agent | Backend
+    if factory.command:
+        agent = ProgramBackend(factory.command, factory.name, rules, seed, seconds)
+    elif isolation.separates(factory):
+        agent = ServerBackend(factory.make, factory.name, rules, seed, seconds)
+    else:
+        try:
+            agent = factory.make(rules, seed)
+        except BotError as error:  # The factory may have been given another name.
+            raise BotError(factory.name, error.reason) from error.__cause__
+    return Driver(agent, rules, factory.name, skip)
 
 
 class PlayLoop(Dispatcher):
-    """`seating` gives each seat an index into `agents`, or `CALLER`. See docs/loop.md."""
+    """Seats agents at a `Batch`, and plays each game on to the caller's next real choice.
+
+    Args:
+        batch: The games.
+        agents: Anything that `make_agent` takes. Their errors are passed on.
+        seating: For each seat an index into `agents`, or `CALLER`: one value for all seats, one
+            for each, or a row for each game.
+        seed: For the agents that the loop makes from names, paths, functions and classes.
+        reseat: Gives the next seating of the rows whose matches have just ended.
+        on_step: Hears `(rows, movers, actions)` after every move.
+        **options: Those of `Dispatcher`: `skip`, `record`, `one_round`, `lockstep`, `rng_keys`.
+
+    Example:
+        >>> from maumau_agents import CALLER, PlayLoop
+        >>> from maumau_env import Batch
+        >>> batch = Batch(num_games=4, seed=0)
+        >>> loop = PlayLoop(batch, ["greedy"], [CALLER, 0], seed=0)
+        >>> loop.run()
+        >>> outcome = loop.step(batch.random_actions())
+        >>> outcome.rewards.shape, batch.current_players.tolist()
+        ((4, 2), [0, 0, 0, 0])
+    """
 
     def __init__(
         self,
@@ -51,14 +131,14 @@ class PlayLoop(Dispatcher):
         batch = self.batch
         if not is_agent(agent):
             agent = make_agent(agent, batch.rules, derive_seed(self._seed, "loop agent", index))
-        if not hasattr(agent, "is_driver"):
+        if not isinstance(agent, Driver):
             tell_rules(agent, batch.rules)
-            agent = Driver(agent, len(batch), batch.rules.num_players)
+            agent = Driver(agent, batch.rules)
         if agent.history > batch.history:
             raise ValueError(f"Agent {index} needs a Batch with history={agent.history} or more.")
-        self.appoint(index, agent.skip, agent.hand_only)
+        self.appoint(index, agent.skip, agent.capabilities.hand_only)
         self.drivers[index : index + 1] = [agent]
-        self.stepwise |= agent.watches
+        self.stepwise |= agent.capabilities.watches
 
     def seat(self, rows: ArrayLike, seating: ArrayLike | None = None) -> None:
         super().seat(rows, seating)
@@ -71,30 +151,28 @@ class PlayLoop(Dispatcher):
         self.restart(rows, seating=self._reseat(rows) if self._reseat else None)
 
     def ask(self, agent: int, question: Question) -> Ints:
-        driver, histories = self.drivers[agent], None
-        if driver.history:
-            histories = self.batch.recall(question.seats, driver.history, question.rows)
-        return driver.act(*question, histories)
+        return self.drivers[agent].act(*question, self._histories(agent, question))
+
+    def _histories(self, agent: int, question: Question) -> Histories | None:
+        length = self.drivers[agent].history
+        return self.batch.recall(question.seats, length, question.rows) if length else None
 
     def moved(self, rows: Ints, movers: Ints, actions: Ints) -> None:
         if self._on_step:
             self._on_step(rows, movers, actions)
         for driver in self.drivers:
-            if driver.watches:
-                driver.watch(rows, movers, actions)
+            driver.watch(rows, movers, actions)
 
 
 def history_needed(agents: Iterable[object]) -> int:
-    """The `history` that a batch must have for these agents, which are ready to play."""
+    """The `history` that a batch must have for these agents or drivers."""
     return max((history_of(agent) for agent in agents), default=0)
 
 
-def records_of(
-    loop: PlayLoop, names: Sequence[str], forfeits: Mapping[int, Mapping[int, str]] = {}
-) -> list[Record]:
-    """Of matches that were dealt from their seeds. `names` go by agent, and `forfeits` by row."""
+def records_of(loop: PlayLoop, names: Any) -> Any:
+    """TEMPORARY."""
+    from maumau_env import Record
+
     rules, players = loop.batch.rules, np.array(names, object)[loop.seating]
-    return [
-        Record(rules, seed, loop.moves(row), players=players[row], forfeits=forfeits.get(row, {}))
-        for row, seed in enumerate(loop.batch.seeds.tolist())
-    ]
+    seeds = enumerate(loop.batch.seeds.tolist())
+    return [Record(rules, seed, loop.moves(row), players=players[row]) for row, seed in seeds]

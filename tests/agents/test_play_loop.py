@@ -107,7 +107,7 @@ def test_runs_of_forced_moves_and_matches_may_be_of_any_length():
 
 
 def test_an_outcome_pays_every_round_and_tells_of_the_first():
-    rules = Rules(num_players=4, max_round_turns=1, target_score=300)
+    rules = Rules(num_players=4, max_round_turns=1, target_score=300, max_redeals=2)
     batch = Batch(rules, seeds=SEEDS, reward="points")
     loop, several = PlayLoop(batch, [Picker()], [CALLER, 0, 0, 0], record=True), 0
     loop.step(np.zeros(len(batch), int), active=np.zeros(len(batch), bool))
@@ -125,7 +125,8 @@ def test_an_outcome_pays_every_round_and_tells_of_the_first():
             first = paid[0] if paid else np.zeros(4)
             assert np.allclose(outcome.rewards[row], sum(paid), atol=1e-6)
             assert np.array_equal(outcome.round_points[row], np.rint(150 * first))
-            assert outcome.round_winners[row] == (first.argmax() if paid else -1)
+            assert outcome.round_winners[row] == (first.argmax() if first.any() else -1)
+            assert outcome.round_ended[row] == bool(paid)
             assert outcome.winners[row] == (game.winner if game.is_over and not was_over else -1)
             several += len(paid) > 1
     assert several
@@ -169,7 +170,7 @@ def test_a_driver_may_stop_rows_instead_of_answering():
             loop.stop(rows[rows % 2 == 1])
             return np.where(rows % 2, -1, super().act(rows, *rest))
 
-    loop = PlayLoop(Batch(RULES, seeds=SEEDS), [Quitter(Picker(), 20, 3)], 0)
+    loop = PlayLoop(Batch(RULES, seeds=SEEDS), [Quitter(Picker(), RULES)], 0)
     loop.run()
     assert loop.batch.finished.tolist() == [True, False] * 10
 

@@ -1,6 +1,5 @@
 """Ctrl-C, a job scheduler's SIGTERM and a closed terminal's SIGHUP all stop long work alike."""
 
-import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -26,17 +25,12 @@ class Interrupted(KeyboardInterrupt):
 
 @dataclass
 class _Listener:
-    quit_after: int | None
     heard: threading.Event = field(default_factory=threading.Event)
     patient: bool = False
-    presses: int = 0
 
     def __call__(self, number: int, _: object) -> None:
         first = not self.heard.is_set()
         self.heard.set()
-        self.presses += number == signal.SIGINT
-        if self.presses == self.quit_after:
-            os._exit(INTERRUPTED)
         # A terminal or a scheduler often sends its signal twice. Only a person means to insist.
         if (not self.patient) if first else number == signal.SIGINT:
             raise KeyboardInterrupt
@@ -46,11 +40,8 @@ _listening: dict[threading.Thread, _Listener] = {}  # Only the main thread hears
 
 
 @contextmanager
-def interruptible(quit_after: int | None = None) -> Iterator[None]:
-    """Each of the signals raises `KeyboardInterrupt`, unless the program handles or ignores it.
-
-    `quit_after` presses of Ctrl-C end the process, for code that catches every exception.
-    """
+def interruptible() -> Iterator[None]:
+    """Each of the signals raises `KeyboardInterrupt`, unless the program handles or ignores it."""
     thread = threading.current_thread()
     if thread is not threading.main_thread() or thread in _listening:
         yield
@@ -58,7 +49,7 @@ def interruptible(quit_after: int | None = None) -> Iterator[None]:
     before = {
         each: signal.getsignal(each) for each in SIGNALS if signal.getsignal(each) in _DEFAULTS
     }
-    _listening[thread] = listener = _Listener(quit_after)
+    _listening[thread] = listener = _Listener()
     try:
         for number in before:
             signal.signal(number, listener)
@@ -73,12 +64,18 @@ def interruptible(quit_after: int | None = None) -> Iterator[None]:
 def defer_signals() -> Iterator[threading.Event]:
     """The first signal only sets the event, so that a step can finish. Ctrl-C after it raises."""
     with interruptible():
-        listener = _listening.get(threading.current_thread()) or _Listener(None)
+        listener = _listening.get(threading.current_thread()) or _Listener()
         before, listener.patient = listener.patient, True
         try:
             yield listener.heard
         finally:
             listener.patient = before
+
+
+def was_signalled() -> bool:
+    """Whether this thread has heard a signal, even one that it defers."""
+    listener = _listening.get(threading.current_thread())
+    return listener is not None and listener.heard.is_set()
 
 
 def raise_if_interrupted() -> None:

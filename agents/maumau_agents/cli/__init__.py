@@ -26,7 +26,6 @@ COMMANDS = {
     "review": "Find the costly moves of a saved match, or the costly habits of a bot.",
 }
 USERS_MISTAKE = 2
-PRESSES_TO_QUIT = 3  # Of Ctrl-C, after which nothing more is saved.
 
 # As torch says it in a `RuntimeError`: on the CPU, on Windows, on a GPU, and from C++.
 _NO_MEMORY = re.compile("can't allocate memory|not enough memory|out of memory|bad_alloc")
@@ -53,7 +52,7 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. A user's mistake is a `ValueError`, an `OSError` or an `ImportError`."""
     words = list(sys.argv[1:] if argv is None else argv)
-    with interruptible(PRESSES_TO_QUIT), undisturbed() as write_errors:
+    with interruptible(), undisturbed() as write_errors:
         try:
             with undisturbed(), warnings.catch_warnings():
                 warnings.showwarning = _show_warning

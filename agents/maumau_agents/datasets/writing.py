@@ -26,7 +26,7 @@ from .._util.seeds import derive_seed
 from .._util.signals import defer_signals, interruptible
 from .._util.surroundings import undisturbed
 from ..evaluation import AgentRegistry, Agents
-from ..isolation.local import Origin
+from ..players.backend import LocalBackend
 from ..players.loading.factory import AgentFactory
 from .matches import play_matches
 
@@ -112,7 +112,7 @@ def _as_share(epsilon: float) -> float:
 
 def _identity(recipe: AgentFactory, rules: Rules, seed: int) -> dict[str, Any]:
     """It makes the agent, so one that cannot play is refused before there is a folder."""
-    origin = Origin.of(recipe.make(rules, derive_seed(seed, "agent")))
+    origin = LocalBackend(recipe.make(rules, derive_seed(seed, "agent"))).provenance()
     return {
         "name": recipe.name,
         "full_name": recipe.full_name,

@@ -1,9 +1,9 @@
 """Measuring agents: a schedule of matchups gives scores, those metrics, and those a report."""
 
+from ..players.errors import BotError
 from .evaluate import evaluate
 from .matchups import GREEDY, AgentRegistry, Agents
 from .metrics import Difference, Rating, Result
-from .playing.failures import BotError
 from .results import Evaluation, Tournament
 from .schedule import checked_matches
 from .tournament import tournament

@@ -9,6 +9,7 @@ from typing import Any
 
 from maumau_env import OBSERVATION_VERSION, PRESETS, __version__, format_rule
 
+from ..players.errors import Failure
 from ..reporting import (
     Column,
     Estimate,
@@ -24,7 +25,6 @@ from ..reporting import (
 )
 from .matchups import AgentInfo, Setup
 from .metrics import Difference, Rating, Result
-from .playing.failures import Failure
 
 PLOTTED_ELO, PLOTTED_ROWS = 800, 30
 

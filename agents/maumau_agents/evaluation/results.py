@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..players.errors import Failure
 from ..reporting import Report, Reportable, Table
 from . import report
 from .matchups import Setup
 from .metrics import Difference, Rating, Result
-from .playing.failures import Failure
 from .ratings import circles_in
 
 JSON_VERSION = 2

@@ -1,9 +1,7 @@
 """Cuts a run into jobs, has them played here or by an executor, and adds up their outcomes."""
 
-import numbers
 import os
 import traceback
-import uuid
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Executor
@@ -17,20 +15,18 @@ from .._util.parallel import check_executor, run_jobs
 from .._util.progress import Progress, progress_meter
 from .._util.seeds import derive_seed
 from .._util.signals import Interrupted, raise_if_interrupted
-from .._util.surroundings import undisturbed
-from ..isolation.local import Mistake, Origin, Place
-from ..isolation.processes import Processes, processes_of
-from ..isolation.remote import host
+from ..matches import FailureLog, reason_to_give_up
+from ..play_loop import Isolation, open_driver, reuse_processes
+from ..players.backend import Provenance
+from ..players.errors import BotError
 from ..players.loading.factory import AgentFactory, rules_for
 from .matchups import AgentInfo, AgentRegistry, Matchup, Score, Setup, count_rounds
 from .playing.arena import Job, JobResult, play
-from .playing.failures import BotError, FailureLog, given_up
 from .storage import MatchSink, archive, as_new_folder
 
 OnError: TypeAlias = Literal["raise", "forfeit"]
 
 MAX_MATCHES = 10**9
-MAX_MOVE_SECONDS = 86_400
 
 
 class Run:
@@ -49,12 +45,12 @@ class Run:
         save_matches: MatchSink,
     ) -> None:
         self.rules, self.seed = rules_for(registry.factories.values(), rules), as_seed(seed)
-        self.matches, self._move_seconds = checked_matches(matches), _checked_seconds(move_seconds)
+        self.matches, self._isolation = checked_matches(matches), Isolation(move_seconds)
         if on_error not in ("raise", "forfeit"):
             raise ValueError(f"on_error must be 'raise' or 'forfeit', not {on_error!r}.")
         check_executor(executor)
         self._on_error, self._forfeit = on_error, on_error == "forfeit"
-        self._executor, self._progress, self._id = executor, progress, uuid.uuid4().hex
+        self._executor, self._progress = executor, progress
         self._folder = (
             as_new_folder(save_matches)
             if isinstance(save_matches, str | os.PathLike)
@@ -62,7 +58,7 @@ class Run:
         )
         self.registry, self.log = registry, FailureLog()
         self.scores: list[Score] = []  # Of the finished tables.
-        self._origins: dict[str, Origin] = {}
+        self._origins: dict[str, Provenance] = {}
         self._played: Counter[str] = Counter()
         self._strikes: dict[str, float] = {}
         self._given_up: dict[str, str] = {}
@@ -74,12 +70,17 @@ class Run:
                 name,
                 each.under(self.rules).full_name,
                 each.sha256,
-                *self._origins.get(name, Origin()),
+                *self._origins.get(name, Provenance()),
             )
             for name, each in self.registry.factories.items()
         )
         return Setup(
-            self.rules, self.seed, self.matches, self._on_error, agents, self._move_seconds
+            self.rules,
+            self.seed,
+            self.matches,
+            self._on_error,
+            agents,
+            self._isolation.move_seconds,
         )
 
     def summary(self, complete: bool) -> dict[str, Any]:
@@ -89,9 +90,9 @@ class Run:
 
     def play(self, tables: Sequence[Matchup]) -> None:
         """Each table joins `scores` once it is finished, in order."""
-        with undisturbed(), processes_of(self._id, owner=True) as processes:
+        with reuse_processes():
             for recipe in self.registry.factories.values():
-                self._try_out(recipe, processes)
+                self._try_out(recipe)
             with (
                 archive(self._folder) as save,
                 progress_meter(self._progress, sum(table.matches for table in tables)) as show,
@@ -111,29 +112,20 @@ class Run:
                         save(f"{number:04}-{job.deals.start:09}-{job.seating:02}", outcome.records)
                     self.scores.append(score)
 
-    def _try_out(self, recipe: AgentFactory, processes: Processes) -> None:
+    def _try_out(self, recipe: AgentFactory) -> None:
         """Say now, not hours later, if it fails. Only a user's code can forfeit by that."""
-        place = Place(self.rules, derive_seed(self.seed, "agent"))
-        ours = recipe.builtin or (recipe.quick and not recipe.named_code)
-        guards = self._forfeit, self._move_seconds
+        seed = derive_seed(self.seed, "agent")
         try:
-            with undisturbed():
-                if ours or not any(guards):
-                    self._origins[recipe.name] = Origin.of(recipe.make(self.rules, place.seed))
-                else:
-                    with closing(host(recipe, place, processes, *guards)) as bot:
-                        self._origins[recipe.name] = bot.origin()
-            raise_if_interrupted()
-        except KeyboardInterrupt:
-            raise Interrupted(f"{recipe.name} was being made.") from None
-        except Mistake as mistake:
+            with open_driver(recipe, self.rules, seed, self._isolation) as driver:
+                self._origins[recipe.name] = driver.provenance
+        except BotError as error:
             if not self._forfeit:
-                raise ValueError(f"{recipe.name} {mistake.reason}") from None
-            if mistake.strikes:
-                self._given_up[recipe.name] = mistake.reason
+                raise
+            if error.lost_process:
+                self._given_up[recipe.name] = error.reason
 
     def _jobs(self, table: Matchup) -> Iterator[Job]:
-        how = self._forfeit, self._folder is not None, self._move_seconds, self._id
+        how = self._forfeit, self._folder is not None, self._isolation
         for deals in table.blocks():
             for number, seating in enumerate(table.seatings):
                 lineup = tuple(table.agents[agent] for agent in seating)
@@ -169,7 +161,8 @@ class Run:
         self._played.update({recipe.name: len(job.deals) for recipe in job.lineup})
         for name, strikes in zip((each.name for each in job.lineup), outcome.strikes, strict=True):
             self._strikes[name] = total = self._strikes.get(name, 0) + strikes
-            if reason := given_up(strikes, len(job.deals)) or given_up(total, self._played[name]):
+            in_job = reason_to_give_up(strikes, len(job.deals))
+            if reason := in_job or reason_to_give_up(total, self._played[name]):
                 self._given_up.setdefault(name, reason)
 
 
@@ -188,11 +181,11 @@ def keeping(finished: Callable[[], object]) -> Iterator[None]:
 def _play_elsewhere(job: Job) -> JobResult:
     """A bot's own exception may not survive the way back, so only its text travels."""
     try:
-        return play(job)
+        with reuse_processes(linger=True):
+            return play(job)
     except BotError as error:
-        failure, cause = error.failure, error.__cause__
-        text = cause and RuntimeError("".join(traceback.format_exception(cause)))
-    raise BotError(failure) from text
+        cause = error.__cause__
+        raise error from cause and RuntimeError("".join(traceback.format_exception(cause)))
 
 
 def _names(job: Job) -> str:
@@ -201,15 +194,3 @@ def _names(job: Job) -> str:
 
 def checked_matches(matches: int) -> int:
     return in_range("matches", matches, 1, MAX_MATCHES)
-
-
-def _checked_seconds(seconds: float | None) -> float | None:
-    if seconds is None:
-        return None
-    if isinstance(seconds, bool) or not isinstance(seconds, numbers.Real):
-        raise TypeError(f"move_seconds must be a number, not {seconds!r}.")
-    if not 0 < float(seconds) <= MAX_MOVE_SECONDS:
-        raise ValueError(
-            f"move_seconds must be above 0 and at most {MAX_MOVE_SECONDS:,}, not {seconds}."
-        )
-    return float(seconds)

@@ -10,14 +10,41 @@ from maumau_env import NUM_ACTIONS, OBSERVATION_SIZE, compiled
 Floats: TypeAlias = NDArray[np.float32]
 Masks: TypeAlias = NDArray[np.int8]
 Ints: TypeAlias = NDArray[np.int64]
+Histories: TypeAlias = NDArray[np.int16]
 Uniforms: TypeAlias = NDArray[np.float64]  # One random number in [0, 1) per row.
 Probabilities: TypeAlias = NDArray[np.float64]  # For each row, the chance of each action.
 
 
 class Agent(Protocol):
-    """Anything that chooses one action per row. The rows are unrelated games."""
+    """Anything that chooses one action for each row. The rows are unrelated games.
 
-    def act(self, observations: Floats, action_masks: Masks) -> Ints: ...
+    It may also have `probabilities`, `history`, `seed`, `use_rules`, and for a memory
+    `initial_state` and `watch`: the manual's page on bots describes each.
+
+    Example:
+        >>> from maumau_agents import evaluate
+        >>> class First:
+        ...     def act(self, observations, action_masks):
+        ...         return action_masks.argmax(axis=1)
+        >>> evaluate(First(), matches=2)[0].matches
+        2
+    """
+
+    def act(self, observations: Floats, action_masks: Masks) -> Ints:
+        """Choose.
+
+        Args:
+            observations: Of shape `(n, 256)`.
+            action_masks: Of shape `(n, 41)`, with a 1 for each legal action.
+
+        Returns:
+            `n` actions.
+        """
+
+
+def is_legal(actions: Ints, masks: Masks) -> NDArray[np.bool_]:
+    known = actions.clip(0, NUM_ACTIONS - 1)
+    return np.asarray((known == actions) & (masks[np.arange(len(masks)), known] != 0))
 
 
 def checked_rows(observations: ArrayLike, action_masks: ArrayLike) -> tuple[Floats, Masks]:

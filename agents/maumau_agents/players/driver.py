@@ -1,60 +1,85 @@
-"""Runs one agent over the rows of many matches, whether or not it has memory."""
+"""One agent in the seats of many matches. Whatever goes wrong in a call of it is a `BotError`."""
 
-import inspect
-from numbers import Real
-from typing import Any
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from maumau_env import Skip, as_history
+from maumau_env import NUM_ACTIONS, Rules, Skip, action_name
 
-from .adapters import reseed
-from .agent import Agent, Floats, Ints, Masks, Probabilities, Uniforms
-from .baselines.heuristics import GreedyPlayer, RandomPlayer
-from .player import acts_in_place
+from .agent import Agent, Floats, Histories, Ints, Masks, Probabilities, Uniforms, is_legal
+from .backend import Backend, LocalBackend, Provenance
+from .backend import history_of as history_of  # TEMPORARY
+from .errors import FAILED, ILLEGAL, NOT_MADE, BotError, blame
 
 
 class Driver:
-    """Keeps an agent's state, one row per match and seat.
+    """What sits in a `PlayLoop`, wherever the agent runs and whether or not it has memory.
 
-    `rows` are indices of matches, below `num_games`, and seats are absolute. At first the agent
-    has just started a match in every seat of every row; `reset` says otherwise. Given a `skip`,
-    the loop takes no other shortcut either.
+    `rows` are indices of matches, and seats are absolute. `skip` tells which moves the loop makes
+    for the agent. Without a `name` there is nobody to blame, so its errors pass unchanged.
     """
 
-    is_driver = True  # The play loop seats whatever says so as it is.
-
     def __init__(
-        self, agent: Agent, num_games: int, num_players: int, skip: Skip | None = None
+        self,
+        agent: Agent | Backend,
+        rules: Rules,
+        name: str | None = None,
+        skip: Skip | None = None,
     ) -> None:
-        self.agent: Any = agent
-        self.remembers = hasattr(agent, "initial_state")
-        self.watches = self.remembers and hasattr(agent, "watch")
-        self._in_place = acts_in_place(agent)
-        self.hand_only = not skip and self._in_place and type(agent) in (GreedyPlayer, RandomPlayer)
-        self.history = history_of(agent)
-        routine = self._in_place and hasattr(agent, "plays_routine")
-        self.skip: Skip = skip or ("routine" if routine else "forced")
-        self._players = num_players
-        self._seated = np.ones((num_games, num_players), np.bool_)
-        if self.remembers:
-            slots = np.arange(num_games * num_players)
-            self._state = _take(self._initial_state(len(slots)), slots)  # A copy of our own.
+        if isinstance(rules, int):  # TEMPORARY: Driver(agent, num_games, num_players).
+            self.__init__(agent, Rules(name))
+            self.reset(np.arange(rules))
+            return
+        self.name, self._players = name, rules.num_players
+        with self._blame(NOT_MADE):
+            self._backend = agent if isinstance(agent, Backend) else LocalBackend(agent)
+        self.agent, self.capabilities = self._backend.agent, self._backend.capabilities
+        self.history = self.capabilities.history
+        self.skip: Skip = skip or ("routine" if self.capabilities.plays_routine else "forced")
+        self._seated = np.ones((0, self._players), np.bool_)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Ends the agent's process, if it has one, or keeps it for `reuse_processes`."""
+        self._backend.close()
+
+    @property
+    def provenance(self) -> Provenance:
+        with self._blame(NOT_MADE):
+            return self._backend.provenance()
+
+    def counts(self) -> Counter[str]:
+        """What the agent has counted in this driver, such as its deferrals."""
+        with self._blame():
+            return self._backend.counts()
 
     def seed(self, seed: int) -> None:
-        reseed(self.agent, seed)
+        with self._blame():
+            self._backend.seed(seed)
 
-    def reset(self, rows: Ints, seated: NDArray[np.bool_] | None = None) -> None:
-        """New matches begin in these rows.
+    def reset(self, rows: Ints, seated: NDArray[np.bool_] | bool = True) -> None:
+        """New matches begin in these rows. A row beyond the known ones renews all the others too.
 
         `seated`, of shape (len(rows), num_players) or (num_players,), flags the seats that the
-        agent plays in them; by default all. Only those are told of the steps.
+        agent plays in them. Only those are told of the steps.
         """
-        if self.remembers and len(rows):
-            self._seated[rows] = True if seated is None else seated
-            slots = (rows[:, np.newaxis] * self._players + np.arange(self._players)).ravel()
-            _put(self._state, slots, self._initial_state(len(slots)))
+        if not (self.capabilities.remembers and len(rows)):
+            return
+        if rows.max() >= len(self._seated):
+            self._seated = np.ones((rows.max() + 1, self._players), np.bool_)
+        self._seated[rows] = seated
+        with self._blame():
+            slots = rows[:, np.newaxis] * self._players + np.arange(self._players)
+            self._backend.reset(slots.ravel())
 
     def act(
         self,
@@ -63,39 +88,43 @@ class Driver:
         observations: Floats,
         masks: Masks,
         uniforms: Uniforms | None = None,
-        histories: NDArray[np.int16] | None = None,
+        histories: Histories | None = None,
     ) -> Ints:
-        """One action per row, of the right shape and type but perhaps illegal.
+        """A legal action for each row. The arrays are already cut to `rows`, and stay as they are.
 
-        The arrays are already cut to `rows`, and the agent may keep or change them. An agent with
-        memory is asked only where there is a choice. `uniforms`, one per row, replace the
-        generator of `random` and `greedy`, so that each match can have chance of its own.
+        `uniforms`, one a row, replace the generator of `random` and `greedy`, so that each match
+        can have chance of its own.
         """
+        actions = self.propose(rows, seats, observations, masks, uniforms, histories)
+        if self.name is not None and not (legal := is_legal(actions, masks)).all():
+            action = int(actions[index := int(legal.argmin())])
+            shown = action_name(action) if 0 <= action < NUM_ACTIONS else action
+            error = BotError(self.name, f"{ILLEGAL} {shown} is not allowed there.")
+            error.index = index
+            raise error
+        return actions
+
+    def propose(self, rows: Ints, seats: Ints | int, *arrays: Any) -> Ints:
+        """As `act`, for a caller that deals with illegal actions itself."""
         if not len(rows):
             return np.empty(0, np.int64)
-        extra = {"histories": histories} if self.history else {}
-        if self.remembers:
-            return self._act_from_memory(rows * self._players + seats, observations, masks, extra)
-        if self._in_place:
-            actions: Ints = self.agent.act_on_rows(
-                observations, masks, np.arange(len(rows)), uniforms
-            )
-            return actions
-        return _checked(self.agent.act(observations, masks, **extra), len(rows))
+        with self._blame():
+            return self._backend.act(rows * self._players + seats, *arrays)
 
     def probabilities(
-        self, observations: Floats, masks: Masks, histories: NDArray[np.int16] | None
+        self, observations: Floats, masks: Masks, histories: Histories | None = None
     ) -> Probabilities:
         """The agent's own chance of each action; NaN where it does not say."""
-        if self.remembers or not callable(getattr(self.agent, "probabilities", None)):
+        if not (self.capabilities.has_probabilities and len(masks)):
             return np.full(masks.shape, np.nan)
-        extra = {"histories": np.array(histories)} if self.history else {}
-        given = self.agent.probabilities(observations.copy(), masks.copy(), **extra)
-        policy = np.asarray(given, np.float64)
-        if policy.shape != masks.shape or not np.allclose((policy * masks).sum(1), 1, atol=1e-3):
-            raise ValueError(
-                f"probabilities must have shape {masks.shape} and add up to 1 over legal actions"
-            )
+        with self._blame():
+            policy = self._backend.probabilities(observations, masks, histories)
+            fits = policy.shape == masks.shape and policy.min() >= 0
+            if not (fits and np.allclose((policy * masks).sum(axis=1), 1, atol=1e-3)):
+                raise ValueError(
+                    f"probabilities must have shape {masks.shape}, none negative, "
+                    "and add up to 1 over legal actions"
+                )
         return policy
 
     def watch(self, rows: Ints, movers: Ints, actions: Ints) -> None:
@@ -103,93 +132,34 @@ class Driver:
 
         Call it after every step, and before `reset` if that step ended the match.
         """
-        if not self.watches:
+        if not self.capabilities.watches:
             return
         which, seats = self._seated[rows].nonzero()
         if len(which):
-            slots = rows[which] * self._players + seats
-            relative = (movers[which] - seats) % self._players
-            state = self.agent.watch(relative, actions[which], _take(self._state, slots))
-            _put(self._state, slots, state)
+            slots, relative = rows[which] * self._players + seats, movers[which] - seats
+            with self._blame():
+                self._backend.watch(slots, relative % self._players, actions[which])
 
-    def _act_from_memory(
-        self, slots: Ints, observations: Floats, masks: Masks, extra: dict[str, Any]
-    ) -> Ints:
-        actions: Ints = masks.argmax(axis=1)
-        asked = np.flatnonzero(np.count_nonzero(masks, axis=1) > 1)
-        if len(asked):
-            slots, extra = slots[asked], _take(extra, asked)
-            state = _take(self._state, slots)
-            answer = self.agent.act(observations[asked], masks[asked], state, **extra)
-            if not isinstance(answer, tuple) or len(answer) != 2:
-                raise TypeError("An agent with memory must return (actions, state) from act.")
-            actions[asked] = _checked(answer[0], len(asked))
-            _put(self._state, slots, answer[1])
-        return actions
-
-    def _initial_state(self, rows: int) -> Any:
-        state = self.agent.initial_state(rows)
-        _check_rows(state, rows)
-        return state
+    @contextmanager
+    def _blame(self, verdict: str = FAILED) -> Iterator[None]:
+        if self.name is None:
+            yield
+            return
+        try:
+            with blame(self.name, verdict):
+                yield
+        except BotError as error:
+            if verdict == FAILED and error.index is None:
+                error.index = self._backend.culprit()
+            raise
 
 
-def history_of(agent: object) -> int:
-    """How many events the agent is given. A bot may well keep other things under this name."""
-    length = getattr(agent, "history", 0)
-    if not isinstance(length, Real) or not length:
-        return 0
-    names = list(inspect.signature(getattr(agent, "act")).parameters)  # noqa: B009
-    is_its_state = hasattr(agent, "initial_state") and names[2:3] == ["histories"]
-    return as_history(length) if "histories" in names and not is_its_state else 0
+class NamedDriver(Driver):
+    """TEMPORARY."""
 
+    def __init__(self, name: str, agent: Any, games: int, players: int, skip: Any = None) -> None:
+        super().__init__(agent, Rules(players), name, skip)
+        self.capabilities = self.capabilities._replace(hand_only=False)
 
-def _checked(answer: ArrayLike, rows: int) -> Ints:
-    actions = np.asarray(answer)
-    if actions.shape != (rows,) or actions.dtype.kind not in "iu":
-        found = "None" if answer is None else f"{actions.dtype} of shape {actions.shape}"
-        raise ValueError(f"act must return integers of shape ({rows},), not {found}.")
-    return actions.astype(np.int64)
-
-
-# A state is an array, a tensor or a list with one entry per row, or a tuple or dict of states.
-
-
-def _parts(state: Any) -> list[Any] | None:
-    """The keys of a state that is made of others."""
-    if isinstance(state, dict):
-        return list(state)
-    return list(range(len(state))) if isinstance(state, tuple) else None
-
-
-def _check_rows(state: Any, rows: int) -> None:
-    if (keys := _parts(state)) is not None:
-        for key in keys:
-            _check_rows(state[key], rows)
-    elif getattr(state, "shape", None) == () or not hasattr(state, "__len__") or len(state) != rows:
-        raise ValueError(f"The agent's state must have {rows} rows, not be {state!r:.80}.")
-
-
-def _take(state: Any, slots: Ints) -> Any:
-    if isinstance(state, dict):
-        return {key: _take(part, slots) for key, part in state.items()}
-    if isinstance(state, tuple):
-        return getattr(state, "_make", tuple)(_take(part, slots) for part in state)
-    return [state[slot] for slot in slots] if isinstance(state, list) else state[slots]
-
-
-def _put(state: Any, slots: Ints, new: Any) -> None:
-    _check_rows(new, len(slots))
-    if (keys := _parts(state)) is not None:
-        for key in keys:
-            _put(state[key], slots, new[key])
-    elif isinstance(state, list):
-        for slot, entry in zip(slots, new, strict=True):
-            state[slot] = entry
-    elif isinstance(state, np.ndarray) and state.dtype.kind in "biu" and _has_fractions(new):
-        raise TypeError(f"The agent's state began as {state.dtype}, which cannot hold fractions.")
-    else:
-        state[slots] = new
-
-
-def _has_fractions(values: Any) -> bool:
-    return bool(np.any(np.asarray(values) % 1))
+    def guarded(self, call: Any, *arguments: Any) -> Any:
+        return call(*arguments)

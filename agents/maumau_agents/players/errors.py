@@ -1,59 +1,117 @@
-"""An agent's failure as an error that names it, for work that cannot go on without that agent."""
+"""The one error that says that an agent failed."""
 
+import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from maumau_env import IllegalAction
+from maumau_env import action_name
 
-from .._util.surroundings import undisturbed
-from . import driver
-from .agent import Ints
-from .loading.user_code import describe
+from .._util.signals import Interrupted, raise_if_interrupted
+
+# How a reason begins.
+FAILED = "failed."
+NOT_MADE = "could not be made."
+ILLEGAL = "chose an illegal action."
+
+_PACKAGE = str(Path(__file__).parents[1])
 
 
-class AgentFailed(ValueError):
-    """It raised, or gave no legal action."""
+@dataclass(frozen=True)
+class Failure:
+    """A bot's mistake. `Record(rules, seed, moves).game()` is the position in which it was made."""
 
-    def __init__(self, name: str, reason: str) -> None:
-        super().__init__(name, reason)
-        self.name, self.reason = name, reason
+    agent: str
+    reason: str
+    seed: int
+    seat: int
+    moves: tuple[int, ...]
+    count: int = 1  # The matches that it lost in this way, of which this was the first.
+
+    @property
+    def position(self) -> str:
+        moves = " ".join(map(action_name, self.moves))
+        when = f"after the moves {moves}" if moves else "at its start."
+        return f"seat {self.seat} of the match with seed {self.seed}, {when}"
 
     def __str__(self) -> str:
-        return f"{self.name} {self.reason}"
+        return f"{self.agent} {self.reason} It sat in {self.position}"
+
+
+class BotError(ValueError):
+    """An agent did not load, raised, gave no legal action, ran out of time or lost its process.
+
+    Args:
+        agent: Its name.
+        reason: What it did, in words that follow its name.
+        failure: The match's seed, the seat and the moves so far, where these are known.
+
+    Attributes:
+        results: What the run had finished by then, or `None`.
+
+    Example:
+        >>> from maumau_agents import BotError, evaluate
+        >>> try:
+        ...     evaluate({"lazy": lambda view: None}, matches=2)
+        ... except BotError as error:
+        ...     print(error.agent, error.failure.seat)
+        lazy 0
+    """
+
+    results: Any = None
+    index: int | None = None  # Which row of the call is to blame, if that is known.
+    timed_out = False
+    lost_process = False  # Whether it hung, exited, crashed or broke the protocol.
+
+    def __init__(self, agent: str, reason: str, failure: Failure | None = None) -> None:
+        super().__init__(agent, reason)
+        self.agent, self.reason, self.failure = agent, reason, failure
+
+    def __str__(self) -> str:
+        place = f" It sat in {self.failure.position}" if self.failure else ""
+        return f"{self.agent} {self.reason}{place}"
 
 
 @contextmanager
-def blaming(name: str) -> Iterator[None]:
-    """For an illegal action, and for whatever comes out of a driver. Our own errors pass."""
+def blame(name: str, verdict: str = FAILED) -> Iterator[None]:
+    """Around a call of a user's code: whatever comes out of it is that agent's failure."""
     try:
-        yield
+        try:
+            yield
+        finally:
+            raise_if_interrupted()  # That code may have swallowed it.
+    except (BotError, Interrupted):
+        raise
     except KeyboardInterrupt:
-        raise
-    except BaseException as error:  # Such as `SystemExit`.
-        scopes = (frame.f_globals for frame, _ in traceback.walk_tb(error.__traceback__))
-        if any(scope is vars(driver) for scope in scopes):
-            raise AgentFailed(name, f"failed. {describe(error)}.") from error
-        if isinstance(error, IllegalAction):
-            raise AgentFailed(name, f"failed. {error}") from error
-        raise
+        doing = "being made" if verdict == NOT_MADE else "thinking"
+        raise Interrupted(f"{name} was {doing}.") from None
+    except BaseException as error:  # Such as `SystemExit`, or asyncio's `CancelledError`.
+        raise BotError(name, f"{verdict} {describe(error)}.") from error
 
 
-class NamedDriver(driver.Driver):
-    """For one agent among several, each of which answers for itself."""
+def describe(error: BaseException) -> str:
+    """An error in one line, with the deepest place in the user's own code that it came through."""
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not frame.filename.startswith((_PACKAGE, "<frozen"))
+    ]
+    libraries = (sys.prefix, sys.base_prefix)
+    own = [frame for frame in frames if not frame.filename.startswith(libraries)] or frames
+    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {error!s:.300}".rstrip(": .") + place
 
-    def __init__(self, name: str, *seating: Any, **options: Any) -> None:
-        self.name = name
-        self.guarded(super().__init__, *seating, **options)
 
-    def act(self, *question: Any, **more: Any) -> Ints:
-        actions: Ints = self.guarded(super().act, *question, **more)
-        return actions
+# TEMPORARY, until their callers have followed.
+AgentFailed = BotError
+BotError.name = property(lambda self: self.agent)  # type: ignore[attr-defined]
+blaming = blame
 
-    def watch(self, rows: Ints, movers: Ints, actions: Ints) -> None:
-        self.guarded(super().watch, rows, movers, actions)
 
-    def guarded(self, call: Any, *arguments: Any, **more: Any) -> Any:
-        with blaming(self.name), undisturbed():
-            return call(*arguments, **more)
+def __getattr__(name: str) -> Any:
+    if name != "NamedDriver":
+        raise AttributeError(name)
+    return __import__("importlib").import_module(".driver", __package__).NamedDriver

@@ -1,7 +1,5 @@
 import asyncio
-import os
 import signal
-import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -196,17 +194,3 @@ def test_a_bot_that_swallows_the_interrupt_is_stopped_at_its_next_choice():
     with pytest.raises(KeyboardInterrupt, match="deaf was thinking") as caught:
         evaluate(["greedy", deaf], rules=SHORT, matches=200, on_error="forfeit")
     assert len(choices) == len(caught.value.results) == 1
-
-
-def test_no_bot_is_blamed_for_our_closed_pipe(tmp_path):
-    bot = write_bot(tmp_path / "bot.py", "print(view)")
-    program = f"""
-import maumau_agents
-bots = [{bot!r}, lambda view: print(view) or maumau_agents.DEFER]
-results = maumau_agents.evaluate(bots, matches=4, on_error="forfeit")
-raise SystemExit(len(results.failures))"""
-    reader, writer = os.pipe()
-    os.close(reader)
-    with os.fdopen(writer) as pipe:
-        done = subprocess.run([sys.executable, "-c", program], stdout=pipe, stderr=subprocess.PIPE)
-    assert (done.returncode, done.stderr) == (0, b"")

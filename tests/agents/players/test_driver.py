@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from maumau_agents.players.driver import Driver
-from maumau_env import DRAW, NUM_ACTIONS, OBSERVATION_SIZE, PASS
+from maumau_env import DRAW, NUM_ACTIONS, OBSERVATION_SIZE, PASS, Rules
 
 Pair = namedtuple("Pair", "first second")
 
@@ -14,6 +14,12 @@ def position(*legal_sets):
     for mask, legal in zip(masks, legal_sets, strict=True):
         mask[list(legal)] = 1
     return np.zeros((len(masks), OBSERVATION_SIZE), np.float32), masks
+
+
+def driver_of(agent, games, players):
+    driver = Driver(agent, Rules(players))
+    driver.reset(np.arange(games))
+    return driver
 
 
 class Counter:
@@ -40,7 +46,7 @@ class Counter:
     ],
 )
 def test_state_is_kept_for_each_match_and_seat_until_a_reset(agent):
-    driver, rows = Driver(agent, 3, 2), np.array([0, 2])
+    driver, rows = driver_of(agent, 3, 2), np.array([0, 2])
 
     def ask(*seats):
         return driver.act(rows, np.array(seats), *position(range(9), range(9))).tolist()
@@ -51,7 +57,7 @@ def test_state_is_kept_for_each_match_and_seat_until_a_reset(agent):
 
 
 def test_an_agent_with_memory_is_asked_only_where_there_is_a_choice():
-    driver, rows = Driver(Counter(), 2, 2), np.arange(2)
+    driver, rows = driver_of(Counter(), 2, 2), np.arange(2)
     assert driver.act(rows, 0, *position([PASS], [0, DRAW])).tolist() == [PASS, 0]
     assert driver.act(rows, 0, *position([0, 1], [0, 1])).tolist() == [0, 1]
 
@@ -64,7 +70,7 @@ def test_only_the_agents_own_seats_watch_and_they_count_from_themselves():
             heard.extend(zip(seats.tolist(), actions.tolist(), strict=True))
             return state
 
-    driver, rows = Driver(Watcher(), 2, 3), np.arange(2)
+    driver, rows = driver_of(Watcher(), 2, 3), np.arange(2)
     driver.reset(rows, np.array([[False, True, True], [True, False, False]]))
     driver.watch(rows, np.array([0, 0]), np.array([7, 9]))
     assert heard == [(2, 7), (1, 7), (0, 9)]
@@ -85,4 +91,4 @@ def test_a_misshapen_answer_is_refused(answer, cause):
     agent = Counter()
     agent.act = lambda *_: answer
     with pytest.raises((TypeError, ValueError), match=cause):
-        Driver(agent, 2, 2).act(np.arange(2), 0, *position([0, 1], [0, 1]))
+        driver_of(agent, 2, 2).act(np.arange(2), 0, *position([0, 1], [0, 1]))

@@ -68,7 +68,6 @@ def test_two_files_called_bot_keep_apart_and_so_do_their_helpers(tmp_path):
         (tmp_path / folder / "bot.py").write_text("import helper\nbot = lambda _: helper.ACTION")
         agents.append(make_agent(f"{tmp_path / folder / 'bot.py'}:bot"))
     assert [first_actions(agent, 1) for agent in agents] == [[DRAW], [3]]
-    assert "helper" not in sys.modules
     assert str(tmp_path / "ann") not in sys.path
 
 

@@ -15,16 +15,18 @@ import cloudpickle
 
 from maumau_env import Rules, RulesLike, as_rules, as_seed
 
+from .. import user_code
 from ..adapters import as_agent, check_form, is_agent, tell_rules
 from ..agent import Agent
 from ..baselines.expert import ExpertPlayer
 from ..baselines.heuristics import GreedyPlayer, RandomPlayer
 from ..baselines.registry import BUILTIN_NAMES, builtin_network, full_name, make_builtin, searches
+from ..errors import NOT_MADE, blame
+from ..isolation.program import Command, ProgramAgent, command_file
 from ..networks.agent_file import MAX_BYTES, AgentFile
 from ..networks.custom import BOT_FILE, CODE_FILE, WEIGHTS_FILE, is_bot_file
 from ..networks.onnx import OnnxPlayer, read_model
 from ..networks.policy import PolicyPlayer
-from . import user_code
 from .folders import agent_file_in
 from .sb3_zip import MAX_ZIP_BYTES, ZipPlayer
 from .spec import AgentSpec, parse_agent
@@ -81,6 +83,7 @@ class AgentFactory:
     quick: bool = False  # Known to need microseconds for a choice.
     rules: Rules | None = None  # Those that a run trained it under. A built-in player has none.
     spec: AgentSpec | None = None  # A Python object has none.
+    command: Command | None = None  # Of a bot that is a program.
 
     @property
     def builtin(self) -> bool:
@@ -119,6 +122,8 @@ def factory_for(agent: AgentLike) -> AgentFactory:
         return AgentFactory(
             spec.name, spec.target, make, quick=not searches(spec.target), spec=spec
         )
+    if spec.kind == "cmd":
+        return _factory_for_command(spec.name, Command.parse(spec.target), named)
     if spec.kind == "file":
         return _factory_for_source(spec, named)
     if spec.kind == "module":
@@ -127,6 +132,8 @@ def factory_for(agent: AgentLike) -> AgentFactory:
         find = partial(_copy_from_module, spec.target, spec.attribute)
         return named(partial(_from_code, spec.text, find))
     if spec.exists:
+        if file := command_file(spec.path):
+            return _factory_for_command(spec.name, Command.from_file(file), named)
         return _factory_for_path(spec.path, named)
     close = difflib.get_close_matches(spec.text.lower(), BUILTIN_NAMES, 1)
     raise ValueError(
@@ -134,6 +141,12 @@ def factory_for(agent: AgentLike) -> AgentFactory:
         + (f"Did you mean {close[0]}? " if close else "")
         + f"An agent is {', '.join(BUILTIN_NAMES)}, a path, module:name or file.py:name."
     )
+
+
+def _factory_for_command(
+    name: str, command: Command, named: Callable[..., AgentFactory]
+) -> AgentFactory:
+    return named(partial(ProgramAgent, command, name), command.sha256(), command=command)
 
 
 def _factory_for_path(path: Path, named: Callable[..., AgentFactory]) -> AgentFactory:
@@ -213,12 +226,8 @@ def _copy_from_module(module: str, name: str) -> Any:
 
 
 def _from_code(name: str, find: Callable[[], Any], rules: Rules, seed: int) -> Agent:
-    try:
+    with blame(name, NOT_MADE):
         return as_agent(find(), rules, seed)
-    except KeyboardInterrupt:
-        raise
-    except BaseException as error:
-        raise ValueError(f"{name} could not be made. {user_code.describe(error)}.") from error
 
 
 def _from_network(network: AgentFile, rules: Rules, seed: int) -> Agent:

@@ -1,0 +1,197 @@
+"""A bot's process: started on demand, kept between jobs, and ended with the run."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import weakref
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from queue import Empty, SimpleQueue
+from typing import IO
+
+from ..._util.signals import was_signalled
+
+LONGEST_LINE = 2**24
+TICK_SECONDS = 0.1  # Windows hears Ctrl-C only between two waits.
+EXIT_SECONDS = 2  # For a bot to finish its files, or its choice after a signal that we deferred.
+LINGER_SECONDS = 2  # A worker is not told that a run is over, so it waits this long for a job.
+MOST_IDLE = 32  # A class.
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# Waits until we write to it or die, and kills the bot with all that the bot has started.
+_WATCHDOG = """
+import os, signal, sys
+os.read(0, 1)
+if os.name == "nt":
+    os.system(f"taskkill /F /T /PID {sys.argv[1]}")
+else:
+    os.killpg(int(sys.argv[1]), signal.SIGKILL)
+"""
+
+
+class Process:
+    """A subprocess that we write to and read lines from, and never wait for without a limit."""
+
+    def __init__(self, words: Sequence[str], folder: str | None) -> None:
+        self._child = _start(words, folder, subprocess.PIPE, None)
+        watch = [sys.executable, "-I", "-S", "-c", _WATCHDOG, str(self._child.pid)]
+        watchdog = _start(watch, None, subprocess.DEVNULL, subprocess.DEVNULL)
+        self._requests: SimpleQueue[bytes | None] = SimpleQueue()
+        self._lines: SimpleQueue[bytes] = SimpleQueue()
+        pipes = self._child.stdin, self._child.stdout, self._requests, self._lines
+        threading.Thread(target=_relay, args=pipes, daemon=True).start()
+        self.kill = weakref.finalize(
+            self, _kill, self._child, watchdog, self._requests, os.getpid()
+        )
+
+    @property
+    def is_alive(self) -> bool:
+        return self._child.poll() is None
+
+    def exchange(self, request: bytes, seconds: float) -> bytes:
+        """Write the request and read a line, which lacks its end if the process has died."""
+        self._requests.put(request)
+        waited = 0.0  # Counted in ticks, so that a suspended job is not charged for the pause.
+        while waited < seconds:
+            tick = min(TICK_SECONDS, seconds - waited)
+            with suppress(Empty):
+                return self._lines.get(timeout=tick)
+            if not self.is_alive:  # One of its children holds the pipe open.
+                return self.last_words()
+            waited += tick
+            if waited > EXIT_SECONDS and was_signalled():
+                raise KeyboardInterrupt
+        raise TimeoutError
+
+    def last_words(self) -> bytes:
+        """Kill it in the middle of an exchange. Returns what it had written of its line."""
+        self.kill()
+        with suppress(Empty):
+            return self._lines.get(timeout=EXIT_SECONDS)
+        return b""
+
+    def hang_up(self) -> None:
+        """The end of its input tells it to exit."""
+        self._requests.put(None)
+
+    def end(self) -> str:
+        """Give it a moment to exit, and kill what is left. Returns how it ended, in words."""
+        try:
+            status = self._child.wait(EXIT_SECONDS)
+        except subprocess.TimeoutExpired:
+            return "closed its output"
+        finally:
+            self.kill()
+        if -status in signal.Signals.__members__.values():
+            return f"crashed, with {signal.Signals(-status).name}"
+        return f"exited, with status {status}"
+
+
+def _start(
+    words: Sequence[str], folder: str | None, stdout: int, stderr: int | None
+) -> "subprocess.Popen[bytes]":
+    """In a group of its own, which Ctrl-C does not reach and which can be killed as one."""
+    return subprocess.Popen(
+        words,
+        stdin=subprocess.PIPE,
+        stdout=stdout,
+        stderr=stderr,
+        cwd=folder,
+        env=_ONE_THREAD | dict(os.environ),
+        process_group=0,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+    )
+
+
+def _relay(
+    stdin: IO[bytes],
+    stdout: IO[bytes],
+    requests: SimpleQueue[bytes | None],
+    lines: SimpleQueue[bytes],
+) -> None:
+    """In a thread, since that is the one way to wait for a pipe with a limit on every system."""
+    while (request := requests.get()) is not None:
+        with suppress(OSError):  # It has died, and the end of its output will say so.
+            stdin.write(request)
+            stdin.flush()
+        lines.put(stdout.readline(LONGEST_LINE))
+    with stdout, suppress(OSError):
+        stdin.close()
+
+
+def _kill(
+    child: "subprocess.Popen[bytes]",
+    watchdog: "subprocess.Popen[bytes]",
+    requests: SimpleQueue[bytes | None],
+    owner: int,
+) -> None:
+    if os.getpid() == owner:  # A user's fork of this process inherits the finalizer.
+        watchdog.communicate(b"!")
+        child.kill()  # It may have left its group.
+        child.wait()
+        requests.put(None)
+
+
+class _Pool:
+    """The idle processes, each under a key that stands for its bot."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._idle: list[tuple[Hashable, Process]] = []
+        self._users: Counter[bool] = Counter()  # By whether they linger.
+
+    def take(self, key: Hashable) -> Process | None:
+        with self._lock:
+            for index, (bot, process) in enumerate(self._idle):
+                if bot == (os.getpid(), key) and process.is_alive:
+                    return self._idle.pop(index)[1]
+        return None
+
+    def give_back(self, key: Hashable, process: Process) -> None:
+        with self._lock:
+            self._idle.append(((os.getpid(), key), process))
+            self._trim(MOST_IDLE if self._users.total() else 0)
+
+    def join(self, linger: bool) -> None:
+        with self._lock:
+            self._users[linger] += 1
+
+    def leave(self, linger: bool) -> None:
+        with self._lock:
+            self._users[linger] -= 1
+            if not (self._users.total() if linger else self._users[False]):
+                self._trim(0)
+
+    def _trim(self, most: int) -> None:
+        surplus = [self._idle.pop(0)[1] for _ in range(len(self._idle) - most)]
+        for process in surplus:
+            process.hang_up()
+        for process in surplus:
+            process.end()
+
+    def __len__(self) -> int:
+        return len(self._idle)
+
+
+POOL = _Pool()
+
+
+@contextmanager
+def reuse_processes(linger: bool = False) -> Iterator[None]:
+    """Meanwhile, the process of a closed driver waits for the next driver of the same bot.
+
+    With `linger`, which is for a job on a worker, it waits a moment longer.
+    """
+    POOL.join(linger)
+    try:
+        yield
+    finally:
+        if linger and len(POOL):
+            timer = threading.Timer(LINGER_SECONDS, POOL.leave, [linger])
+            timer.daemon = True
+            timer.start()
+        else:
+            POOL.leave(linger)
