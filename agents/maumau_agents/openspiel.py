@@ -1,22 +1,27 @@
 """Our agents as OpenSpiel's policies, and its policies and bots as our agents."""
 
 import copy
+import inspect
 import threading
 from functools import reduce
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from maumau_env import NUM_ACTIONS, Rules
+from maumau_env import DRAW, NUM_ACTIONS, Rules
 from maumau_env.openspiel import MauMauGame, MauMauState  # First: it says what to install.
 
 # isort: split
+import pyspiel
 from open_spiel.python.policy import Policy
+from open_spiel.python.rl_agent import AbstractAgent
 
 from .analysis import exact
 from .players.agent import Ints, Probabilities, checked_rows
 from .players.loading.factory import AgentLike
+from .players.player import sample
 
 __all__ = ["as_agent", "as_policy"]
 
@@ -24,17 +29,80 @@ _ONE_SEARCH = threading.Lock()  # A bot cannot be copied, so threads take turns 
 
 
 def as_policy(game: MauMauGame, agent: AgentLike) -> "AgentPolicy":
-    """A policy from an agent that has `probabilities`, or never varies its move in a position."""
+    """One of our agents as a policy of OpenSpiel's, for all seats.
+
+    Args:
+        game: What `pyspiel.load_game("maumau", ...)` gave.
+        agent: Any agent that has `probabilities`, or never varies its move in a position.
+
+    Returns:
+        A policy with `action_probabilities(state)`.
+
+    Example:
+        >>> import pyspiel
+        >>> from maumau_agents.openspiel import as_policy
+        >>> as_policy(pyspiel.load_game("maumau(preset=tiny)"), "greedy").player_ids
+        [0, 1]
+    """
     return AgentPolicy(_checked(game), agent)
 
 
 def as_agent(game: MauMauGame, policy: Any) -> "BotAgent | PolicyAgent":
-    """An agent from a policy, which has `action_probabilities`, or a bot, which has `step`."""
-    if hasattr(policy, "action_probabilities"):
-        return PolicyAgent(_checked(game), policy)
-    if hasattr(policy, "step"):
-        return BotAgent(_checked(game), policy)
-    raise TypeError(f"as_agent takes a policy or a bot of OpenSpiel, not {policy!r:.80}.")
+    """A policy or a bot of OpenSpiel's as an agent, which sees only what its seat has seen.
+
+    Args:
+        game: What `pyspiel.load_game("maumau", ...)` gave.
+        policy: A policy, which has `action_probabilities`, or a bot, which has `step`. Of those
+            that are made for one seat, give a list with one for each, as `evaluate_bots` takes it.
+
+    Returns:
+        An agent for `game.rules`.
+
+    Example:
+        >>> import pyspiel
+        >>> from maumau_agents import evaluate
+        >>> from maumau_agents.openspiel import as_agent
+        >>> game = pyspiel.load_game("maumau(preset=tiny)")
+        >>> bots = [pyspiel.make_uniform_random_bot(seat, 0) for seat in range(2)]
+        >>> evaluate([as_agent(game, bots)], rules=game.rules, matches=20)[0].matches
+        20
+    """
+    players = _checked(game).num_players()
+    by_seat = list(policy) if isinstance(policy, list | tuple) else [policy] * players
+    if len(by_seat) != players:
+        raise ValueError(f"as_agent needs one for each of {players} seats, not {len(by_seat)}.")
+    if any(isinstance(each, AbstractAgent) for each in by_seat):
+        raise TypeError(
+            "A learner such as QLearner steps on time steps, not on states. Give as_agent the "
+            "JointRLAgentPolicy of open_spiel.python.rl_agent_policy, with a learner for each seat."
+        )
+    if all(hasattr(each, "action_probabilities") for each in by_seat):
+        agent: BotAgent | PolicyAgent = PolicyAgent(game, by_seat)
+    elif all(hasattr(each, "step") for each in by_seat):
+        agent = BotAgent(game, by_seat)
+    else:
+        raise TypeError(f"as_agent takes a policy or a bot of OpenSpiel, not {policy!r:.80}.")
+    for seat, each in enumerate(by_seat):
+        if not _plays_seat(game, each, seat):
+            raise ValueError(
+                f"This {type(each).__name__} is not made for seat {seat}. "
+                "Give as_agent a list with one for each seat, in their order."
+            )
+    return agent
+
+
+def _plays_seat(game: MauMauGame, source: Any, seat: int) -> bool:
+    if type(source) is pyspiel.Bot:  # One in C++ hides its seat, and `step` crashes in another.
+        state = game.new_initial_state()
+        while state.current_player() != seat:
+            state.apply_action(DRAW if DRAW in state.legal_actions() else state.legal_actions()[0])
+        source.restart_at(state)
+        return not source.provides_policy() or bool(source.get_policy(state))
+    for name in "player_id", "_player_id", "player", "_player":
+        own = getattr(source, name, None)
+        if isinstance(own := own() if callable(own) else own, Integral):
+            return bool(own == seat)
+    return seat in getattr(source, "player_ids", [seat])
 
 
 def _checked(game: Any) -> MauMauGame:
@@ -66,9 +134,9 @@ class AgentPolicy(Policy):  # type: ignore[misc]
 class _OpenSpielAgent:
     """Rebuilds a state from what its seat has seen, with the unseen cards made up."""
 
-    def __init__(self, game: MauMauGame, source: Any) -> None:
-        self.game, self.source = game, source
-        self.name, self.history = type(source).__name__, game.max_events
+    def __init__(self, game: MauMauGame, by_seat: list[Any]) -> None:
+        self.game, self.by_seat = game, by_seat
+        self.name, self.history = type(by_seat[0]).__name__, game.max_events
         self.seed(0)
 
     def seed(self, seed: int) -> None:
@@ -96,17 +164,28 @@ class PolicyAgent(_OpenSpielAgent):
             first = known.setdefault(seen[row].tobytes() + events[row].tobytes(), row)
             if first == row:
                 state = self.game.state_from_recall(seen[row], events[row], seed=0)
-                answer = self.source.action_probabilities(state)
+                answer = self.by_seat[state.current_player()].action_probabilities(state)
                 chances[row] = [answer.get(action, 0) for action in range(NUM_ACTIONS)]
             chances[row] = chances[first]
         return chances
 
     def act(self, observations: ArrayLike, action_masks: ArrayLike, histories: ArrayLike) -> Ints:
-        sums = self.probabilities(observations, action_masks, histories).cumsum(axis=1)
-        return np.asarray((sums > self._rng.random((len(sums), 1)) * sums[:, -1:]).argmax(axis=1))
+        return sample(self.probabilities(observations, action_masks, histories), self._rng)
 
 
 class BotAgent(_OpenSpielAgent):
+    """A bot serves many matches at once, so it starts afresh at each state."""
+
+    def __init__(self, game: MauMauGame, by_seat: list[Any]) -> None:
+        super().__init__(game, by_seat)
+        for bot in by_seat:
+            if isinstance(bot, pyspiel.ISMCTSBot):
+                raise TypeError("pyspiel.ISMCTSBot crashes on a Python game. Use ismcts.ISMCTSBot.")
+            if _defines(bot, "inform_action") and not _defines(bot, "restart_at"):
+                raise TypeError(
+                    f"{self.name} follows one match, and has no restart_at for another."
+                )
+
     def act(self, observations: ArrayLike, action_masks: ArrayLike, histories: ArrayLike) -> Ints:
         seen, masks = checked_rows(observations, action_masks)
         events = np.asarray(histories)
@@ -114,6 +193,14 @@ class BotAgent(_OpenSpielAgent):
         for row in np.flatnonzero(np.count_nonzero(masks, axis=1) > 1):
             seed = int(self._rng.integers(2**63))
             state = self.game.state_from_recall(seen[row], events[row], seed)
+            bot = self.by_seat[state.current_player()]
             with _ONE_SEARCH:
-                actions[row] = self.source.step(state)
+                if type(bot) is pyspiel.Bot or _defines(bot, "restart_at"):
+                    bot.restart_at(state)
+                actions[row] = bot.step(state)
         return actions
+
+
+def _defines(bot: Any, method: str) -> bool:
+    """Whether a bot in Python has more of this method than the base class's default."""
+    return inspect.isfunction(getattr(type(bot), method, None))

@@ -5,7 +5,9 @@ import pickle
 import numpy as np
 import pyspiel
 import pytest
-from open_spiel.python.algorithms import expected_game_score, ismcts, mcts
+from open_spiel.python.algorithms import expected_game_score, ismcts, mcts, tabular_qlearner
+from open_spiel.python.bots.policy import PolicyBot
+from open_spiel.python.rl_agent_policy import JointRLAgentPolicy, RLAgentPolicy
 
 from maumau_agents import evaluate, exploitability
 from maumau_agents.openspiel import as_agent, as_policy
@@ -72,3 +74,45 @@ def test_mistakes_are_named(solved):
         as_policy(pyspiel.load_game("kuhn_poker"), "greedy")
     with pytest.raises(ValueError, match="search"):
         as_policy(game, "search")
+
+
+TINY = pyspiel.load_game("maumau(preset=tiny)")
+SEAT_BOTS = {
+    "policy": lambda seat: PolicyBot(seat, np.random.default_rng(seat), as_policy(TINY, "random")),
+    "uniform in C++": lambda seat: pyspiel.make_uniform_random_bot(seat, 1),
+    "stateful in C++": lambda seat: pyspiel.make_stateful_random_bot(TINY, seat, 1),
+}
+
+
+@pytest.mark.parametrize("make", SEAT_BOTS.values(), ids=SEAT_BOTS)
+def test_bots_for_one_seat_play_as_a_list_and_are_refused_alone(make):
+    [result] = evaluate([as_agent(TINY, [make(0), make(1)])], ["random"], TINY.rules, matches=600)
+    assert result.win_rate == pytest.approx(0.5, abs=0.07)
+    for wrong in make(0), [make(1), make(0)]:
+        with pytest.raises(ValueError, match="a list with one for each seat"):
+            as_agent(TINY, wrong)
+    with pytest.raises(ValueError, match="each of 2 seats, not 1"):
+        as_agent(TINY, [make(0)])
+
+
+def test_a_learner_is_refused_with_the_policy_that_drives_it():
+    learners = [tabular_qlearner.QLearner(seat, TINY.num_distinct_actions()) for seat in range(2)]
+    with pytest.raises(TypeError, match="JointRLAgentPolicy"):
+        as_agent(TINY, learners)
+    policies = [RLAgentPolicy(TINY, each, seat, False) for seat, each in enumerate(learners)]
+    with pytest.raises(ValueError, match="not made for seat 1"):
+        as_agent(TINY, policies[0])
+    for policy in policies, JointRLAgentPolicy(TINY, dict(enumerate(learners)), False):
+        assert evaluate([as_agent(TINY, policy)], rules=TINY.rules, matches=10)[0].matches == 10
+
+
+def test_a_bot_that_cannot_be_driven_is_refused_at_once():
+    class Following(pyspiel.Bot):
+        def inform_action(self, state, player, action):
+            self.last = action
+
+    with pytest.raises(TypeError, match="follows one match"):
+        as_agent(TINY, Following())
+    rollouts, by_visits = pyspiel.RandomRolloutEvaluator(1, 0), pyspiel.ISMCTSFinalPolicyType(1)
+    with pytest.raises(TypeError, match="crashes on a Python game"):
+        as_agent(TINY, pyspiel.ISMCTSBot(0, rollouts, 1.4, 5, -1, by_visits, False, False))

@@ -41,10 +41,22 @@ _counting = threading.Lock()
 class TextAgent:
     """Puts each choice to `ask` as one text: the rules, the round so far and the position.
 
-    After a reply without a legal move it asks again, with the reason, up to `retries` times, and
-    then moves at random. `replies`, `unusable_replies` and `fallbacks` count these. With a
-    `concurrency` above 1, that many threads call `ask`, each about another match. `history` is the
-    most events of the round to tell.
+    After a reply without a clear legal move it asks again, with the reason, and at last it moves at
+    random. The attributes `replies`, `unusable_replies` and `fallbacks` count these.
+
+    Args:
+        ask: A function from the question to the reply, such as a call to a language model.
+        retries: How often to ask again after an unusable reply.
+        concurrency: How many threads call `ask` at once, each about another match.
+        history: The most events of the round to tell.
+
+    Example:
+        >>> from maumau_agents import TextAgent, evaluate
+        >>> def ask(prompt):
+        ...     return "Move: " + prompt.split("Legal moves:")[1].split()[1]
+        >>> agent = TextAgent(ask)
+        >>> evaluate([agent], rules="prsi", matches=2)[0].matches, agent.unusable_replies
+        (2, 0)
     """
 
     def __init__(

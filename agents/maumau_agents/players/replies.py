@@ -1,43 +1,60 @@
 """Finds the move in a reply that may be wordy. Where the reply is unclear, it does not guess."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from maumau_env import WISH_C, action_name, parse_action
 
+
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(text, re.IGNORECASE | re.MULTILINE | re.ASCII)
+
+
 # Stricter than `parse_action`: in a sentence, "as", "a heart" and the "d" of "I'd" are no moves.
 _RANK, _SUIT = r"(?:10|[789jqka])", r"(?:club|diamond|heart|spade)s?"
-_MENTION = "|".join(
+_MOVE = "|".join(
     [
         rf"\b(?:{_RANK}|seven|eight|nine|ten|jack|queen|king|ace) of {_SUIT}\b",
         r"\b(?:(?:10|[789jqk])[cdhs]|(?-i:A[CDHS])|[cdhs](?:10|[789]))\b",
-        rf"\b{_RANK}[♣♦♥♠]|[♣♦♥♠]{_RANK}\b|[♣♦♥♠]|\b{_SUIT}\b",
+        rf"\b{_RANK} ?[♣♦♥♠]|[♣♦♥♠]{_RANK}\b|[♣♦♥♠]|\b{_SUIT}\b",
         rf"\bwish[ _-](?:{_SUIT}|[cdhs])\b",
-        r"\b(?:draw|pass|catch|mau[ _-]?mau|mau)\b",
+        r"\b(?:draw|pass|catch|mau[\W_]{0,8}mau|mau)\b",
     ]
 )
-_THINKING = re.compile(r"(?s)^.*</think(?:ing)?>|<think(?:ing)?>.*")
-_FLAGS = re.IGNORECASE | re.MULTILINE | re.ASCII  # Some scripts put no space around a word.
-_ANY = re.compile(f"({_MENTION})", _FLAGS)
-# "Their last move:" and "the reason for this choice:" are no labels.
-_LABEL = re.compile(
-    r"(?:(?:(?:^|[.!?,{])\W{0,8}|\b(?:my|final|best|chosen|selected) )"
-    r"""(?:move|answer|action|choice)[ *_"']*[:=]|<answer>|\\boxed\{(?:\\text\w*)?)"""
-    r"\W*?(?=[\w♣♦♥♠])(.*)",
-    _FLAGS,
+_VERB = r"(?:play|choose|pick|take|go with|call|say|wish)\b"
+_MENTION = _pattern(_MOVE)
+_OPENING = _pattern(rf"(?:[ *_`\"']|(?:I|I'll|I will|{_VERB}|for|the|my)\b)*({_MOVE})")
+
+_TAG = r"(?:think|thinking|thought|thoughts|reasoning|analysis|scratchpad)[>\]]"
+_THOUGHT = _pattern(rf"(?s)[<\[]{_TAG}.*?(?:[<\[]/{_TAG}|\Z)")
+_UNOPENED_THOUGHT = _pattern(rf"(?s)\A.*[<\[]/{_TAG}")
+
+_LABEL = _pattern(
+    r"""(?:\b(?P<before>[a-z']+) [*_"']*)?(?<![a-z])(?P<word>move|answer|action|choice)"""
+    r"""[ *_"']{0,8}[:=]|<(?:answer|move|action)>|\\boxed\{(?:\\text\w*)?"""
 )
-_DECISION = re.compile(
-    r"(?:(?<!if )\bI(?:'ll| will| shall|'m going to| am going to)?|\blet(?: me|'s)"
-    r"|\b(?:move|answer|choice|play) is)"
-    r"(?: (?:play|choose|pick|go with|call|say|wish|for|to|the|my|just))*"
-    rf"[ *`\"']+({_MENTION})",
-    _FLAGS,
+_LABELLED = _pattern(r"""[^\w♣♦♥♠]*(.*?)(?:"\s*,|\}|</|$)""")  # To the end of its line or value.
+_OWN = {"", "my", "final", "best", "chosen", "selected"}  # As the word before a label.
+_OTHER = {"last", "previous", "their", "this", "that"}  # "The reason for this choice:" is no label.
+
+_DECISION = _pattern(
+    r"(?:\bI(?:'ll| will| shall|'m going to| am going to)?|\blet(?: me|'s))(?: just| choose to)? "
+    rf"(?={_VERB}|(?:draw|pass|catch)\b)"
+    r"|\b(?:(?:my|the)(?: best| final)?|best|final) (?:move|answer|choice|play) is "
 )
-_REASONS = re.compile(r"[.,;:(]| - |\b(?:because|since|so|and)\b")
-_DENIAL = re.compile(
-    r"(?:\b(?:not|cannot|never|instead of|rather than)|n't)\b.*?(?=[.,;:!?]|\b(?:so|but)\b|$)",
-    _FLAGS,
+_CONDITION = _pattern(
+    r"(?:\b(?:if|unless|when|whether|should|could|can|suppose|not|never|next|later)|n't)\b"
+    r"[^.!?;:\n]{0,80}(?<!\bso )(?<!\bbut )\Z"
+)
+_REASON = r"(?:because|since|so|as|to|which|keeping|saving)\b"
+_FOLLOWER = _pattern(
+    rf"[ *_`\"']*(?:$|[^\w? *`\"']|{_REASON}|(?:and|now|here|is my|an?|one|two|four|six|\d+)\b)"
+)
+_ASIDE = _pattern(rf"\A\W*{_REASON}[^.!?;\n]*|\b(?:they|them|must|player)(?: must| to)? draw\b")
+_SECOND_THOUGHT = _pattern(
+    r"\A\W*or\b|, or\b|\b(?:actually|on second thought|instead(?! of))\b|\b(?:no|wait)(?:,| wait)"
 )
 
 
@@ -46,36 +63,75 @@ class UnusableReply(ValueError):
 
 
 def find_move(reply: str, legal: Sequence[int]) -> int:
-    """The legal action that the reply settles on."""
-    meant = _meant(_THINKING.sub("", reply).replace("\u2019", "'").strip(), legal)
-    allowed = [action for action in meant if action in legal]
-    if len(allowed) == 1:
-        return allowed[0]
-    if allowed:
-        raise UnusableReply(f"It names several moves: {_names(allowed)}.")
-    if meant:
-        raise UnusableReply(f"It names only what is not legal now: {_names(meant)}.")
-    raise UnusableReply("It names no move.")
+    """The legal action that the reply settles on. Its last label alone decides, if it has one."""
+    text = _UNOPENED_THOUGHT.sub("", _THOUGHT.sub("\n", _plain(reply))).strip()
+    meant = _labelled(text, legal)
+    if meant is None:
+        meant = _decided(text, legal)
+    if not meant:
+        raise UnusableReply("It names no move as its choice.")
+    if meant[0] not in legal:
+        raise UnusableReply(f"It names what is not legal now: {action_name(meant[0])}.")
+    if len(allowed := [action for action in dict.fromkeys(meant) if action in legal]) > 1:
+        raise UnusableReply(f"It names several moves: {', '.join(map(action_name, allowed))}.")
+    return meant[0]
 
 
-def _meant(reply: str, legal: Sequence[int]) -> list[int]:
-    """By the clearest sign: `Move: 7H`, a last line of `7H`, "I play 7H", or any mention."""
-    labelled = _LABEL.findall(reply)[-1:]
-    for line in labelled or reply.splitlines()[-1:]:
-        with suppress(ValueError):
-            return [parse_action(line, legal)]
-    for line in labelled:
-        if found := _actions(_ANY.findall(_REASONS.split(line)[0]), legal):
-            return found
-    decided = _actions(_DECISION.findall(reply), legal)
-    return decided or _actions(_ANY.findall(_DENIAL.sub("", reply)), legal)
+def _plain(reply: str) -> str:
+    """With one kind of space, dash, apostrophe and line end, and no invisible characters."""
+    by_category = {"Zs": " ", "Pd": "-", "Cf": "", "Mn": ""}
+    text = "\n".join(unicodedata.normalize("NFKC", reply).replace("\u2019", "'").splitlines())
+    return "".join(by_category.get(unicodedata.category(letter), letter) for letter in text)
+
+
+def _labelled(text: str, legal: Sequence[int]) -> list[int] | None:
+    """By the last label, such as `Move:`; `None` without one."""
+    doubtful: list[int] = []  # After words such as "a safer move:", which may overrule a label.
+    for label in reversed(list(_LABEL.finditer(text))):
+        before = (label["before"] or "").lower()
+        if before in _OTHER or before.endswith("'s"):
+            continue
+        line = _LABELLED.findall(text[label.end() : label.end() + 2000])[0]
+        if before in _OWN or label["word"] == "Move":
+            meant = _alone(line, legal) or _stated(line, legal)
+            return meant and meant + doubtful
+        doubtful += _actions(_MENTION.findall(line), legal)
+    return None
+
+
+def _decided(text: str, legal: Sequence[int]) -> list[int]:
+    """By a sentence such as "I'll play 7H", or else by a last line that is only a move."""
+    starts = [
+        decision.end()
+        for decision in _DECISION.finditer(text)
+        if not _CONDITION.search(text, max(0, decision.start() - 100), decision.start())
+    ]
+    if starts:
+        clear = all(_OPENING.match(text, start) for start in starts)
+        return _stated(text[starts[0] :], legal) if clear else []
+    *earlier, last = [line.strip() for line in text.splitlines() if line.strip()] or [""]
+    continues = earlier and not earlier[-1].endswith((".", "!", "?"))  # As in a list of options.
+    return [] if continues or last.endswith("?") else _alone(last, legal)
+
+
+def _alone(line: str, legal: Sequence[int]) -> list[int]:
+    with suppress(ValueError):
+        return [parse_action(line, legal)]
+    return []
+
+
+def _stated(text: str, legal: Sequence[int]) -> list[int]:
+    """The move that the text opens with, and any others that it goes on to name but in a reason."""
+    opening = _OPENING.match(text)
+    if not opening or not _actions([opening[1]], legal):
+        return []
+    rest = text[opening.end() :]
+    meant = _actions([opening[1], *_MENTION.findall(_ASIDE.sub("", rest))], legal)
+    doubted = _SECOND_THOUGHT.search(rest) or not _FOLLOWER.match(rest)
+    return [] if doubted and set(meant) & set(legal) == {meant[0]} else meant
 
 
 def _actions(mentions: Iterable[str], legal: Sequence[int]) -> list[int]:
-    """Each once. A suit is a move only when a wish is due."""
-    found = dict.fromkeys(parse_action(mention, legal) for mention in mentions)
+    """A suit is a move only when a wish is due."""
+    found = (parse_action(mention, legal) for mention in mentions)
     return [each for each in found if WISH_C in legal or each not in range(WISH_C, WISH_C + 4)]
-
-
-def _names(actions: Iterable[int]) -> str:
-    return ", ".join(map(action_name, actions))

@@ -86,7 +86,7 @@ def test_a_model_of_scaled_observations_is_refused_and_the_bot_of_the_docs_plays
         make_agent(tmp_path / "model.zip")
 
     env.save(tmp_path / "scaling.pkl")
-    page = (Path(__file__).parents[3] / "docs" / "bots.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs" / "agents.md").read_text(encoding="utf-8")
     (tmp_path / "bot.py").write_text(page.split('title="scaled_bot.py"')[1].split("```")[0])
     actions = make_agent(tmp_path / "bot.py").act(*ROWS).tolist()
     assert actions == choices_of(model, env.normalize_obs(ROWS[0])) != choices_of(model)

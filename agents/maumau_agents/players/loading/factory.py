@@ -39,9 +39,25 @@ _QUICK_CLASSES = RandomPlayer, GreedyPlayer, ExpertPlayer, PolicyPlayer, ZipPlay
 
 
 def make_agent(agent: AgentLike, rules: RulesLike = None, seed: int | None = None) -> Agent:
-    """An agent from its name, a path, `module:name`, `file.py:name`, an object, class or function.
+    """An agent that is ready to play, in this process.
 
-    An object with `act` is returned itself, reseeded if a seed is given and it has a `seed` method.
+    Args:
+        agent: A built-in player's name; the path of an agent file, a run, a zip, an ONNX model or a
+            Python file; `file.py:name`, `module:name` or `cmd:COMMAND`; a class or a function. An
+            object with `act` is returned itself, told the rules and the seed if they are given.
+        rules: A `Rules` or a preset's name. By default a run's own, and else the standard game.
+        seed: Fixes its chance. By default a new one.
+
+    Returns:
+        An object with `act(observations, action_masks)`.
+
+    Example:
+        >>> from maumau_agents import make_agent
+        >>> from maumau_env import Batch
+        >>> batch = Batch("prsi", num_games=8, seed=0)
+        >>> agent = make_agent("champion", batch.rules, seed=0)
+        >>> agent.act(batch.observations, batch.action_masks).shape
+        (8,)
     """
     if isinstance(agent, str | os.PathLike | AgentFactory):
         factory = factory_for(agent)
@@ -92,8 +108,11 @@ class AgentFactory:
 
     @property
     def named_code(self) -> bool:
-        """Whether it is a user's code, named by its file or module."""
-        return self.spec is not None and self.spec.kind in ("file", "module")
+        """Whether it is a user's code, named by its file or module. An ONNX graph may loop too."""
+        if self.spec is None:
+            return False
+        is_graph = self.spec.kind == "path" and self.spec.target.lower().endswith(".onnx")
+        return is_graph or self.spec.kind in ("file", "module")
 
     def under(self, rules: Rules) -> "AgentFactory":
         """With the full name of the version that plays by these rules."""
@@ -227,7 +246,10 @@ def _copy_from_module(module: str, name: str) -> Any:
 
 def _from_code(name: str, find: Callable[[], Any], rules: Rules, seed: int) -> Agent:
     with blame(name, NOT_MADE):
-        return as_agent(find(), rules, seed)
+        bot = find()
+        return (
+            bot.make(rules, seed) if isinstance(bot, AgentFactory) else as_agent(bot, rules, seed)
+        )
 
 
 def _from_network(network: AgentFile, rules: Rules, seed: int) -> Agent:
