@@ -41,11 +41,13 @@ def fails_on_a_debt_of_four(view):
     return 1 // 0 if view.debt == 4 else DEFER
 
 
-def write_network(path):
+def write_network(path, rules=None):
     """An agent file of an untrained two-player network that samples its moves."""
     weight = np.random.default_rng(0).normal(size=(NUM_CHOICES, Encoding(2, ("hand",)).size))
     policy = [(weight, np.zeros(NUM_CHOICES))]
-    path.write_bytes(AgentFile(Rules(), ("hand",), {"policy": policy}, sampled=True).to_bytes())
+    path.write_bytes(
+        AgentFile(rules or Rules(), ("hand",), {"policy": policy}, sampled=True).to_bytes()
+    )
     return path
 
 

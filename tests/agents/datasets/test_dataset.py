@@ -11,29 +11,31 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from maumau_agents import DEFER, make_agent, write_dataset
+from maumau_agents import DEFER, datasets, make_agent, write_dataset
 from maumau_agents._util.locks import lock_directory
 from maumau_agents.cli import main
-from maumau_agents.datasets import columns, writing
+from maumau_agents.datasets import folder as folders
+from maumau_agents.datasets import shards
 from maumau_env import CATCH, Game, Record, Rules, records_to_arrays
+from sample_bots import write_bot, write_network
 
 ROOT = Path(__file__).parents[3]
-STORED = ROOT / "tests" / "data" / "dataset-v1"
+DATA = ROOT / "tests" / "data"
 RULES = Rules(num_players=3, target_score=80)
 
 
 @pytest.fixture(autouse=True)
 def small_shards(monkeypatch):
-    monkeypatch.setattr(writing, "LARGEST_SHARD", 8)
-    monkeypatch.setattr(writing, "LARGEST_IF_SLOW", 8)
-    monkeypatch.setattr(columns, "GROUP_ROWS", 300)
+    monkeypatch.setattr(datasets, "LARGEST_SHARD", 8)
+    monkeypatch.setattr(datasets, "LARGEST_IF_SLOW", 8)
+    monkeypatch.setattr(shards, "GROUP_ROWS", 300)
 
 
 @pytest.fixture
 def made(tmp_path):
-    def made(agents, rules=RULES, matches=20, **options):
+    def made(agents, rules=RULES, matches=20, seed=0, **options):
         folder = tmp_path / str(len(list(tmp_path.iterdir())))
-        card = write_dataset(agents, folder, rules, matches, **options)
+        card = write_dataset(agents, folder, rules, matches, seed, **options)
         assert card == json.loads((folder / "_card.json").read_text())
         rows = pd.read_parquet(folder)
         assert (card["complete"], card["matches"], card["rows"]) == (True, matches, len(rows))
@@ -152,7 +154,7 @@ def test_a_signal_keeps_whole_shards_and_resuming_gives_the_same_data(
     made, tmp_path, monkeypatch, number, moment
 ):
     whole, folder = made("greedy", epsilon=0.1), tmp_path / "cut"
-    write = writing.write_atomically
+    write = folders.write_atomically
 
     def progress(finished, total):
         if moment == "playing" and finished > 10:
@@ -164,8 +166,8 @@ def test_a_signal_keeps_whole_shards_and_resuming_gives_the_same_data(
             signal.raise_signal(number)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match="holds 8 matches"):
-        patch.setattr(writing, "write_atomically", write_and_signal)
-        write_dataset("greedy", folder, RULES, 20, epsilon=0.1, progress=progress)
+        patch.setattr(folders, "write_atomically", write_and_signal)
+        write_dataset("greedy", folder, RULES, 20, 0, epsilon=0.1, progress=progress)
     card = json.loads((folder / "_card.json").read_text())
     assert (card["complete"], card["rows"]) == (False, len(pd.read_parquet(folder)))
     assert write_dataset("greedy", folder, RULES, 20, epsilon=0.1, resume=True)["complete"]
@@ -178,11 +180,13 @@ def test_a_signal_keeps_whole_shards_and_resuming_gives_the_same_data(
         ({"epsilon": 0.2}, "epsilon 0.0, not 0.2"),
         ({"rules": Rules.preset("prsi", seven_draws=3)}, "seven_draws 2, not 3"),
         ({"agents": ["greedy", "random"]}, "agents bot, not greedy, random"),
+        ({"seed": 1}, "seed 0, not 1"),
+        ({"rules": Rules.preset("prsi", max_redeals=0)}, "max_redeals 10, not 0"),
         ({"agents": "bot=random"}, "bot's full_name greedy, not random"),
     ],
 )
 def test_resuming_names_the_one_setting_that_differs(tmp_path, change, message):
-    call = {"agents": "bot=greedy", "out": tmp_path, "rules": "prsi", "matches": 2}
+    call = {"agents": "bot=greedy", "out": tmp_path, "rules": "prsi", "matches": 2, "seed": 0}
     write_dataset(**call)
     with pytest.raises(ValueError, match=f"begun with {message}.$"):
         write_dataset(**call | change, resume=True)
@@ -196,6 +200,7 @@ def test_the_card_tells_agents_apart_and_says_what_they_were_not_trained_for(tmp
     assert len(champion["weights_sha256"]) == 64
 
 
+@pytest.mark.slow
 def test_a_bot_cannot_move_the_data_or_hide_the_summary(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     Path("elsewhere").mkdir()
@@ -210,34 +215,166 @@ def test_a_bot_cannot_move_the_data_or_hide_the_summary(tmp_path, monkeypatch, c
 
 
 def test_only_the_shard_in_hand_is_in_memory(tmp_path, monkeypatch):
-    play, played, alive = writing.play_matches, [], []
+    write, played, alive = shards._to_parquet, [], []
 
-    def noting(*arguments):
+    def noting(matches, *arguments):
         alive.append(sum(record() is not None for record in played))
-        matches = play(*arguments)
         played.extend(weakref.ref(match.record) for match in matches)
-        return matches
+        return write(matches, *arguments)
 
-    monkeypatch.setattr(writing, "play_matches", noting)
+    monkeypatch.setattr(shards, "_to_parquet", noting)
     write_dataset("greedy", tmp_path, "prsi", 30)
     assert alive == [0, 0, 0, 0]
 
 
-def test_the_stored_data_set_is_what_is_written_today(made, tmp_path):
-    stored = pd.read_parquet(STORED)
-    assert_same(stored, made(["greedy", "expert-v1"], "prsi", 2, epsilon=0.25))
-    (shard,) = STORED.glob("*.parquet")
-    assert json.loads(pq.read_schema(shard).metadata[b"maumau"])["version"] == 1
+def test_the_card_counts_the_rounds_and_one_dealt_again_pays_nothing(tmp_path, capsys):
+    words = "--rule target_score=1 --rule max_round_turns=2 --rule max_redeals=3 --reward points"
+    assert main(["dataset", "greedy", *words.split(), "--matches=10", f"--out={tmp_path}"]) == 0
+    assert "100.0% of the rounds were blocked" in capsys.readouterr().out
+    card, rows = json.loads((tmp_path / "_card.json").read_text()), pd.read_parquet(tmp_path)
+    assert (card["rounds"], card["blocked_rounds"], card["endgame_rounds"]) == (40, 40, 0)
+    assert list(np.stack(rows.reward).any(axis=1)) == list(rows.done)
+
+
+def test_two_data_sets_share_no_match_by_default_and_the_card_repeats_one(made, tmp_path):
+    for name in "train", "test":
+        assert (
+            main(["dataset", "greedy", "--preset=prsi", "--matches=20", f"--out={tmp_path / name}"])
+            == 0
+        )
+    train, test = pd.read_parquet(tmp_path / "train"), pd.read_parquet(tmp_path / "test")
+    assert not set(train.seed) & set(test.seed)
+    assert not set(made("greedy", seed=None).seed) & set(made("greedy", seed=None).seed)
+    seed = json.loads((tmp_path / "test" / "_card.json").read_text())["seed"]
+    assert_same(test, made("greedy", "prsi", seed=seed))
+
+
+def test_the_seed_survives_a_cast_to_int64_as_hugging_face_makes_it(made):
+    for seed in range(6):
+        rows = made("greedy", "prsi", 1, seed)
+        (record,) = records_of(rows.astype({"seed": np.int64}), "prsi")
+        assert record.winner is not None
+
+
+def test_a_runs_own_rules_hold_where_none_are_typed(tmp_path):
+    file = write_network(tmp_path / "agent.safetensors", Rules(target_score=1, hand_size=3))
+    for name, flags, size in ("own", [], 3), ("typed", ["--preset=prsi"], 4):
+        assert main(["dataset", str(file), "--matches=2", f"--out={tmp_path / name}", *flags]) == 0
+        assert (
+            json.loads((tmp_path / name / "_card.json").read_text())["rules"]["hand_size"] == size
+        )
+
+
+# Resuming
+
+
+@pytest.fixture
+def begun(tmp_path):
+    """A whole data set of three shards with a seed of its own, and the call that resumes it."""
+    card = write_dataset("greedy", tmp_path, "prsi", 20)
+    rows = pd.read_parquet(tmp_path)
+
+    def resume():
+        assert write_dataset("greedy", tmp_path, "prsi", 20, resume=True) == card
+        assert json.loads((tmp_path / "_card.json").read_text()) == card
+        assert_same(pd.read_parquet(tmp_path), rows)
+
+    return resume
+
+
+@pytest.mark.parametrize("lost", ["_card 1 2", "_card", "0", "1", "0 1 2"])
+def test_a_resume_writes_whatever_is_missing(begun, tmp_path, lost):
+    for name in lost.split():
+        (tmp_path / ("_card.json" if name == "_card" else f"part-00000{name}.parquet")).unlink()
+    begun()
+
+
+def flip_a_byte(path):
+    data = bytearray(path.read_bytes())
+    column = pq.read_metadata(path).row_group(0).column(0)
+    data[column.dictionary_page_offset + column.total_compressed_size - 9] ^= 1
+    path.write_bytes(data)
+
+
+def from_another_set(path):
+    write_dataset("greedy", path.parent / "_other", "prsi", 20)
+    shutil.copy(path.parent / "_other" / path.name, path)
+
+
+DAMAGES = {
+    "cut off": lambda path: path.write_bytes(path.read_bytes()[:2000]),
+    "empty": lambda path: path.write_bytes(b""),
+    "a flipped byte": flip_a_byte,
+    "fewer rows": lambda path: pq.write_table(pq.read_table(path)[:5], path),
+    "another shard": lambda path: shutil.copy(path.with_name("part-000000.parquet"), path),
+    "another set's": from_another_set,
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        *(("part-000001.parquet", damage) for damage in DAMAGES),
+        *((name, "another shard") for name in ("part-000003.parquet", "mine.parquet")),
+        ("_card.json", "empty"),
+    ],
+)
+def test_a_resume_names_a_file_that_is_not_sound_and_leaves_it(begun, tmp_path, name, damage):
+    DAMAGES[damage](path := tmp_path / name)
+    damaged = path.read_bytes()
+    with pytest.raises(ValueError, match=f"{name} is damaged, or no part of this data set"):
+        begun()
+    assert path.read_bytes() == damaged
+    path.unlink()
+    begun()
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_data_set_is_written_again_as_it_was(tmp_path, version):
+    stored = DATA / f"dataset-v{version}"
+    folder = shutil.copytree(stored, tmp_path / "copy", ignore=shutil.ignore_patterns("*.parquet"))
     with pytest.raises(ValueError, match="already holds a data set"):
-        write_dataset("greedy", shutil.copytree(STORED, tmp_path / "copy"))
+        write_dataset("greedy", folder)
+    card = write_dataset(["greedy", "expert-v1"], folder, "prsi", 2, epsilon=0.25, resume=True)
+    assert card == json.loads((stored / "_card.json").read_text()) and card["version"] == version
+    assert_same(pd.read_parquet(folder), pd.read_parquet(stored))
 
 
-def test_a_folder_in_use_or_with_other_shards_is_refused(tmp_path):
+def test_a_released_data_set_goes_on_by_the_same_command_under_its_old_rules(tmp_path, monkeypatch):
+    """The first release wrote both shards, with two matches in each."""
+    monkeypatch.setattr(datasets, "LARGEST_SHARD", 2)
+    stored, folder = DATA / "dataset-v1-two-shards", tmp_path / "copy"
+    shutil.copytree(stored, folder, ignore=shutil.ignore_patterns("part-000001.*"))
+    words = (
+        f"dataset champion greedy --preset prsi --matches 4 --epsilon 0.25 --out {folder} --resume"
+    )
+    assert main([*words.split(), "--rule", "max_redeals=5"]) == 2
+    assert main(words.split()) == 0
+    assert (folder / "_card.json").read_text() == (stored / "_card.json").read_text()
+    rows, released = pd.read_parquet(folder), pd.read_parquet(stored)
+    assert_same(rows.drop(columns="probability"), released.drop(columns="probability"))
+    np.testing.assert_allclose(rows.probability, released.probability, atol=1e-5)
+
+
+def test_a_folder_in_use_or_of_a_later_version_is_refused(tmp_path):
     with lock_directory(tmp_path, ""), pytest.raises(ValueError, match="Another run"):
         write_dataset("greedy", tmp_path)
-    (tmp_path / "mine.parquet").touch()
-    with pytest.raises(ValueError, match="already holds Parquet files"):
+    (tmp_path / "_card.json").write_text('{"format": "maumau dataset", "version": 3}')
+    with pytest.raises(ValueError, match="has version 3"):
         write_dataset("greedy", tmp_path, resume=True)
+
+
+# Mistakes
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("body", "cause"), [("time.sleep(3600)", "0.5"), ("os._exit(0)", "exit")])
+def test_a_bot_cannot_hold_or_end_the_command(tmp_path, capsys, body, cause):
+    bot = write_bot(tmp_path / "bot.py", body)
+    words = ["--matches=2", "--move-seconds=0.5", f"--out={tmp_path / 'data'}"]
+    assert main(["dataset", f"ann={bot}", *words]) == 2
+    error = capsys.readouterr().err
+    assert "dataset: ann " in error and cause in error
 
 
 class Unsure:
@@ -286,11 +423,12 @@ def test_a_mistake_is_one_line_and_makes_no_folder(tmp_path, capsys, words, mess
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_the_example_clones_a_player(tmp_path, monkeypatch):
     import torch
 
     monkeypatch.undo()
-    write_dataset("expert-v1", tmp_path, matches=120, epsilon=0.05, skip_forced=True)
+    write_dataset("expert-v1", tmp_path, matches=120, seed=0, epsilon=0.05, skip_forced=True)
     words = ["clone_player.py", str(tmp_path), "--epochs", "5", "--matches", "1000"]
     monkeypatch.setattr("sys.argv", words)
     with torch.random.fork_rng():
