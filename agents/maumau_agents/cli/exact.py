@@ -17,5 +17,6 @@ def run(arguments: argparse.Namespace) -> None:
 
     rules = rules_from(arguments, agents=[arguments.agent])
     measuring.check_outputs(arguments, [arguments.agent])
-    limit = {} if arguments.max_size is None else {"max_size": arguments.max_size}
-    measuring.publish(exploitability(arguments.agent, rules, progress=True, **limit), arguments)
+    names = "max_size", "move_seconds", "in_process"
+    typed = {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
+    measuring.publish(exploitability(arguments.agent, rules, progress=True, **typed), arguments)

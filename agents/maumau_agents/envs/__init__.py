@@ -10,19 +10,20 @@ if TYPE_CHECKING:
 
 
 def make_vec_env(
-    num_envs: int, opponent: "AgentLike" = "greedy", seed: int | None = None, **options: Any
+    num_envs: int, opponent: "AgentLike" = "builtin:greedy", seed: int | None = None, **options: Any
 ) -> "MauMauVecEnv":
     """Many matches as one Stable-Baselines3 `VecEnv`, with the masks that MaskablePPO asks for.
 
     An episode is a match, in which the learner has one seat. It needs the `train` extra.
 
     Args:
-        num_envs: The number of matches that are played at once, all in this process.
-        opponent: Any agent. It plays all the other seats.
+        num_envs: The number of matches that are played at once.
+        opponent: Any agent. It plays all the other seats, and a bot file in a process of its own.
         seed: Fixes the deals, the seats and the opponent's choices. `None` draws one.
-        **options: `rules`, `preset` or any field of `Rules`; `seat` (by default drawn for each
-            match); `reward` (`"points"` after each round, or `"win"` after the match);
-            `skip_forced`, `on_illegal`, `history`, `max_episode_steps` and `render_mode`.
+        **options: `rules`, `preset` or any field of `Rules` (by default those of the opponent's
+            training); `seat` (by default drawn for each match); `reward` (`"points"` after each
+            round, or `"win"` after the match); `skip_forced`, `on_illegal`, `history`,
+            `max_episode_steps`, `render_mode`, `move_seconds` and `in_process`.
 
     Returns:
         The environment. It replaces a finished match within the same step.

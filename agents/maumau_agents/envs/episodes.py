@@ -24,16 +24,16 @@ from maumau_env import (
     Reward,
     RulesLike,
     as_history,
-    as_rules,
     as_seed,
     forfeit_rewards,
     in_range,
 )
 
 from .._util.seeds import derive_seed
-from ..play_loop import PlayLoop, history_needed
+from ..play_loop import Isolation, PlayLoop, open_driver
 from ..players.agent import Floats, Ints, Masks
-from ..players.loading.factory import AgentLike, make_agent
+from ..players.driver import Driver
+from ..players.loading.factory import AgentLike, factory_for, make_agent, rules_for
 
 Flags: TypeAlias = NDArray[np.bool_]
 
@@ -49,7 +49,7 @@ class Episodes:
         seed: int | None = None,
         /,
         *,
-        opponent: AgentLike = "greedy",
+        opponent: AgentLike | Driver = "builtin:greedy",
         seat: int | None = None,
         reward: Reward = "points",
         skip_forced: bool = True,
@@ -57,12 +57,15 @@ class Episodes:
         history: int = 0,
         max_episode_steps: int | None = None,
         render_mode: str | None = None,
+        move_seconds: float | None = None,
+        in_process: bool = False,
         rules: RulesLike = None,
         **rule_fields: Any,
     ) -> None:
         if unknown := rule_fields.keys() - OPTIONS:
             raise TypeError(f"{min(unknown)!r} is no option. The options: {', '.join(OPTIONS)}.")
-        self.rules = as_rules(rules, **rule_fields)
+        factory = factory_for(opponent)
+        self.rules = rules_for([] if "preset" in rule_fields else [factory], rules, **rule_fields)
         if on_illegal not in ("forfeit", "raise"):
             raise ValueError(f"on_illegal must be 'forfeit' or 'raise', not {on_illegal!r}.")
         if not isinstance(skip_forced, bool | np.bool_):
@@ -82,11 +85,21 @@ class Episodes:
         self._penalty = forfeit_rewards(self.rules, reward, 0)[0]
 
         seed = as_seed(seed)
-        agents = [make_agent(opponent, self.rules, derive_seed(seed, "opponent"))]
-        history = max(self.history, history_needed(agents))
+        opponent_seed, isolation = (
+            derive_seed(seed, "opponent"),
+            Isolation(move_seconds, in_process),
+        )
+        if isinstance(opponent, Driver):
+            driver = opponent
+        elif factory.command or isolation.separates(factory):
+            driver = open_driver(factory, self.rules, opponent_seed, isolation)
+        else:  # An object plays itself, not as a copy, and its errors pass unchanged.
+            driver = Driver(make_agent(opponent, self.rules, opponent_seed), self.rules)
+        self._opened = None if driver is opponent else driver
+        history = max(self.history, driver.history)
         self.batch = Batch(self.rules, size, 0, reward=reward, renew=False, history=history)
         skip = "forced" if skip_forced else "nothing"
-        self._loop = PlayLoop(self.batch, agents, skip=skip, lockstep=True)
+        self._loop = PlayLoop(self.batch, [driver], skip=skip, lockstep=True)
         self.rows = np.arange(size)
         self.seats, self.lengths = np.zeros((2, size), np.int64)
         self.terminated, self.truncated, self.forfeited = np.zeros((3, size), np.bool_)
@@ -198,6 +211,11 @@ class Episodes:
         """A picture of each match. A window has room for the first only."""
         rows = len(self.batch) if self.renderer.render_mode in ("ansi", "rgb_array") else 1
         return [self.renderer.render(self.batch.game(row)) for row in range(rows)]
+
+    def close(self) -> None:
+        self.renderer.close()
+        if self._opened:
+            self._opened.close()
 
     def refresh_window(self) -> None:
         if self.renderer.render_mode == "human":

@@ -48,7 +48,7 @@ class RowView:
         return self._episodes.renderer.render(self.game)
 
     def close(self) -> None:
-        self._episodes.renderer.close()
+        self._episodes.close()
 
     def _show(self) -> tuple[Any, dict[str, Any]]:
         self._episodes.refresh_window()
@@ -149,7 +149,7 @@ class MauMauVectorEnv(VectorEnv[Any, Any, Any]):
 
     def close_extras(self, **_: Any) -> None:
         if hasattr(self, "_episodes"):  # Gymnasium 1.2 also closes one whose options were refused.
-            self._episodes.renderer.close()
+            self._episodes.close()
 
     def _as_flags(self, chosen: ArrayLike) -> Flags:
         flags = np.asarray(chosen)

@@ -88,7 +88,7 @@ class MauMauVecEnv(VecEnv):
         return "\n\n".join(texts) if self.render_mode == "ansi" else None
 
     def close(self) -> None:
-        self._episodes.renderer.close()
+        self._episodes.close()
 
     # SB3 expects an environment object behind each row.
 

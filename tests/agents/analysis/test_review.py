@@ -227,8 +227,8 @@ def test_any_agent_may_guide_and_a_failing_one_is_named():
     (record,) = matches_of(["random"] * 2, PRESETS["tiny"], seed=1)
     assert review(record, 1, Remembers(), samples=16).guide == "Remembers"
     assert review(record, 1, lambda view: DEFER, samples=16).decisions
-    for guide, cause in [(Cheats(), "can play"), (lambda view: 1 // 0, "ZeroDivisionError")]:
-        with pytest.raises(ValueError, match=f"The guide .* failed.*{cause}"):
+    for guide, cause in [(Cheats(), "illegal action"), (lambda view: 1 // 0, "ZeroDivisionError")]:
+        with pytest.raises(ValueError, match=f"The guide .*{cause}"):
             review(record, 1, guide)
 
 

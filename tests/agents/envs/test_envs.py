@@ -15,7 +15,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.wrappers import vector as vector_wrappers
 
-from maumau_agents import make_vec_env
+from maumau_agents import BotError, make_vec_env
 from maumau_env import (
     CATCH,
     DRAW,
@@ -29,6 +29,7 @@ from maumau_env import (
     Rules,
     forfeit_rewards,
 )
+from sample_bots import write_bot, write_network
 
 ID = "maumau_agents:MauMau-v0"
 SHORT = {"target_score": 40}
@@ -288,6 +289,35 @@ def test_an_opponents_illegal_action_is_blamed_on_it_and_its_mask_stays_hidden(s
         env.masks()
 
 
+@pytest.mark.slow
+def test_a_bot_file_plays_in_its_own_process_as_it_does_in_ours(tmp_path):
+    bot = write_bot(tmp_path / "bot.py", "if view.turn > 30: time.sleep(3600)")
+    ours, apart = (
+        Shell("vector", opponent=bot, in_process=flag, move_seconds=2) for flag in (True, False)
+    )
+    ours.reset(seed=0), apart.reset(seed=0)
+    assert data_equivalence(ours.play(5), apart.play(5), exact=True)
+    with pytest.raises(BotError, match=r"bot\.py"):
+        apart.play(1000)
+    apart.env.close()
+
+
+def test_a_runs_own_rules_hold_where_none_are_given(shell, tmp_path):
+    file = write_network(tmp_path / "agent.safetensors", own := Rules.preset("prsi"))
+    assert shell(opponent=file).env.unwrapped.rules == own
+    assert shell(opponent=file, hand_size=3).env.unwrapped.rules.changes(own) == {"hand_size": 3}
+    assert shell(opponent=file, preset="german").env.unwrapped.rules == Rules.preset("german")
+
+
+def test_the_default_opponent_is_ours_whatever_lies_in_the_folder(shell, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "greedy").mkdir()
+    write_network(tmp_path / "greedy" / "agent.safetensors", Rules.preset("prsi"))
+    assert shell().env.unwrapped.rules == Rules()
+    with pytest.raises(ValueError, match="both a built-in player and"):
+        shell(opponent="greedy")
+
+
 # Seeds and copies
 
 
@@ -449,6 +479,7 @@ def test_gymnasiums_check_env(players, monkeypatch):
     check_env(gymnasium.make(ID, num_players=players).unwrapped, skip_render_check=players > 2)
 
 
+@pytest.mark.slow
 def test_importing_the_package_registers_the_environment_and_loads_no_compiler():
     code = "import sys, gymnasium, maumau_agents; gymnasium.spec('MauMau-v0'); print(*sys.modules)"
     loaded = subprocess.run(
@@ -595,6 +626,7 @@ def test_sb3_asks_for_the_masks_by_name():
 
 
 @pytest.mark.filterwarnings("error")
+@pytest.mark.slow
 def test_maskable_ppo_and_its_evaluation_keep_to_the_masks_and_plain_evaluation_does_not():
     from sb3_contrib import MaskablePPO
     from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
@@ -626,6 +658,7 @@ def test_a_loaded_model_replays_its_first_deals_unless_the_env_is_seeded_again(t
         assert np.array_equal(env.reset(), first) == replayed
 
 
+@pytest.mark.slow
 def test_masks_reach_a_subproc_vec_env_whose_workers_are_spawned():
     from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
     from stable_baselines3.common.vec_env import SubprocVecEnv

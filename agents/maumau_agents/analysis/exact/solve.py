@@ -10,6 +10,7 @@ from maumau_env import Positions, Rules, RulesLike
 
 from ..._util.progress import Progress, progress_meter
 from ..._util.signals import interruptible
+from ...play_loop import Isolation
 from ...players.loading.factory import AgentLike, factory_for, rules_for
 from ...reporting import Column, Report, Reportable, Table, duration
 from .best_response import BestResponse, branches
@@ -91,6 +92,8 @@ def exploitability(
     rules: RulesLike = None,
     *,
     max_size: float = MAX_SIZE,
+    move_seconds: float | None = None,
+    in_process: bool = False,
     progress: Progress = False,
 ) -> Exploitability:
     """Compute the exact best response to an agent, in a small game such as `tiny` or `small`.
@@ -100,6 +103,8 @@ def exploitability(
         rules: Of two players and one deal: `target_score=1` and `max_redeals=0`. By default those
             that the agent was trained under.
         max_size: A game whose tree is estimated at more positions is refused at once.
+        move_seconds: A bot's time for one choice, by default a minute.
+        in_process: Run a bot file in this process and without a limit, for a debugger.
         progress: A flag, or a function of (finished, total).
 
     Returns:
@@ -115,7 +120,7 @@ def exploitability(
         raise ValueError(f"An exact best response needs num_players=2, not {rules.num_players}.")
     if not max_size > 0:
         raise ValueError(f"max_size must be above 0, not {max_size}.")
-    policy = Policy(factory, rules)
+    policy = Policy(factory, rules, Isolation(move_seconds, in_process))
     size = _checked_size(policy, rules, max_size)
     with progress_meter(progress, PARTS, "parts") as show:
         done = 0.0

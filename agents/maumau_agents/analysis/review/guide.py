@@ -13,11 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from maumau_env import (
     CARD_SCALE,
-    NUM_ACTIONS,
     NUM_CARDS,
     OBSERVATION_FIELDS,
     Batch,
-    IllegalAction,
     Rules,
     RulesLike,
     as_seed,
@@ -26,15 +24,12 @@ from maumau_env import (
 
 from ..._util.seeds import derive_seed
 from ..._util.stats import t_quantile
-from ...play_loop import PlayLoop, history_needed
+from ...play_loop import Isolation, PlayLoop, open_driver
 from ...players.agent import Floats, Ints, Masks, checked_rows
 from ...players.baselines.lookahead import belief_weights
 from ...players.baselines.registry import builtin_network
-from ...players.driver import Driver
-from ...players.errors import blaming
 from ...players.loading.factory import AgentLike, factory_for, rules_for
 from ...players.networks.agent_file import AgentFile
-from ...players.networks.policy import NetworkPlayer
 from .equity import Chances, MatchEquity
 
 MIN_SAMPLES, MAX_SAMPLES = 16, 10_000  # Sampled games for a position.
@@ -115,15 +110,24 @@ class Advice:
 class Guide:
     """Judges moves under these rules. `agent` may be any agent; `None` is the default one."""
 
-    def __init__(self, agent: AgentLike | None, rules: RulesLike = None, seed: int | None = 0):
+    def __init__(
+        self,
+        agent: AgentLike | None,
+        rules: RulesLike = None,
+        seed: int | None = 0,
+        isolation: Isolation | None = None,
+    ) -> None:
         self.rules, self.seed = rules_for([] if agent is None else [agent], rules), as_seed(seed)
         self._believer = _suitable_network("champion-v1", self.rules)
         agent = _default_guide(self.rules) if agent is None else agent
         self.agent = factory = factory_for(agent).under(self.rules)
         self.name = factory.full_name if factory.builtin else factory.name
-        self._player = factory.make(self.rules, derive_seed(self.seed, "guide"))
-        self._history = history_needed([self._player])
-        by_rule = factory.builtin and not isinstance(self._player, NetworkPlayer)
+        named = replace(factory, name=f"The guide {self.name}")  # For its errors.
+        self._driver = open_driver(
+            named, self.rules, derive_seed(self.seed, "guide"), isolation or Isolation()
+        )
+        self._history = self._driver.history
+        by_rule = factory.builtin and factory.quick and not builtin_network(self.name, self.rules)
         self._effort = self.rules.num_players * (EFFORT_BY_RULE if by_rule else EFFORT)
         self.equity = self._learn_equity(ROUNDS if factory.quick else SLOW_ROUNDS)
 
@@ -148,12 +152,9 @@ class Guide:
     def choose(self, seen: Floats, masks: Masks, seed: int) -> Ints:
         """The guide's own move in each position."""
         rows, histories = np.arange(len(seen)), np.zeros((len(seen), self._history), np.int16)
-        with blaming(f"The guide {self.name}"):
-            driver = self._driver(len(seen), seed)
-            actions = driver.act(rows, 0, seen.copy(), masks.copy(), None, histories)
-            if not (masks * (actions[:, np.newaxis] == np.arange(NUM_ACTIONS))).any(axis=1).all():
-                raise IllegalAction("It chose an action that was not legal.")
-        return actions
+        self._driver.seed(derive_seed(seed, "guide"))
+        self._driver.reset(rows)
+        return self._driver.act(rows, 0, seen, masks, None, histories)
 
     def leads(self, seen: Floats, masks: Masks, pairs: Ints, samples: int, seed: int) -> Chances:
         """In each position, how much better the first of its two moves is than the second."""
@@ -204,27 +205,21 @@ class Guide:
         return MatchEquity(self.rules, places, games.scores.max(axis=1), blocked)
 
     def _finish_round(self, games: Batch, seed: int, first_moves: Ints | None = None) -> PlayLoop:
-        with blaming(f"The guide {self.name}"):
-            # With these keys, a guide that plays by chance draws alike in copies of one game.
-            driver = self._driver(len(games), seed)
-            loop = PlayLoop(games, [driver], 0, one_round=True, rng_keys=games.seeds)
-            if first_moves is not None:
-                loop.play(first_moves)
-            loop.run()
+        self._driver.seed(derive_seed(seed, "guide"))
+        # With these keys, a guide that plays by chance draws alike in copies of one game.
+        loop = PlayLoop(games, [self._driver], 0, one_round=True, rng_keys=games.seeds)
+        if first_moves is not None:
+            loop.play(first_moves)
+        loop.run()
         return loop
-
-    def _driver(self, num_games: int, seed: int) -> Driver:
-        driver = Driver(self._player, num_games, self.rules.num_players)
-        driver.seed(derive_seed(seed, "guide"))
-        return driver
 
 
 GuideLike: TypeAlias = Guide | AgentLike | None
 
 
-def as_guide(guide: GuideLike, rules: Rules, seed: int | None) -> Guide:
+def as_guide(guide: GuideLike, rules: Rules, seed: int | None, isolation: Isolation) -> Guide:
     if not isinstance(guide, Guide):
-        return Guide(guide, rules, seed)
+        return Guide(guide, rules, seed, isolation)
     if guide.rules != rules:
         raise ValueError("This guide was made for other rules than those of the match.")
     return guide

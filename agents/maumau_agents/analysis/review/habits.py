@@ -33,6 +33,7 @@ from ..._util.seeds import derive_seed
 from ..._util.signals import Interrupted, interruptible
 from ..._util.stats import Interval, t_quantile
 from ...evaluation import Evaluation, evaluate
+from ...play_loop import Isolation
 from ...players.loading.factory import AgentLike, rules_for
 from ...reporting import Column, Report, Reportable, Table, blocked_note, percent, span
 from .decision import GRADES, Decision, judge, kind_of
@@ -139,7 +140,7 @@ def review_bot(
         guide: Any agent. By default it is the champion of the rules, or `expert-v2`.
         seed: Fixes the deals and the samples.
         progress: A flag, or a function of (finished, total).
-        **options: Those of `evaluate`, such as `on_error` and `move_seconds`.
+        **options: Those of `evaluate`, such as `on_error`, `move_seconds` and `in_process`.
 
     Returns:
         Its `win_rate`, and its `habits`, the costliest first.
@@ -155,7 +156,8 @@ def review_bot(
         raise ValueError(f"A review is of one bot, not of {len(agents)}.")
     if guide is not None:
         agents.append(guide.agent if isinstance(guide, Guide) else guide)
-    guide = as_guide(guide, rules_for(agents, rules), seed)
+    isolation = Isolation(options.get("move_seconds"), options.get("in_process", False))
+    guide = as_guide(guide, rules_for(agents, rules), seed, isolation)
     against, deals = {f"{guide.name} (guide)": guide.agent}, derive_seed(guide.seed, "matches")
     records: list[Record] = []
     options |= {"progress": progress is True, "save_matches": records.extend}

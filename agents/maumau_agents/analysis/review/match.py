@@ -14,6 +14,7 @@ from maumau_env import Game, Record, action_name
 from ..._util.progress import Progress, progress_meter
 from ..._util.signals import interruptible
 from ..._util.stats import t_quantile
+from ...play_loop import Isolation
 from ...reporting import Column, Report, Reportable, Table, blocked_note, render
 from ...scenes import drawing_script, drawing_style, scenes
 from ...scenes.narration import Narrator, players_of
@@ -208,6 +209,8 @@ def review(
     seed: int | None = 0,
     *,
     samples: int | None = None,
+    move_seconds: float | None = None,
+    in_process: bool = False,
     progress: Progress = False,
 ) -> Review:
     """Give each move of `seat`, and each alternative, its chance to win the match.
@@ -221,6 +224,8 @@ def review(
         seed: Fixes the samples.
         samples: The sampled games in which each move is tried. By default, as many as fit a fixed
             amount of work for each position.
+        move_seconds: A guiding bot's time for one choice, by default a minute.
+        in_process: Run a bot file in this process and without a limit, for a debugger.
         progress: A flag, or a function of (finished, total).
 
     Returns:
@@ -237,7 +242,8 @@ def review(
     record.game(0).observe(seat)  # It refuses a seat that is not at the table.
     seat, samples = operator.index(seat), checked_samples(samples)
     with progress_meter(progress, len(record.moves), "moves") as show:
-        guide, game, decisions = as_guide(guide, record.rules, seed), record.game(0), []
+        guide = as_guide(guide, record.rules, seed, Isolation(move_seconds, in_process))
+        game, decisions = record.game(0), []
         for action in record.moves:
             if game.current_player == seat and len(game.legal_actions()) > 1:
                 decisions.append(judge(guide, game, action, samples))
