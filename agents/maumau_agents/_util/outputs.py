@@ -33,12 +33,12 @@ def check_output(
         raise ValueError(f"{file} is a folder; name a file.")
     if file.exists() and not file.is_file():
         return
-    if file.exists() and file.stat().st_size and not _is_our_stream(file):
+    if file.exists() and not _is_our_stream(file):
         if any(os.path.exists(other) and file.samefile(other) for other in inputs):  # noqa: PTH110
             raise ValueError(f"{file} is an input of this command, so it is not written over.")
         with file.open("rb") as old:
             head = old.read(65_536).removeprefix(b"\xef\xbb\xbf")
-        if not re.match(_SIGNATURES[kind], head):
+        if head and not re.match(_SIGNATURES[kind], head):
             raise ValueError(
                 f"{file} exists, and is no {kind} output of ours, so it is not written over. "
                 "Name another file, or delete it."

@@ -151,24 +151,3 @@ def cluster(address: str) -> Iterator[Executor]:
             yield client.get_executor(pure=False)
     finally:
         logging.disable(logging.NOTSET)
-
-
-@contextmanager
-def one_thread_each() -> Iterator[None]:
-    """Workers started meanwhile would otherwise each fill every core with BLAS threads."""
-    unset = [name for name in _LIBRARY_THREADS if name not in os.environ]
-    os.environ.update(dict.fromkeys(unset, "1"))
-    try:
-        yield
-    finally:
-        for name in unset:
-            os.environ.pop(name, None)  # Another thread may have been here too.
-
-
-def exit_with_parent() -> None:
-    def wait() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=wait, daemon=True).start()

@@ -3,8 +3,10 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TypeAlias
+
+from maumau_env._util.text import printable
 
 Progress: TypeAlias = bool | Callable[[int, int], None]  # Called with (finished, total).
 
@@ -24,6 +26,12 @@ def progress_meter(
         yield from _bar(total, unit)
     else:
         yield _lines(total, unit)
+
+
+def say(line: str) -> None:
+    """A line on standard error. A terminal that has been closed stops no work."""
+    with suppress(OSError):
+        print(printable(line), file=sys.stderr)
 
 
 def _bar(total: int, unit: str) -> Iterator[Callable[..., None]]:
@@ -51,6 +59,6 @@ def _lines(total: int, unit: str) -> Callable[..., None]:
         if time.monotonic() >= due:
             due = time.monotonic() + LINE_SECONDS
             line = f"{finished:,} of {total:,} {unit} ({100 * finished // total}%) {note}"
-            print(line.rstrip(), file=sys.stderr)
+            say(line.rstrip())
 
     return show

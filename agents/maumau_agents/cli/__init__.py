@@ -1,6 +1,7 @@
 """The `maumau` command. Each command is a module with `add_arguments` and `run`."""
 
 import argparse
+import os
 import re
 import sys
 import warnings
@@ -8,11 +9,9 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from maumau_env._util.text import printable
-
 from .. import __version__
+from .._util.progress import say
 from .._util.signals import INTERRUPTED, interruptible
-from .._util.surroundings import undisturbed
 
 COMMANDS = {
     "train": "Train an agent, against a named opponent or by self-play.",
@@ -25,7 +24,7 @@ COMMANDS = {
     "replay": "Show a saved match step by step, or write it as a GIF.",
     "review": "Find the costly moves of a saved match, or the costly habits of a bot.",
 }
-USERS_MISTAKE = 2
+USERS_MISTAKE, READER_LEFT = 2, 141  # Exit statuses.
 
 # As torch says it in a `RuntimeError`: on the CPU, on Windows, on a GPU, and from C++.
 _NO_MEMORY = re.compile("can't allocate memory|not enough memory|out of memory|bad_alloc")
@@ -52,30 +51,30 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. A user's mistake is a `ValueError`, an `OSError` or an `ImportError`."""
     words = list(sys.argv[1:] if argv is None else argv)
-    with interruptible(), undisturbed() as write_errors:
+    with interruptible(), warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: say(f"Warning: {_one_line(message)}")
         try:
-            with undisturbed(), warnings.catch_warnings():
-                warnings.showwarning = _show_warning
-                arguments = _parser(words[0] if words else None).parse_args(words)
-                status = int(arguments.run(arguments) or 0)
-            if write_errors:
-                raise write_errors[0]
+            arguments = _parser(words[0] if words else None).parse_args(words)
+            status = int(arguments.run(arguments) or 0)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # For the flush at exit.
+            return READER_LEFT
         except (ValueError, OSError, ImportError, MemoryError, RuntimeError) as error:
-            no_memory = isinstance(error, MemoryError) or bool(_NO_MEMORY.search(str(error)))
-            if isinstance(error, RuntimeError) and not no_memory:
+            if isinstance(error, MemoryError) or _NO_MEMORY.search(str(error)):
+                say(f"maumau {words[0]}: Out of memory. {_one_line(error)}".rstrip())
+            elif isinstance(error, RuntimeError):
                 raise
-            cause = "Out of memory. " * no_memory + _one_line(error)
-            print(f"maumau {words[0]}: {cause}".rstrip(), file=sys.stderr)
+            else:
+                for cause in error, *getattr(error, "__notes__", ()):
+                    say(f"maumau {words[0]}: {_one_line(cause)}")
             return USERS_MISTAKE
         except KeyboardInterrupt as interrupt:
-            print(f"\nInterrupted. {_one_line(interrupt)}".rstrip(), file=sys.stderr)
+            say("")
+            say(f"Interrupted. {_one_line(interrupt)}".rstrip())
             return INTERRUPTED
     return status
 
 
-def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    print(f"Warning: {_one_line(message)}", file=sys.stderr)
-
-
-def _one_line(error: BaseException | str) -> str:
-    return printable(" ".join(str(error).splitlines()))
+def _one_line(error: object) -> str:
+    return " ".join(str(error).splitlines())

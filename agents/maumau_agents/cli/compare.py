@@ -3,6 +3,7 @@
 import argparse
 
 from . import measuring
+from .bot_options import add_bot_options, bot_options
 from .options import add_rules, add_seed, rules_from
 
 OUTPUTS = *measuring.OUTPUTS, "latex", "curves"
@@ -15,12 +16,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         metavar="GROUP",
         help="a folder of runs, as --seeds makes it; LABEL=DIR shows it as LABEL. "
-        "The code of a run's own network is run",
+        "The code of a run's custom network is run",
     )
     measuring.add_against(parser)
     add("--matches", type=int, default=10_000, metavar="N", help="for each run (default: 10000)")
     add_rules(parser)
     add_seed(parser)
+    add_bot_options(parser)
     measuring.add_workers(parser)
     measuring.add_outputs(parser, OUTPUTS)
 
@@ -36,6 +38,13 @@ def run(arguments: argparse.Namespace) -> None:
     rules = rules_from(arguments, agents=[*agents, *against])
     with measuring.executor_of(arguments) as executor:
         results = compare(
-            groups, against, rules, arguments.matches, arguments.seed, executor, progress=True
+            groups,
+            against,
+            rules,
+            arguments.matches,
+            arguments.seed,
+            executor,
+            progress=True,
+            **bot_options(arguments),
         )
     measuring.publish(results, arguments)

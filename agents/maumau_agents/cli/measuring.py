@@ -1,18 +1,18 @@
-"""What `evaluate` and `tournament` share: their flags, their workers and their output."""
+"""What the commands that measure share: their flags, their workers and their output."""
 
 import argparse
 import os
-import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from maumau_env import write_atomically
-from maumau_env._util.text import printable
 
 from .._util.outputs import check_output, free_path
+from .._util.progress import say
 from .._util.signals import Interrupted, defer_signals
+from .bot_options import add_bot_options, bot_options
 from .options import add_rules, add_seed, rules_from
 
 if TYPE_CHECKING:
@@ -21,8 +21,10 @@ if TYPE_CHECKING:
 
 AGENT_FORMS = (
     "random, greedy, expert, champion, search, hoarder, an agent file, a training folder, "
-    "a MaskablePPO zip, module:name, file.py or file.py:name; LABEL=NAME shows it as LABEL"
+    "a MaskablePPO zip, an ONNX file, module:name, file.py, file.py:name or cmd:COMMAND; "
+    "LABEL=NAME shows it as LABEL"
 )
+CHECKPOINTS = Path(".maumau-resume")
 OUTPUTS = "json", "csv", "report"
 _CONTENTS = {
     "json": "the results, and all that repeats them",
@@ -43,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser, on_error: str | None = "raise
     add_workers(parser)
     add_outputs(parser)
     add("--save-matches", type=absolute, metavar="DIR", help="write every match as a record")
+    add("--resume", action="store_true", help="go on with the same command, after any stop")
 
 
 def add_against(parser: argparse.ArgumentParser) -> None:
@@ -62,8 +65,7 @@ def add_workers(parser: argparse.ArgumentParser) -> None:
 
 
 def add_faults(parser: argparse._ActionsContainer, on_error: str | None = "raise") -> None:
-    add = parser.add_argument
-    add(
+    parser.add_argument(
         "--on-error",
         type=str.lower,
         choices=("raise", "forfeit"),
@@ -71,16 +73,11 @@ def add_faults(parser: argparse._ActionsContainer, on_error: str | None = "raise
         help="when a bot fails: stop, or let it lose that match "
         f"(default: {on_error or 'forfeit with --move-seconds, else raise'})",
     )
-    add(
-        "--move-seconds",
-        type=float,
-        metavar="S",
-        help="the time that a bot has for one choice (default: a minute with forfeit, else any)",
-    )
+    add_bot_options(parser)
 
 
 def faults_from(arguments: argparse.Namespace) -> dict[str, Any]:
-    return {"on_error": arguments.on_error, "move_seconds": arguments.move_seconds}
+    return {"on_error": arguments.on_error, **bot_options(arguments)}
 
 
 def absolute(text: str) -> Path:
@@ -95,25 +92,34 @@ def add_outputs(parser: argparse.ArgumentParser, flags: Iterable[str] = OUTPUTS)
         )
 
 
-def measure(arguments: argparse.Namespace, function: Callable[..., Any], **more: Any) -> None:
-    from ..evaluation import AgentRegistry
+def measure(arguments: argparse.Namespace, function: Callable[..., Any], **more: Any) -> Any:
+    """Run `evaluate` or `tournament`. What has been finished is published, however it ends."""
+    from ..evaluation import AgentRegistry, BotError
 
     named = [*arguments.agents, *more.get("against", ())]
     check_outputs(arguments, named)
     rules = rules_from(arguments, agents=AgentRegistry().enter(named, "agents", folders=True))
-    with publishing_partial(arguments), executor_of(arguments) as executor:
-        results = function(
-            arguments.agents,
-            rules=rules,
-            matches=arguments.matches,
-            seed=arguments.seed,
-            executor=executor,
-            progress=True,
-            save_matches=arguments.save_matches,
-            **faults_from(arguments),
-            **more,
-        )
+    try:
+        with publishing_partial(arguments), executor_of(arguments) as executor:
+            results = function(
+                arguments.agents,
+                rules=rules,
+                matches=arguments.matches,
+                seed=arguments.seed,
+                executor=executor,
+                progress=True,
+                save_matches=arguments.save_matches,
+                checkpoint=CHECKPOINTS,
+                resume=arguments.resume,
+                **faults_from(arguments),
+                **more,
+            )
+    except (Interrupted, BotError):
+        if CHECKPOINTS.is_dir():
+            say("The finished matches are kept. To go on from them, add --resume.")
+        raise
     publish(results, arguments)
+    return results
 
 
 def _outputs(arguments: argparse.Namespace) -> Iterator[tuple[str, Path, str]]:
@@ -167,7 +173,7 @@ def publish(results: Any, arguments: argparse.Namespace, partial: bool = False) 
     def write(flag: str, file: Path, kind: str) -> None:
         if partial and file.is_file() and file.stat().st_size:
             file = free_path(file.with_stem(f"{file.stem}.partial"))
-            print(printable(f"The partial results are in {file}."), file=sys.stderr)
+            say(f"The partial results are in {file}.")
         content = results.curves(kind) if flag == "curves" else getattr(results, f"to_{kind}")()
         write_atomically(file, content)
 

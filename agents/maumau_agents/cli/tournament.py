@@ -1,16 +1,19 @@
 """`maumau tournament`"""
 
 import argparse
-import warnings
+
+from maumau_env._util.text import printable
 
 from .._util.outputs import check_folder
-from .._util.text import printable
 from . import measuring
-from .options import rules_from
+from .bot_options import bot_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "A folder of bots stands for each .py file in it, and each subfolder's bot.py."
+    parser.epilog = (
+        "A folder of bots stands for each bot file, agent file and training folder in it, and for "
+        "each subfolder's bot.py or bot.cmd."
+    )
     measuring.add_arguments(parser, on_error=None)
     parser.add_argument(
         "--feedback",
@@ -21,32 +24,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ..evaluation import tournament
+    from ..evaluation import AgentRegistry, tournament
 
     if arguments.feedback:
         check_folder(arguments.feedback)
-    measuring.measure(arguments, tournament)
+    table = measuring.measure(arguments, tournament)
     if arguments.feedback:
-        _write_feedback(arguments)
+        from ..analysis.review import MATCHES, write_feedback
 
-
-def _write_feedback(arguments: argparse.Namespace) -> None:
-    from ..analysis.review import MATCHES, write_feedback
-    from ..evaluation import AgentRegistry
-
-    roster = AgentRegistry()
-    with warnings.catch_warnings(action="ignore"):  # The tournament has given them.
-        roster.enter(arguments.agents, "agents", folders=True)
-    how = (
-        min(arguments.matches, MATCHES),
-        rules_from(arguments, agents=roster.factories.values()),
-        arguments.seed,
-    )
-    write_feedback(
-        roster.factories,
-        arguments.feedback,
-        *how,
-        progress=True,
-        move_seconds=arguments.move_seconds,
-    )
-    print(printable(f"Each entrant's feedback is in {arguments.feedback}."))
+        write_feedback(
+            {f.name: f for f in AgentRegistry().enter(arguments.agents, "agents", folders=True)},
+            arguments.feedback,
+            min(arguments.matches, MATCHES),
+            table.setup.rules,
+            arguments.seed,
+            progress=True,
+            **bot_options(arguments),
+        )
+        print(printable(f"Each entrant's feedback is in {arguments.feedback}."))

@@ -17,9 +17,11 @@ from maumau_env import RulesLike
 from .._util.progress import Progress
 from .._util.stats import group_mean
 from ..evaluation import GREEDY, Agents, Evaluation, checked_matches, evaluate
+from ..evaluation.matchups import as_list
 from ..evaluation.results import Measurement
 from ..players.loading.factory import AgentLike, factory_for
-from ..players.loading.spec import is_training_folder, parse_agent
+from ..players.loading.folders import is_training_folder
+from ..players.loading.spec import parse_agent
 from ..training.run_dir import RunFolder
 from .results import Comparison, Group, GroupDifference, Member
 
@@ -176,8 +178,7 @@ def read_groups(groups: Groups) -> dict[str, list[Member]]:
     for name, given in named:
         if name in found:
             raise ValueError(f"Two groups are called {name}.")
-        many = isinstance(given, Iterable) and not (isinstance(given, str) or callable(given))
-        found[name] = [run for entry in (given if many else [given]) for run in _members(entry)]
+        found[name] = [run for entry in as_list(given) for run in _members(entry)]
         if all(run.agent is None for run in found[name]):
             raise ValueError(f"{name} holds no trained agent.")
     if not found:
@@ -196,8 +197,8 @@ def _members(entry: AgentLike | Member) -> list[Member]:
     if isinstance(entry, Member):
         return [entry]
     spec = parse_agent(entry) if isinstance(entry, str | os.PathLike) else None
-    if spec and spec.kind in ("path", "file"):
-        if os.path.isdir(spec.path):  # noqa: PTH112, since `Path`'s fails on a very long name.
+    if spec and spec.kind in ("path", "file") and spec.exists:
+        if spec.path.is_dir():
             inside = [spec.path] if _is_run(spec.path) else filter(_is_run, spec.path.glob("[!.]*"))
             return [*map(_stored, sorted(inside, key=_by_number))]
         if (

@@ -5,18 +5,23 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import count
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from maumau_env import Rules
 
+from ..players.baselines.registry import full_name
 from ..players.loading.factory import AgentFactory, AgentLike, factory_for
-from ..players.loading.spec import bots_in
-from .playing import bookkeeping as books
-from .playing.arena import Job, JobResult
+from ..players.loading.folders import Submissions, submissions_in
+from .arena import ROUND_COUNTS, Job, JobResult
 
 Agents: TypeAlias = AgentLike | Iterable[AgentLike] | Mapping[str, AgentLike]
+
+GREEDY = "builtin:greedy"
+LARGEST_BLOCK = 2048  # Deals. With fewer, Python's share of each step grows; more gain nothing.
+SMALLEST_BLOCK = 32
+BLOCKS_IF_SLOW = 16  # So that agents which may be slow spread over workers.
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,7 @@ class Setup:
     on_error: str
     agents: tuple[AgentInfo, ...]
     move_seconds: float | None = None
+    in_process: bool = False
 
 
 class AgentRegistry:
@@ -51,7 +57,7 @@ class AgentRegistry:
     def enter(self, agents: Agents, role: str, folders: bool = False) -> list[AgentFactory]:
         """Equal names get a number, unless one agent merely has a second role."""
         entered: dict[str, AgentFactory] = {}
-        for label, agent in _labelled(agents, folders):
+        for label, agent in self._labelled(agents, folders):
             factory = factory_for(agent)
             owner = factory.full_name if factory.builtin else factory.spec or (id(agent), agent)
             name = wanted = factory.name if label is None else label
@@ -63,24 +69,33 @@ class AgentRegistry:
             raise ValueError(f"{role} must name at least one agent.")
         return list(entered.values())
 
+    def _labelled(self, agents: Any, folders: bool) -> Iterator[tuple[str | None, AgentLike]]:
+        if isinstance(agents, Mapping):
+            yield from ((str(name), agent) for name, agent in agents.items())
+            return
+        for agent in as_list(agents):
+            if folders and (submissions := submissions_in(agent)):
+                yield from self._readable(submissions)
+            else:
+                yield None, agent
 
-def _labelled(agents: Agents, folders: bool) -> list[tuple[str | None, AgentLike]]:
-    if isinstance(agents, Mapping):
-        return [(str(name), agent) for name, agent in agents.items()]
-    if isinstance(agents, Iterable) and not isinstance(agents, str) and not callable(agents):
-        return [entry for agent in agents for entry in _entries(agent, folders)]
-    return _entries(agents, folders)
+    def _readable(self, submissions: Submissions) -> Iterator[tuple[str, AgentLike]]:
+        self.left_out |= {str(path): f"{reason}." for path, reason in submissions.left_out}
+        labels = Counter(label for label, _ in submissions.entries)
+        for label, path in submissions.entries:
+            try:
+                factory = factory_for(path)
+            except (ValueError, OSError) as error:
+                self.left_out[str(path)] = str(error)
+                continue
+            if labels[label] > 1 or (label.isalpha() and full_name(label)):  # It would mislead.
+                label = path.name if path.stem == label else f"{label}/{path.name}"
+            yield label, factory
 
 
-def _entries(agent: AgentLike, folders: bool) -> list[tuple[str | None, AgentLike]]:
-    return [*(bots_in(agent) if folders else ())] or [(None, agent)]
-
-
-GREEDY = "builtin:greedy"
-ROUND_COUNTS = "rounds", "endgame_rounds", "blocked_rounds"
-LARGEST_BLOCK = 2048  # Deals. With fewer, Python's share of each step grows; more gain nothing.
-SMALLEST_BLOCK = 32
-BLOCKS_IF_SLOW = 16  # So that agents which may be slow spread over workers.
+def as_list(agents: Any) -> list[Any]:
+    many = isinstance(agents, Iterable) and not (isinstance(agents, str) or callable(agents))
+    return list(agents) if many else [agents]
 
 
 @dataclass(frozen=True)
@@ -96,7 +111,7 @@ class Matchup:
         return len(self.deals) * len(self.seatings)
 
     def blocks(self) -> Iterator[range]:
-        """These depend on the table alone, never on the workers."""
+        """These depend on the matchup alone, never on the workers."""
         fewest = 1 if all(agent.quick for agent in self.agents) else BLOCKS_IF_SLOW
         blocks = max(fewest, math.ceil(len(self.deals) / LARGEST_BLOCK))
         size = max(SMALLEST_BLOCK, math.ceil(len(self.deals) / blocks))
@@ -104,20 +119,22 @@ class Matchup:
 
 
 class Score:
-    """What each agent of a table has achieved there."""
+    """What each agent of a matchup has achieved there."""
 
-    def __init__(self, table: Matchup) -> None:
-        self.table = table
-        self.wins = np.zeros((len(table.agents), len(table.deals)), np.uint8)  # For each deal.
-        self.tallies = np.zeros((len(table.agents), len(table.seatings[0]), books.TALLY_SIZE))
-        self.rounds: Counter[str] = Counter()
+    def __init__(self, matchup: Matchup) -> None:
+        self.matchup, self.matches, self.rounds = matchup, 0, Counter[str]()
+        self.wins = np.zeros((len(matchup.agents), len(matchup.deals)), np.uint8)  # For each deal.
+        # For each agent and seat.
+        self.counts = [[Counter[str]() for _ in matchup.seatings[0]] for _ in matchup.agents]
 
-    def add(self, job: Job, outcome: JobResult) -> None:
-        seating = np.array(self.table.seatings[job.seating])
-        deals = np.arange(len(job.deals)) + (job.deals.start - self.table.deals.start)
-        self.wins[seating[outcome.winners], deals] += 1
-        self.tallies[seating, np.arange(len(seating))] += outcome.tallies
-        self.rounds.update({key: int(getattr(outcome, key).sum()) for key in ROUND_COUNTS})
+    def add(self, job: Job, result: JobResult) -> None:
+        seating = self.matchup.seatings[job.seating]
+        deals = np.arange(len(job.deals)) + (job.deals.start - self.matchup.deals.start)
+        self.wins[np.array(seating)[result.winners], deals] += 1
+        for seat, agent in enumerate(seating):
+            self.counts[agent][seat].update(result.counts[seat])
+        self.rounds.update(result.rounds)
+        self.matches += len(job.deals)
 
 
 def count_rounds(scores: Iterable[Score]) -> dict[str, int]:

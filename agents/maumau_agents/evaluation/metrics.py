@@ -1,5 +1,6 @@
 """What the scores say about an agent, and about the difference between two."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -8,9 +9,8 @@ from numpy.typing import NDArray
 
 from .._util.stats import Interval, interval
 from .matchups import Score, count_rounds
-from .playing import bookkeeping as books
 
-AGENT, OPPONENT = 0, 1  # Their places at a table of `evaluate`.
+AGENT, OPPONENT = 0, 1  # Their places in a matchup of `evaluate`.
 
 
 @dataclass(frozen=True)
@@ -85,64 +85,56 @@ class Rating:
 
 
 def result_of(meetings: Sequence[tuple[Score, int, int]]) -> Result:
-    """From each table at which two agents met, with the index of each of them there."""
-    table, first, second = meetings[0][0].table, *meetings[0][1:]
-    agent, opponent, replays = table.agents[first], table.agents[second], len(table.seatings)
-    deals = np.sum([histogram(score.wins[own], replays) for score, own, _ in meetings], axis=0)
-    by_seat = np.sum([score.tallies[own] for score, own, _ in meetings], axis=0)
-    theirs = np.sum([score.tallies[other] for score, _, other in meetings], axis=(0, 1))
-    tally = by_seat.sum(axis=0)
-    matches = int(deals.sum()) * replays
-    seat_wins, seat_matches = by_seat[:, books.WINS], by_seat[:, books.MATCHES]
-    # An agent with two places at a table has each seat twice in a deal. It still counts once.
-    seat_deals = np.stack([seat_matches - seat_wins, seat_wins], 1) * deals.sum() / seat_matches[0]
-
-    def ratio(part: int, whole: int) -> float:
-        return float(tally[part] / max(tally[whole], 1))
-
+    """From each matchup in which two agents met, with the index of each of them there."""
+    matchup, first, second = meetings[0][0].matchup, *meetings[0][1:]
+    agent, opponent, replays = matchup.agents[first], matchup.agents[second], len(matchup.seatings)
+    histogram = np.sum([_histogram(score.wins[own], replays) for score, own, _ in meetings], axis=0)
+    deals, nothing = int(histogram.sum()), Counter[str]()
+    by_seat = [
+        sum((score.counts[own][seat] for score, own, _ in meetings), nothing)
+        for seat in range(replays)
+    ]
+    ours = sum(by_seat, nothing)
+    theirs = sum((seat for score, _, other in meetings for seat in score.counts[other]), nothing)
+    rates = [seat["wins"] / seat["matches"] for seat in by_seat]
+    counted = "wins", "calls", "missed_calls", "catches", "missed_catches", "forfeits"
+    counted_by_itself = "replies", "unusable_replies", "fallbacks"
     return Result(
         agent=agent.name,
         opponent=opponent.name,
         agent_full_name=agent.full_name,
         opponent_full_name=opponent.full_name,
-        players=len(by_seat),
-        matches=matches,
-        deals=int(deals.sum()),
-        wins=int(tally[books.WINS]),
-        win_rate=int(tally[books.WINS]) / matches,
-        ci95=interval(deals),
-        win_rate_by_seat=tuple((seat_wins / seat_matches).tolist()),
-        ci95_by_seat=tuple(map(interval, seat_deals)),
-        points_per_round=ratio(books.POINTS, books.ROUNDS),
-        decisions=int(tally[books.CHOICES]),
-        calls=int(tally[books.CALLS]),
-        missed_calls=int(tally[books.MISSED_CALLS]),
-        catches=int(tally[books.CATCHES]),
-        missed_catches=int(tally[books.MISSED_CATCHES]),
-        deferred_share=ratio(books.DEFERRALS, books.ANSWERS),
-        forfeits=int(tally[books.FORFEITS]),
-        opponent_missed_calls=int(theirs[books.MISSED_CALLS]),
-        opponent_forfeits=int(theirs[books.FORFEITS]),
-        seconds_per_decision=ratio(books.SECONDS, books.TIMED_CHOICES),
-        replies=int(tally[books.REPLIES]),
-        unusable_replies=int(tally[books.UNUSABLE_REPLIES]),
-        fallbacks=int(tally[books.FALLBACKS]),
+        players=replays,
+        matches=deals * replays,
+        deals=deals,
+        win_rate=ours["wins"] / (deals * replays),
+        ci95=interval(histogram),
+        win_rate_by_seat=tuple(rates),
+        # An agent with two places at a table has each seat twice in a deal. It still counts once.
+        ci95_by_seat=tuple(interval([deals * (1 - rate), deals * rate]) for rate in rates),
+        points_per_round=ours["points"] / max(ours["rounds"], 1),
+        decisions=ours["choices"],
+        deferred_share=ours["deferrals"] / max(ours["answers"], 1),
+        opponent_missed_calls=theirs["missed_calls"],
+        opponent_forfeits=theirs["forfeits"],
+        seconds_per_decision=ours["seconds"] / max(ours["timed_choices"], 1),
+        **{key: int(ours[key]) for key in counted + counted_by_itself},
         **count_rounds(score for score, _, _ in meetings),
     )
 
 
 def difference_of(first: Score, second: Score) -> Difference:
-    replays = len(first.table.seatings)
+    replays = len(first.matchup.seatings)
     leads = first.wins[AGENT] + replays - second.wins[AGENT]  # Shifted, to stay unsigned.
     return Difference(
-        agent=first.table.agents[AGENT].name,
-        other=second.table.agents[AGENT].name,
-        opponent=first.table.agents[OPPONENT].name,
-        difference=(int(leads.sum()) - first.table.matches) / first.table.matches,
-        ci95=interval(histogram(leads, 2 * replays), -1, 1),
+        agent=first.matchup.agents[AGENT].name,
+        other=second.matchup.agents[AGENT].name,
+        opponent=first.matchup.agents[OPPONENT].name,
+        difference=(int(leads.sum()) - first.matchup.matches) / first.matchup.matches,
+        ci95=interval(_histogram(leads, 2 * replays), -1, 1),
     )
 
 
-def histogram(values: NDArray[np.uint8], most: int) -> list[int]:
+def _histogram(values: NDArray[np.uint8], most: int) -> list[int]:
     """As `np.bincount`, which would make a copy eight times the size."""
     return [int(np.count_nonzero(values == value)) for value in range(most + 1)]

@@ -1,4 +1,7 @@
-"""Ratings by Luce's model, and the circles that no rating can show."""
+"""Ratings, and the circles that no rating can show.
+
+In Luce's model a seat wins in proportion to its strength. With two seats it is Bradley-Terry.
+"""
 
 import math
 from collections import deque
@@ -17,6 +20,8 @@ Array: TypeAlias = NDArray[np.float64]
 ELO = 400 / math.log(10)  # Points for each unit of log strength.
 RESAMPLES = 1000
 IMAGINED_DEALS = 0.5  # That each agent wins from every seat, so that no rating is infinite.
+# Among equal agents, each may seem to beat this many others by luck. Then hardly a circle closes.
+LUCKY_WINS = 0.2
 
 
 def rate(
@@ -78,10 +83,6 @@ def fit(seats: Array, wins: Array, anchor: int, start: Array) -> Array:
             break
         strengths[free] += step * math.log1p(reach) / reach  # So damped, it cannot overshoot.
     return strengths
-
-
-# Among equal agents, each may seem to beat this many others by luck. Then hardly a circle closes.
-LUCKY_WINS = 0.2
 
 
 def circles_in(results: Sequence[Result]) -> list[tuple[str, ...]]:

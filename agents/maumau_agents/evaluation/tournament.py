@@ -1,6 +1,7 @@
 """`tournament`: all against all, with ratings."""
 
 import math
+import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import Executor
@@ -13,16 +14,17 @@ from maumau_env import RulesLike
 from .._util.progress import Progress
 from .._util.seeds import derive_seed
 from .._util.signals import interruptible
+from ..play_loop import Isolation
 from ..players.loading.factory import AgentFactory
 from .matchups import GREEDY, AgentRegistry, Agents, Matchup, Score
 from .metrics import Rating, Result, result_of
 from .ratings import rate
 from .results import Tournament
-from .schedule import OnError, Run, keeping
+from .schedule import OnError, Options, Schedule
 from .storage import MatchSink
 
-ANCHOR = "greedy"
 MAX_AGENTS = 100
+MOST_FOR_EVERY_GROUP = 7
 
 
 @interruptible()
@@ -35,76 +37,99 @@ def tournament(
     *,
     on_error: OnError | None = None,
     move_seconds: float | None = None,
+    in_process: bool = False,
     progress: Progress = False,
     save_matches: MatchSink = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    resume: bool = False,
 ) -> Tournament:
     """Play all against all, and rate them. `greedy`, the anchor, joins unless it is among them.
 
-    Every two agents share a table in at least `matches` matches. A folder of bots stands for
-    each of them. `on_error` is "forfeit" by default if there is a time limit, and else "raise". The
-    rest is as in `evaluate`.
+    Args:
+        agents: As in `evaluate`, like the other arguments. A folder of bots stands for each.
+        matches: Every two agents share a table in at least so many.
+        on_error: By default "forfeit" if `move_seconds` is set, and else "raise". Then the others
+            finish their pairings first, and the `BotError` has a note for each further culprit.
+
+    Returns:
+        The ratings, the best first, and a `Result` for each pair in both orders.
+
+    Example:
+        >>> [rating.agent for rating in tournament(["random", "expert"], matches=400).ratings]
+        ['expert', 'greedy', 'random']
     """
     if on_error is None:
         on_error = "raise" if move_seconds is None else "forfeit"
+    isolation = Isolation(move_seconds, in_process)
+    options = Options(
+        rules,
+        matches,
+        seed,
+        executor,
+        on_error,
+        isolation,
+        progress,
+        save_matches,
+        checkpoint,
+        resume,
+    )
     registry = AgentRegistry()
     field = registry.enter(agents, "agents", folders=True)
     if not any(map(_is_anchor, field)):
         field += registry.enter(GREEDY, "anchor")
-    run = Run(
-        registry, rules, matches, seed, executor, on_error, move_seconds, progress, save_matches
-    )
-    field = [factory.under(run.rules) for factory in field]
     if not 2 <= len(field) <= MAX_AGENTS:
         raise ValueError(
-            f"A tournament needs 2 to {MAX_AGENTS} agents, {ANCHOR} included, not {len(field):,}."
+            f"A tournament needs 2 to {MAX_AGENTS} agents, greedy included, not {len(field):,}."
         )
-    circles = seat_orders(len(field), run.rules.num_players)
-    tables = _tables(field, circles, run.matches)
+    schedule = Schedule(registry, options, play_on=True)
+    field = [agent.under(schedule.rules) for agent in field]
+    orders = seat_orders(len(field), schedule.rules.num_players)
 
     def finished(ratings: Sequence[Rating] = ()) -> Tournament:
-        results = _results(field, run.scores)
-        return Tournament(list(ratings), results, registry.left_out, **run.summary(bool(ratings)))
+        results, summary = _results(field, schedule.scores), schedule.summary(bool(ratings))
+        return Tournament(list(ratings), results, registry.left_out, **summary)
 
-    with keeping(finished):
-        run.play(tables)
-        return finished(_ratings(field, circles, run))
+    with schedule.play(_matchups(field, orders, options.matches), finished):
+        return finished(_ratings(field, orders, schedule))
 
 
 def _is_anchor(agent: AgentFactory) -> bool:
-    return agent.builtin and agent.full_name == ANCHOR
+    return agent.builtin and agent.full_name == "greedy"
 
 
-def _tables(
-    field: list[AgentFactory], circles: list[tuple[int, ...]], matches: int
+def _matchups(
+    field: list[AgentFactory], orders: list[tuple[int, ...]], matches: int
 ) -> list[Matchup]:
     """Each table has deals of its own, and turns one seat further for each replay of them."""
-    shared = Counter(pair for circle in circles for pair in combinations(sorted(set(circle)), 2))
-    seats = len(circles[0])
+    shared = Counter(pair for order in orders for pair in combinations(sorted(set(order)), 2))
+    seats = len(orders[0])
     deals = math.ceil(matches / (min(shared.values()) * seats))
-    tables = []
-    for number, circle in enumerate(circles):
-        present = sorted(set(circle))
-        order = tuple(map(present.index, circle))
-        seatings = tuple(order[turn:] + order[:turn] for turn in range(seats))
+    matchups = []
+    for number, order in enumerate(orders):
+        present = sorted(set(order))
+        places = tuple(map(present.index, order))
+        seatings = tuple(places[turn:] + places[:turn] for turn in range(seats))
         own = range(number * deals, (number + 1) * deals)
-        tables.append(Matchup(tuple(field[agent] for agent in present), seatings, own))
-    return tables
+        matchups.append(Matchup(tuple(field[agent] for agent in present), seatings, own))
+    return matchups
 
 
 def _results(field: list[AgentFactory], scores: list[Score]) -> list[Result]:
     met = defaultdict(list)
     for score in scores:
-        for (own, agent), (other, opponent) in permutations(enumerate(score.table.agents), 2):
+        for (own, agent), (other, opponent) in permutations(enumerate(score.matchup.agents), 2):
             met[agent.name, opponent.name].append((score, own, other))
     pairs = permutations([agent.name for agent in field], 2)
     return [result_of(met[pair]) for pair in pairs if pair in met]
 
 
-def _ratings(field: list[AgentFactory], circles: list[tuple[int, ...]], run: Run) -> list[Rating]:
-    seats = np.array([np.bincount(circle, minlength=len(field)) for circle in circles], np.float64)
+def _ratings(
+    field: list[AgentFactory], orders: list[tuple[int, ...]], schedule: Schedule
+) -> list[Rating]:
+    seats = np.array([np.bincount(order, minlength=len(field)) for order in orders], np.float64)
     anchor = list(map(_is_anchor, field)).index(True)
-    deals = [score.wins for score in run.scores]
-    values, intervals = rate(seats, deals, anchor, derive_seed(run.seed, "bootstrap"))
+    deals = [score.wins for score in schedule.scores]
+    values, intervals = rate(seats, deals, anchor, derive_seed(schedule.seed, "bootstrap"))
     ratings = [
         Rating(agent.name, value, (low, high))
         for agent, value, (low, high) in zip(
@@ -112,9 +137,6 @@ def _ratings(field: list[AgentFactory], circles: list[tuple[int, ...]], run: Run
         )
     ]
     return sorted(ratings, key=lambda rating: -rating.rating)
-
-
-MOST_FOR_EVERY_GROUP = 7
 
 
 def seat_orders(agents: int, seats: int) -> list[tuple[int, ...]]:

@@ -14,7 +14,7 @@ from .tables import (
     points,
     span,
 )
-from .writers import Reportable, page_of, render, show, to_csv
+from .writers import Reportable, render, show
 
 __all__ = [
     "Column",
@@ -27,11 +27,9 @@ __all__ = [
     "blocked_note",
     "duration",
     "label",
-    "page_of",
     "percent",
     "points",
     "render",
     "show",
     "span",
-    "to_csv",
 ]

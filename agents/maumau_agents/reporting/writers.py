@@ -60,11 +60,11 @@ class Reportable:
 
     def to_csv(self) -> str:
         """The main table with its figures unrounded, and the cautions in its last column."""
-        return to_csv(self.spreadsheet(), self.report().cautions)
+        return _csv(self.spreadsheet(), self.report().cautions)
 
     def to_html(self) -> str:
         """One page that needs no other file."""
-        return page_of(self.report())
+        return render("report/report.html", **self.report()._asdict())
 
     def to_latex(self) -> str:
         """The tables, for a document that loads booktabs, and below them the cautions."""
@@ -119,11 +119,7 @@ def render(template: str, **values: Any) -> str:
     return _TEMPLATES.get_template(template).render(values) + "\n"
 
 
-def page_of(report: Report) -> str:
-    return render("report/report.html", **report._asdict())
-
-
-def to_csv(table: Table, cautions: Sequence[str] = ()) -> str:
+def _csv(table: Table, cautions: Sequence[str]) -> str:
     """The columns are named by their keys. An interval takes two, ending in `_low` and `_high`."""
     keys = dict.fromkeys(column.key for column in table.columns)
     rows = [

@@ -6,7 +6,6 @@ import shutil
 
 import numpy as np
 import pytest
-from scipy import stats
 
 from maumau_agents import TrainSettings, compare, evaluate, train_seeds
 from maumau_agents._util.stats import group_mean, t_quantile
@@ -29,9 +28,22 @@ def runs(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("freedom", [1, 1.3, 2, 4, 7.5, 100, 10**6])
-def test_students_point_is_scipys(freedom):
-    assert t_quantile(0.975, freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=1e-3)
+def test_students_t_is_that_of_the_printed_tables():
+    points = [t_quantile(0.975, freedom) for freedom in (1, 2, 4, 100)]
+    assert points == pytest.approx([12.706, 4.303, 2.776, 1.984], abs=1e-3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seeds", [2, 3, 5])
+@pytest.mark.parametrize(("spread", "luck"), [(0.06, 0.3), (0.02, 0.3), (0.04, 0), (0, 0.1)])
+def test_the_interval_of_a_group_holds_the_truth(seeds, spread, luck):
+    rng, deals, trials, held = np.random.default_rng(0), 150, 4000, 0
+    for _ in range(trials):
+        rates = 0.5 + rng.uniform(-luck, luck, deals) + rng.normal(0, spread, (seeds, 1))
+        low, high = group_mean(rng.binomial(2, rates.clip(0, 1)) / 2).ci95
+        held += low <= 0.5 <= high
+    print(f"{held / trials:.1%}")
+    assert 0.94 <= held / trials <= 0.98
 
 
 @pytest.mark.parametrize(
@@ -42,6 +54,7 @@ def test_students_point_is_scipys(freedom):
         (5, (0, 0), 0),  # The matches are all.
         (5, (0.003, 0.003), 0.3),  # Some deals suit one method, which no seed shows.
         (2, (0.04, 0.04), 0.1),
+        (2, (0.06, 0.01), 0.1),
     ],
 )
 def test_the_interval_of_a_difference_holds_the_truth(seeds, spreads, taste):
@@ -55,7 +68,8 @@ def test_the_interval_of_a_difference_holds_the_truth(seeds, spreads, taste):
         )
         low, high = group_mean(first, second).ci95
         held += low <= 0.05 <= high
-    assert 0.93 <= held / trials <= 0.98
+    # Two seeds cannot show which group has the larger spread, so there it errs on the wide side.
+    assert 0.93 <= held / trials <= (0.98 if seeds > 2 else 0.999)
 
 
 def test_groups_that_win_every_match_still_have_an_interval():
@@ -72,6 +86,31 @@ def test_the_figures_are_those_of_the_single_runs_under_their_own_rules(runs):
     assert lead.difference == pytest.approx(first.win_rate - second.win_rate)
     assert lead.ci95[0] < lead.difference < lead.ci95[1]
     assert "mine has 2 runs: too few seeds" in " ".join(result.cautions)
+
+
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        ({"seed": 0}, "several of its runs have the seed 0"),
+        ({"width": 99}, "its runs differ in width"),
+        ({"steps": 10**6}, "its runs differ in steps"),
+        ({"report_matches": 99}, None),
+    ],
+)
+def test_only_the_seeds_of_one_method_get_an_interval(runs, tmp_path, edit, cause):
+    group = shutil.copytree(runs / "a", tmp_path / "a")
+    file = group / "seed-1" / "settings.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | edit))
+    result = compare({"a": sorted(group.glob("*/agent.safetensors")), "b": runs / "a"}, matches=6)
+    assert (result.groups[0].ci95 is None) == (result.differences[0].ci95 is None) == bool(cause)
+    assert result.groups[1].ci95 and (not cause or cause in result.cautions[0])
+
+
+def test_one_agent_twice_gets_no_interval_and_papers_are_told():
+    result = compare({"twice": ["expert-v1", "expert-v1"]}, rules="tiny", matches=6)
+    assert "one agent twice" in result.to_csv()
+    assert any("one agent twice" in s and s[0] != "%" for s in result.to_latex().splitlines())
+    assert result.groups[0].ci95 is None
 
 
 def test_a_large_lead_is_clear():

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 from maumau_agents import DEFER, evaluate, tournament
-from maumau_agents.evaluation import matchups as scores
-from maumau_agents.evaluation.playing.arena import deal_seeds
+from maumau_agents.evaluation import matchups
+from maumau_agents.evaluation.arena import deal_seeds
 from maumau_env import CATCH, MAU, MAU_MAU, PASS, Game, Rules, load_records, points_of
 from sample_bots import SHORT, Fixed, defers, never_calls
 
@@ -61,7 +61,7 @@ def test_the_seed_decides_the_results_and_other_agents_do_not():
 
 def test_deals_and_coins_do_not_depend_on_how_a_run_is_cut_into_blocks(monkeypatch):
     whole = evaluate("greedy", rules=SHORT, matches=400)
-    monkeypatch.setattr(scores, "LARGEST_BLOCK", 50)
+    monkeypatch.setattr(matchups, "LARGEST_BLOCK", 50)
     assert evaluate("greedy", rules=SHORT, matches=400) == whole
 
 
@@ -178,7 +178,7 @@ def test_agents_of_one_name_are_told_apart():
 
 
 def test_memory_does_not_grow_with_the_matches(monkeypatch):
-    monkeypatch.setattr(scores, "LARGEST_BLOCK", 500)
+    monkeypatch.setattr(matchups, "LARGEST_BLOCK", 500)
 
     def peak(matches):
         tracemalloc.start()

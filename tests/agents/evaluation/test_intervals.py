@@ -3,7 +3,7 @@ import pytest
 
 from maumau_agents import evaluate
 from maumau_agents._util.stats import interval
-from maumau_agents.evaluation.playing.arena import Job, play
+from maumau_agents.evaluation.arena import Job, play
 from maumau_agents.players.loading.factory import factory_for
 from maumau_env import Rules
 from sample_bots import SHORT, Fixed

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from maumau_agents.cli import main
-from maumau_agents.evaluation.schedule import Run
+from maumau_agents.evaluation.schedule import Schedule
 from maumau_env import load_records
 
 MOMENTS = 8
@@ -18,8 +18,8 @@ MOMENTS = 8
 @pytest.fixture
 def signalled(tmp_path, monkeypatch, capsys):
     """Runs a command, signals it at a call, and returns all that came of it."""
-    runs, play, folders = [], Run.play, count()
-    monkeypatch.setattr(Run, "play", lambda run, tables: runs.append(run) or play(run, tables))
+    runs, play, folders = [], Schedule.play, count()
+    monkeypatch.setattr(Schedule, "play", lambda run, *more: runs.append(run) or play(run, *more))
     monkeypatch.setattr("maumau_agents.evaluation.ratings.RESAMPLES", 10)
 
     def run(command, moment):

@@ -1,5 +1,7 @@
-"""Plays one block of deals in one seating, each match to its end."""
+"""Plays one block of deals in one seating, here or on a worker."""
 
+import traceback
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
@@ -8,18 +10,18 @@ from numpy.typing import NDArray
 
 from maumau_env import Record, Rules
 
-from ..._util.seeds import derive_seed
-from ...matches import play_matches
-from ...play_loop import Isolation
-from ...players.agent import Ints
-from ...players.errors import Failure
-from ...players.loading.factory import AgentFactory
-from . import bookkeeping as books
+from .._util.seeds import derive_seed
+from ..matches import play_matches
+from ..play_loop import Isolation, reuse_processes
+from ..players.errors import BotError, Failure
+from ..players.loading.factory import AgentFactory
+
+ROUND_COUNTS = "rounds", "endgame_rounds", "blocked_rounds"
 
 
 @dataclass(frozen=True)
 class Job:
-    """All that a worker needs. Its outcome depends on nothing else."""
+    """All that a worker needs. Its result depends on nothing else."""
 
     rules: Rules
     seed: int  # The user's.
@@ -30,18 +32,20 @@ class Job:
     record: bool = False
     isolation: Isolation = field(default_factory=Isolation)
     given_up: Mapping[str, str] = field(default_factory=dict)  # By agent, why it plays no more.
+    matchup: int = 0  # Its number in the run.
+
+    def __str__(self) -> str:
+        return " against ".join(dict.fromkeys(agent.name for agent in self.lineup))
 
 
 @dataclass
 class JobResult:
     winners: NDArray[np.int8]  # A seat for each deal.
-    tallies: books.Tally  # A row for each seat.
-    failures: list[Failure]
+    counts: list[Counter[str]]  # By seat.
+    rounds: dict[str, int]
     strikes: list[float]  # By seat.
+    failures: list[Failure]
     records: list[Record]
-    rounds: Ints  # For each deal, like the next two.
-    endgame_rounds: Ints
-    blocked_rounds: Ints
 
 
 def deal_seeds(seed: int, deals: range) -> NDArray[np.uint64]:
@@ -71,21 +75,25 @@ def play(job: Job, on_finished: Callable[[int], None] | None = None) -> JobResul
         # alike, and again from the next round on, which keeps their difference precise.
         rng_keys=_stream(job.deals, job.seed, "coins", job.seating),
     )
-    winners, tallies = matches.winners, np.zeros((len(seats), books.TALLY_SIZE))
-    for name, place in books.COUNTED.items():
-        tallies[:, place] = [counts[name] for counts in matches.counts]
-    tallies[:, books.MATCHES] = len(winners)
-    tallies[:, books.WINS] = np.bincount(winners, minlength=len(seats))
-    tallies[:, books.ROUNDS] = matches.rounds.sum()
-    tallies[:, books.POINTS] = matches.scores.sum(axis=0)
-    tallies[:, books.FORFEITS] = matches.forfeited.sum(axis=0)
-    return JobResult(
-        winners.astype(np.int8),
-        tallies,
-        matches.failures,
-        matches.strikes,
-        matches.records() if job.record else [],
-        matches.rounds,
-        matches.endgame_rounds,
-        matches.blocked_rounds,
-    )
+    winners, forfeited = matches.winners.astype(np.int8), matches.forfeited
+    rounds = {key: int(getattr(matches, key).sum()) for key in ROUND_COUNTS}
+    for seat, counts in enumerate(matches.counts):
+        counts.update(
+            matches=len(winners),
+            wins=int(np.count_nonzero(winners == seat)),
+            rounds=rounds["rounds"],
+            points=int(matches.scores[:, seat].sum()),
+            forfeits=int(forfeited[:, seat].sum()),
+        )
+    records = matches.records() if job.record else []
+    return JobResult(winners, matches.counts, rounds, matches.strikes, matches.failures, records)
+
+
+def play_on_worker(job: Job) -> JobResult:
+    """A bot's own exception may not survive the way back, so only its text travels."""
+    try:
+        with reuse_processes(linger=True):
+            return play(job)
+    except BotError as error:
+        cause = error.__cause__
+        raise error from cause and RuntimeError("".join(traceback.format_exception(cause)))

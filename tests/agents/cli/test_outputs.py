@@ -1,0 +1,81 @@
+"""An output destroys nothing."""
+
+import csv
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from maumau_agents.cli import main
+from sample_bots import write_bot
+
+DATA = Path(__file__).parents[2] / "data"
+TINY = "--preset tiny --matches 4"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in "ann.py", "bob.py", "cat.py":
+        write_bot(Path(name), "")
+    shutil.copytree(DATA / "run-v2", "r")
+    shutil.copy(DATA / "record-v1.maumau", "m.maumau")
+    Path("index.html").write_text("<!DOCTYPE html>\n<title>Mine</title>")
+    Path("paper.tex").write_text("% A paper\n\\documentclass{article}")
+    Path("grades.csv").write_text("name,grade\nann,1\n")
+    Path("link.csv").symlink_to("ann.py")
+
+
+def contents():
+    return {file: file.read_bytes() for file in Path().rglob("*") if file.is_file()}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"tournament --csv ann.py bob.py cat.py {TINY}",
+        f"evaluate ann.py --json ann.py {TINY}",
+        f"evaluate random --csv link.csv {TINY}",
+        f"evaluate random --csv grades.csv {TINY}",
+        f"evaluate random --report index.html {TINY}",
+        "evaluate r --json r/settings.json --matches 4",
+        "evaluate r --csv r/curve.csv --matches 4",
+        f"compare random --latex paper.tex {TINY}",
+        "review m.maumau --report m.maumau --samples 4",
+        "exploit random --exact --preset tiny --json r/settings.json",
+        "replay m.maumau --gif m.maumau",
+        "play --save ann.py",
+        "export r --onnx r/agent.safetensors",
+    ],
+)
+def test_no_command_writes_over_an_input_or_another_kind_of_file(command, capsys):
+    before = contents()
+    status = main(command.split())
+    assert contents() == before
+    assert status == 2 and "is not written over" in capsys.readouterr().err
+
+
+def test_our_own_outputs_are_replaced_and_keep_their_mode():
+    Path("empty.csv").touch()
+    shutil.copy(DATA / "comparison-v1.json", "old.json")
+    command = f"compare 名前=random {TINY} --json old.json --csv empty.csv --latex t.tex --report p"
+    assert main(command.split()) == 0
+    Path("old.json").chmod(0o600)
+    assert main([*command.split(), "--seed", "7"]) == 0
+    assert json.loads(Path("old.json").read_text())["seed"] == 7
+    assert os.name != "posix" or Path("old.json").stat().st_mode & 0o777 == 0o600
+
+
+def test_partial_results_go_beside_complete_ones_and_say_what_they_are(capsys):
+    command = f"evaluate random ann.py {TINY} --json r.json --csv r.csv".split()
+    assert main(command) == 0
+    complete = Path("r.json").read_bytes(), Path("r.csv").read_bytes()
+    write_bot(Path("ann.py"), "1 // 0")
+    assert main(command) == 2
+    assert (Path("r.json").read_bytes(), Path("r.csv").read_bytes()) == complete
+    assert "r.partial.csv" in capsys.readouterr().err
+    (row,) = csv.DictReader(Path("r.partial.csv").read_text().splitlines())
+    assert "Stopped early" in row["cautions"]
+    assert not json.loads(Path("r.partial.json").read_text())["complete"]
