@@ -128,11 +128,10 @@ def test_the_command_writes_every_file_and_names_stay_text(runs, tmp_path, capsy
     assert main(["compare", *groups, "--matches=30", *flags, f"--curves={tmp_path}/c.PDF"]) == 0
     assert "has no interval: one run" in capsys.readouterr().out
     stored = json.loads(files["json"].read_text())
-    released = json.loads((ROOT / "tests" / "data" / "comparison-v1.json").read_text())
-    assert released.keys() <= stored.keys()
-    assert all(
-        released[part][0].keys() <= stored[part][0].keys() for part in ("groups", "differences")
-    )
+    for version in 1, 2:
+        old = json.loads((ROOT / "tests" / "data" / f"comparison-v{version}.json").read_text())
+        assert old.keys() <= stored.keys()
+        assert all(old[key][0].keys() <= stored[key][0].keys() for key in ("groups", "differences"))
     assert [(g["runs"], g["ci95"] is None) for g in stored["groups"]] == [(3, 0), (2, 0), (1, 1)]
     rows = list(csv.DictReader(files["csv"].read_text().splitlines()))
     assert (rows[0]["name"], rows[2]["ci95_low"]) == (f"'{name}", "")

@@ -201,13 +201,16 @@ def test_it_is_quiet_unless_asked_and_progress_counts_up_to_the_total(capsys):
 
 
 @pytest.mark.parametrize("kind", ["evaluation", "tournament"])
-def test_the_json_keeps_every_key_of_version_1(kind):
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_json_keeps_every_key_and_figure_of_each_version(kind, version):
     def keys(value):
         if isinstance(value, dict):
             return {(key, *rest) for key in value for rest in {(), *keys(value[key])}}
         return set().union(*map(keys, value)) if isinstance(value, list) else set()
 
-    stored = json.loads((Path(__file__).parents[2] / "data" / f"{kind}-v1.json").read_text())
+    stored = json.loads(
+        (Path(__file__).parents[2] / "data" / f"{kind}-v{version}.json").read_text()
+    )
     agents = [agent["name"] for agent in stored["agents"]]
     run = tournament if kind == "tournament" else partial(evaluate, against="greedy")
     rules = Rules.from_dict(stored["rules"])

@@ -42,7 +42,7 @@ def outcome(case, folder):
     function, agents, players, matches, on_error = CASES[case]
     agents = {k: v(folder / "network") if v is write_network else v for k, v in agents.items()}
     rules, saved = Rules.preset("timed", num_players=players, target_score=60), folder / "matches"
-    run = function(agents, rules=rules, matches=matches, seed=3, on_error=on_error)
+    run = function(agents, rules=rules, matches=matches, seed=3, on_error=on_error, in_process=True)
     again = function(
         agents, rules=rules, matches=matches, seed=3, on_error=on_error, save_matches=saved
     )
@@ -58,6 +58,7 @@ def outcome(case, folder):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_a_seed_gives_the_released_results(case, tmp_path):
     assert outcome(case, tmp_path) == json.loads(PINS.read_text())[case]

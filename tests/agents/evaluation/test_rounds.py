@@ -15,7 +15,7 @@ from maumau_env import Rules
 from sample_bots import SHORT
 
 DATA = Path(__file__).parents[2] / "data"
-STALLING = Rules(3, target_score=20, free_stocks=1, max_round_turns=60)
+STALLING = Rules(3, target_score=20, free_stocks=1, max_round_turns=35)
 
 
 @pytest.mark.parametrize("run", [evaluate, tournament, compare])
@@ -29,7 +29,10 @@ def test_the_counts_are_those_of_the_matches_and_every_form_shows_them(run):
             game.step(move)
             if game.rounds_played > before:
                 last = game.last_round
-                expected = [n + more for n, more in zip(expected, (1, last.endgame, last.blocked), strict=True)]
+                expected = [
+                    n + more
+                    for n, more in zip(expected, (1, last.endgame, last.blocked), strict=True)
+                ]
     keys = "rounds", "endgame_rounds", "blocked_rounds"
     assert [getattr(results, key) for key in keys] == expected and min(expected) > 0
     assert [json.loads(results.to_json())[key] for key in keys] == expected
@@ -41,7 +44,10 @@ def test_the_counts_are_those_of_the_matches_and_every_form_shows_them(run):
 
 def test_a_share_of_one_percent_is_not_shown():
     assert (blocked_note(1, 100), blocked_note(2, 100)[:4]) == ("", "2.0%")
-    assert "blocked" not in evaluate("greedy", rules=SHORT, matches=20).report().tables[0].columns[-1].key
+    assert (
+        "blocked"
+        not in evaluate("greedy", rules=SHORT, matches=20).report().tables[0].columns[-1].key
+    )
 
 
 @pytest.mark.parametrize("command", ["evaluate", "tournament", "compare"])
