@@ -48,8 +48,9 @@ class Isolation:
         """Whether a Python bot gets a process: named code does, and an object given a limit."""
         # No other process has our `__main__`.
         named = factory.named_code and not factory.full_name.startswith("__main__:")
+        graph = factory.spec and factory.spec.target.lower().endswith(".onnx")  # It may loop.
         limited = self.move_seconds is not None and not (factory.builtin or factory.quick)
-        return not self.in_process and (named or limited)
+        return not self.in_process and bool(named or graph or limited)
 
 
 def open_driver(

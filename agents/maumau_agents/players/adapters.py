@@ -1,6 +1,7 @@
 """A user's own bot, in any of its three forms, as an agent."""
 
 import enum
+import inspect
 import operator
 import warnings
 from collections import deque
@@ -93,7 +94,7 @@ def _warn_of_memory(function: Any, before: dict[str, object]) -> None:
 
 def _variables(function: Any) -> dict[str, object]:
     """A fingerprint of each place in which a function's memory could outlast a call."""
-    if not hasattr(function, "__globals__"):
+    if not inspect.isfunction(function):
         return {}
     places = function.__globals__ | vars(function) | {"a default argument": function.__defaults__}
     return {

@@ -18,7 +18,7 @@ from .agent import Floats, Histories, Ints, Masks, Probabilities, Uniforms
 from .baselines.expert import ExpertPlayer
 from .baselines.heuristics import GreedyPlayer, RandomPlayer
 from .player import Player, acts_in_place
-from .user_code import imports_of
+from .user_code import enter_imports, imports_of
 
 COUNTERS = "answers", "deferrals", "replies", "unusable_replies", "fallbacks"  # That agents keep.
 
@@ -95,7 +95,7 @@ class LocalBackend(Backend):
 
     def __init__(self, agent: Any) -> None:
         self.agent, self._in_place = agent, acts_in_place(agent)
-        self._enter_imports = imports_of(agent)
+        self._imports = imports_of(agent)
         remembers = hasattr(agent, "initial_state")
         kind = type(agent) if self._in_place else None
         overridden = isinstance(agent, Player) and not self._in_place
@@ -122,7 +122,7 @@ class LocalBackend(Backend):
         uniforms: Uniforms | None = None,
         histories: Histories | None = None,
     ) -> Ints:
-        self._enter_imports()
+        enter_imports(self._imports)
         actions: Ints
         if self.capabilities.remembers:
             actions = masks.argmax(axis=1)
@@ -144,7 +144,7 @@ class LocalBackend(Backend):
     def probabilities(
         self, observations: Floats, masks: Masks, histories: Histories | None = None
     ) -> Probabilities:
-        self._enter_imports()
+        enter_imports(self._imports)
         extra = self._extra(histories)
         return np.asarray(
             self.agent.probabilities(observations.copy(), masks.copy(), **extra), np.float64
@@ -154,7 +154,7 @@ class LocalBackend(Backend):
         reseed(self.agent, seed)
 
     def reset(self, slots: Ints) -> None:
-        self._enter_imports()
+        enter_imports(self._imports)
         if (needed := int(slots.max()) + 1) > self._slots:  # A larger batch has begun.
             state = self.agent.initial_state(needed)
             _check_rows(state, needed)
@@ -163,7 +163,7 @@ class LocalBackend(Backend):
             _put(self._state, slots, self.agent.initial_state(len(slots)))
 
     def watch(self, slots: Ints, movers: Ints, actions: Ints) -> None:
-        self._enter_imports()
+        enter_imports(self._imports)
         state = self.agent.watch(movers.copy(), actions.copy(), _take(self._state, slots))
         _put(self._state, slots, state)
 

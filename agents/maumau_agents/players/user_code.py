@@ -2,11 +2,13 @@
 
 import codecs
 import hashlib
+import importlib.machinery
 import importlib.util
 import inspect
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from operator import attrgetter
 from pathlib import Path
@@ -39,11 +41,10 @@ def from_source(source: bytes, path: Path, name: str) -> Any:
     It is an ordinary module, and so are those beside it, until another bot file needs the names.
     """
     refuse_utf16(source, path)
-    with _first_on_path(path.parent):
-        _Imports(path.parent).enter()
-        unique = f"maumau_bot_{hashlib.sha256(source).hexdigest()[:12]}"
+    imports, unique = _Imports(path.parent), f"maumau_bot_{hashlib.sha256(source).hexdigest()[:12]}"
+    with _first_on_path(path.parent), imports.loading():
         module = ModuleType(path.stem if _is_free(path) else unique)
-        vars(module).update({"__file__": str(path), _MARK: _Imports.current})
+        vars(module).update({"__file__": str(path), _MARK: imports})
         sys.modules[module.__name__] = sys.modules[unique] = module
         exec(compile(source, path, "exec", dont_inherit=True), vars(module))
     if not name:
@@ -69,13 +70,19 @@ def module_exists(module: str) -> bool:
         return top in sys.modules or importlib.util.find_spec(top) is not None
 
 
-def imports_of(agent: Any) -> Callable[[], None]:
-    """What to call before the agent, so that it finds its own folder's modules and no other's."""
+def imports_of(agent: Any) -> "_Imports | None":
+    """Those of the bot file that the agent's code comes from."""
     for name in ("function", "ask", "act"):  # Of a function bot, a `TextAgent`, and any other.
         imports = getattr(getattr(agent, name, None), "__globals__", {}).get(_MARK)
-        if imports:
-            return imports.enter  # type: ignore[no-any-return]
-    return _Imports.leave_as_they_are
+        if isinstance(imports, _Imports):
+            return imports
+    return None
+
+
+def enter_imports(imports: "_Imports | None") -> None:
+    """Before a call of an agent, so that it finds its own folder's modules and no other's."""
+    if imports:
+        imports.enter()
 
 
 class _Imports:
@@ -88,38 +95,55 @@ class _Imports:
     current: ClassVar["_Imports | None"] = None
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.is_loading, self._folder = False, folder
         self._modules: dict[str, ModuleType] = {}
         self._others: set[str] = set()
+        # If the caller's program imports from there too, later modules may well be its own.
+        ours = [str(self.current._folder)] if self.current else []
+        places = Counter(sys.path) - Counter(ours)
+        self._is_shared = any(Path(place).absolute() == folder for place in places)
+
+    def __deepcopy__(self, memo: object) -> "_Imports":
+        return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Imports, (self._folder,)
+
+    @contextmanager
+    def loading(self) -> Iterator[None]:
+        self.enter()
+        self.is_loading = True
+        try:
+            yield
+        finally:
+            self.is_loading = False
+            self._collect()
 
     def enter(self) -> None:
         with _IMPORTING:
             if _Imports.current is not self:
                 _Imports.leave()
-                _Imports.current, self._others = self, set(sys.modules)
+                _Imports.current, self._others = self, sys.modules.keys() - self._modules.keys()
                 sys.modules.update(self._modules)
                 sys.path.append(str(self._folder))  # Last, so that it hides nothing of ours.
 
     @classmethod
     def leave(cls) -> None:
-        self, cls.current = cls.current, None
-        if self is None:
-            return
+        imports, cls.current = cls.current, None
+        if imports:
+            if imports.is_loading or not imports._is_shared:
+                imports._collect()
+            for name in imports._modules:
+                sys.modules.pop(name, None)
+            with suppress(ValueError):  # The bot may have changed the list.
+                del sys.path[-1 - sys.path[::-1].index(str(imports._folder))]
+
+    def _collect(self) -> None:
         new = sys.modules.keys() - self._others
         own = {name for name in new if self._holds(name)}
-        names = [name for name in new if name.partition(".")[0] in own]
-        self._modules = {name: sys.modules.pop(name) for name in names}
+        self._modules = {name: sys.modules[name] for name in new if name.partition(".")[0] in own}
         for module in self._modules.values():
-            setattr(module, _MARK, self)
-        with suppress(ValueError):  # The bot may have changed the list.
-            del sys.path[-1 - sys.path[::-1].index(str(self._folder))]
-
-    @staticmethod
-    def leave_as_they_are() -> None:
-        """For an agent that comes from no bot file."""
+            getattr(module, "__dict__", {})[_MARK] = self
 
     def _holds(self, name: str) -> bool:
         names = getattr(sys.modules[name], "__dict__", {})
@@ -131,6 +155,7 @@ class _Imports:
 @contextmanager
 def _first_on_path(folder: Path) -> Iterator[None]:
     with _IMPORTING:
+        before = _Imports.current
         _Imports.leave()
         sys.path.insert(0, str(folder))
         importlib.invalidate_caches()
@@ -139,6 +164,8 @@ def _first_on_path(folder: Path) -> Iterator[None]:
         finally:
             with suppress(ValueError):
                 sys.path.remove(str(folder))
+            if before and before.is_loading:  # One bot file is loading another.
+                before.enter()
 
 
 def _is_free(path: Path) -> bool:

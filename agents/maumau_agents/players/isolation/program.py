@@ -91,8 +91,10 @@ class Command:
 
 
 def command_file(path: Path) -> Path | None:
-    """The `bot.cmd` that this path is, or that this folder holds."""
-    files = path.iterdir() if path.is_dir() else [path]
+    """The `bot.cmd` that this path is or holds. Naming the folder of a run never starts one."""
+    files = [*path.iterdir()] if path.is_dir() else [path]
+    if any(file.name in ("agent.safetensors", "settings.json") for file in files):
+        return None
     return next((file for file in files if file.name.lower() == "bot.cmd"), None)
 
 
@@ -214,7 +216,7 @@ class ProgramBackend(Backend):
         assert process is not None
         try:
             reply = self._reply(process, protocol.encode(request), rows)
-            answer: Any = None if "error" in reply else read(reply)
+            answer: Any = None if reply.get("error") else read(reply)
         except ValueError as error:
             reason = str(error) if rows else f"{NOT_MADE} It {error}"
             failure = self._failure(reason, lost=True)
@@ -226,7 +228,7 @@ class ProgramBackend(Backend):
             if self._process is None:
                 process.kill()
         self._note(reply)
-        if "error" in reply:
+        if reply.get("error"):
             words = " ".join(str(reply["error"]).split())[:400].rstrip(".")
             failure = self._failure(f"{FAILED if rows else NOT_MADE} {words}.")
             if type(index := reply.get("index")) is int and 0 <= index < rows:
