@@ -201,7 +201,7 @@ class Matches(PlayLoop):
                 runner.strikes += math.inf if error.lost_process else 0
         for agent, runner in enumerate(self._runners):
             if runner.out:
-                self._forfeit(agent, indices, runner.out)
+                self._forfeit(agent, indices, BotError(runner.name, runner.out))
 
     def ask(self, agent: int, question: Question) -> Ints:
         runner, rows = self._runners[agent], question.rows
@@ -213,7 +213,7 @@ class Matches(PlayLoop):
                 try:
                     self.batch.game(row).step(int(actions[index]))
                 except IllegalAction as refusal:
-                    self._forfeit(agent, [row], f"{ILLEGAL} {refusal}")
+                    self._forfeit(agent, [row], BotError(runner.name, f"{ILLEGAL} {refusal}"))
         return actions
 
     def moved(self, rows: Ints, movers: Ints, actions: Ints) -> None:
@@ -263,9 +263,9 @@ class Matches(PlayLoop):
                     self._note_loss(runner, alone)
                     self._penalise(agent, rows[culprit := index], alone)
         if together and culprit is None and not (self._memory_lost and self._may_forfeit):
-            note = f" It was asked about {len(rows)} matches at once"
-            note += "." if self._memory_lost else ", and fails in none of them alone."
-            self._penalise(agent, rows[0], together, note)
+            verdict = "" if self._memory_lost else ", and fails in none of them alone"
+            together.reason += f" It was asked about {len(rows)} matches at once{verdict}."
+            self._penalise(agent, rows[0], together)
         return actions
 
     def _note_loss(self, runner: SeatRunner, error: BotError) -> None:
@@ -275,17 +275,15 @@ class Matches(PlayLoop):
             self._memory_lost = True  # So the matches under way begin again.
             self.stop(np.arange(len(self.batch)))
 
-    def _penalise(self, agent: int, row: int, error: BotError, note: str = "") -> None:
+    def _penalise(self, agent: int, row: int, error: BotError) -> None:
         runner = self._runners[agent]
-        self._forfeit(agent, [int(row)], error.reason + note, error.__cause__)
+        self._forfeit(agent, [row], error)
         runner.strikes += error.lost_process
         if reason := reason_to_give_up(runner.strikes, len(self.batch)):
             runner.out = reason
-            self._forfeit(agent, self._under_way(), reason)
+            self._forfeit(agent, self._under_way(), BotError(runner.name, reason))
 
-    def _forfeit(
-        self, agent: int, rows: Any, reason: str, cause: BaseException | None = None
-    ) -> None:
+    def _forfeit(self, agent: int, rows: Any, error: BotError) -> None:
         name, seating, movers = self._runners[agent].name, self.seating, self.batch.current_players
         for row in map(int, rows):
             if not len(seats := np.flatnonzero(seating[row] == agent)):
@@ -294,10 +292,11 @@ class Matches(PlayLoop):
             offenders = [self._runners[seating[row, at]].name for at in self._forfeits[row]]
             if name not in offenders:  # An agent with several seats loses a match only once.
                 position = int(self.batch.seeds[row]), seat, tuple(self.moves(row))
+                error.agent, error.failure = name, Failure(name, error.reason, *position)
                 if not self._may_forfeit:
-                    raise BotError(name, reason, Failure(name, reason, *position)) from cause
-                self._log.add(Failure(name, reason, *position))
-            self._forfeits[row][seat] = reason
+                    raise error
+                self._log.add(error.failure)
+            self._forfeits[row][seat] = error.reason
             self.stop([row])
 
     def _under_way(self) -> Ints:

@@ -142,7 +142,7 @@ def test_no_seed_is_sent_to_the_server(tmp_path, monkeypatch):
 
 def test_it_needs_no_fork_no_main_guard_and_no_leave_to_have_children(tmp_path):
     """Windows has no `fork`, and a Dask worker is a daemon."""
-    (tmp_path / "script.py").write_text(f"""
+    (tmp_path / "script.py").write_text("""
 import multiprocessing, os
 vars(os).pop("fork", None)
 print("began", flush=True)

@@ -22,9 +22,9 @@ import pytest
 from maumau_agents import BotError, PlayLoop, evaluate, make_agent, matches, tournament
 from maumau_agents._util.signals import defer_signals
 from maumau_agents.play_loop import Isolation, open_driver
-from maumau_agents.players.loading.factory import factory_for
 from maumau_agents.players.isolation import process, program, protocol
 from maumau_agents.players.isolation.program import Command
+from maumau_agents.players.loading.factory import factory_for
 from maumau_env import Batch, Rules, load_records, view
 from sample_bots import EXAMPLES, SHORT, is_alive, wait_for
 
@@ -209,7 +209,10 @@ def test_a_command_that_does_not_start_or_load_is_named(monkeypatch):
         evaluate("cmd:no-such-tool bot.js")
     silent = f'cmd:{PYTHON} -c "import time; time.sleep(999)"'
     (failure,) = evaluate(silent, matches=4, on_error="forfeit", move_seconds=0.1).failures
-    assert (failure.reason, failure.count) == ("could not be made. It took more than 0.1 s to load.", 4)
+    assert (failure.reason, failure.count) == (
+        "could not be made. It took more than 0.1 s to load.",
+        4,
+    )
 
 
 @pytest.mark.parametrize("mishap", ["os._exit(0)", "print('oops')", "reply = {'error': 'no'}"])
