@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TypeAlias
 
-from maumau_env._util.text import printable
-
 Progress: TypeAlias = bool | Callable[[int, int], None]  # Called with (finished, total).
 
 FIRST_LINE_SECONDS, LINE_SECONDS = 2, 10
@@ -30,6 +28,8 @@ def progress_meter(
 
 def say(line: str) -> None:
     """A line on standard error. A terminal that has been closed stops no work."""
+    from maumau_env._util.text import printable  # `maumau --help` does without the game.
+
     with suppress(OSError):
         print(printable(line), file=sys.stderr)
 

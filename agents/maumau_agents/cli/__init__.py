@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from .. import __version__
 from .._util.progress import say
 from .._util.signals import INTERRUPTED, interruptible
 
@@ -20,6 +19,7 @@ COMMANDS = {
     "compare": "Compare groups of training runs, counting the spread between seeds.",
     "exploit": "Train a best response to an agent, to see how beatable it is.",
     "dataset": "Let agents play, and write their moves as Parquet shards.",
+    "export": "Write a trained network as an ONNX model, for use in any language.",
     "play": "Sit down at the table yourself.",
     "replay": "Show a saved match step by step, or write it as a GIF.",
     "review": "Find the costly moves of a saved match, or the costly habits of a bot.",
@@ -37,7 +37,9 @@ class _Parser(argparse.ArgumentParser):
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:
     parser = _Parser(prog="maumau", description="Train, measure and play Mau Mau agents.")
-    parser.add_argument("--version", action="version", version=f"maumau {__version__}")
+    asked = chosen is not None and chosen.startswith("--v")  # The game is slow to load.
+    version = import_module("maumau_env").__version__ if asked else ""
+    parser.add_argument("--version", action="version", version=f"maumau {version}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary.replace("%", "%%"), description=summary)

@@ -171,7 +171,8 @@ def cautions(results: Sequence[Result], setup: Setup) -> Iterator[str]:
     if names := [name for name in dict.fromkeys(silent) if name not in coin_flippers]:
         yield (
             f"{', '.join(names)} missed calls. With one card left, say MAU, or MAU_MAU for a Jack. "
-            "A player who does not is caught, and one who never does loses every match."
+            "A player who does not is caught, and one who never does loses every match. "
+            "For an agent that was trained without calls, with_routine(agent) makes them."
         )
     for name, shares in _shares_by_agent(results).items():
         if shares["unusable"]:

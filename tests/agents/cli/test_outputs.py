@@ -25,6 +25,7 @@ def folder(tmp_path, monkeypatch):
     Path("index.html").write_text("<!DOCTYPE html>\n<title>Mine</title>")
     Path("paper.tex").write_text("% A paper\n\\documentclass{article}")
     Path("grades.csv").write_text("name,grade\nann,1\n")
+    Path("link.gif").symlink_to("m.maumau")
     Path("link.csv").symlink_to("ann.py")
 
 
@@ -45,8 +46,8 @@ def contents():
         f"compare random --latex paper.tex {TINY}",
         "review m.maumau --report m.maumau --samples 4",
         "exploit random --exact --preset tiny --json r/settings.json",
-        "replay m.maumau --gif m.maumau",
-        "play --save ann.py",
+        "replay m.maumau --gif link.gif",
+        "play --save ann.py --overwrite",
         "export r --onnx r/agent.safetensors",
     ],
 )

@@ -2,6 +2,8 @@
 
 import csv
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -58,6 +60,13 @@ def test_a_runs_own_rules_hold_unless_others_are_typed(command, tmp_path):
         assert main([command, str(run), "--matches=2", f"--json={out}", *typed]) == 0
         played = Rules.from_dict(json.loads(out.read_text())["rules"])
         assert played.changes(own) == (rules if typed else {})
+
+
+@pytest.mark.slow
+def test_the_help_loads_neither_the_game_nor_a_compiler():
+    program = [sys.executable, "-X", "importtime", "-m", "maumau_agents", "--help"]
+    loaded = subprocess.run(program, capture_output=True, text=True, check=True).stderr
+    assert "argparse" in loaded and "numba" not in loaded and "maumau_env" not in loaded
 
 
 def test_both_packages_and_the_command_give_the_version(capsys):
