@@ -7,8 +7,10 @@ from pathlib import Path
 from maumau_env import Record
 
 from ..analysis.review import MATCHES, BotReview, Review, review, review_bot
-from ..players.loading.spec import is_training_folder, parse_agent
+from ..players.loading.folders import is_training_folder
+from ..players.loading.spec import parse_agent
 from . import measuring
+from .bot_options import add_bot_options, bot_options
 from .options import add_rules, add_seed, rules_from, typed_rules
 
 _AGENT_FILES = (".zip", ".safetensors", ".onnx", ".cmd")
@@ -23,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="who plays on (default: the champion of the rules, or expert-v2)",
     )
     add_seed(parser)
+    add_bot_options(parser)
     measuring.add_outputs(parser)
     add = parser.add_argument_group("for a saved match").add_argument
     add("--seat", type=int, metavar="N", help="whose moves (default: yours, or else 0)")
@@ -38,7 +41,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--matches", type=int, metavar="N", help=f"to play against the guide (default: {MATCHES})"
     )
     add_rules(parser)
-    measuring.add_faults(for_a_bot)
+    for_a_bot.add_argument(
+        "--on-error",
+        type=str.lower,
+        choices=("raise", "forfeit"),
+        default="raise",
+        help="when the bot fails: stop, or let it lose that match (default: raise)",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -68,8 +77,8 @@ def _review_match(arguments: argparse.Namespace) -> Review:
         raise ValueError(
             "A record has its own rules. --preset, --players and --rule are for a bot."
         )
-    if (arguments.matches, arguments.move_seconds) != (None, None):
-        raise ValueError("--matches and --move-seconds are for a bot, not for a record.")
+    if arguments.matches is not None:
+        raise ValueError("--matches is for a bot, not for a record.")
     try:
         record = Record.load(arguments.subject, arguments.match or 0)
         players = record.players or ()
@@ -79,7 +88,13 @@ def _review_match(arguments: argparse.Namespace) -> Review:
     except IndexError as error:
         raise ValueError(error) from None
     return review(
-        record, seat, arguments.guide, arguments.seed, samples=arguments.samples, progress=True
+        record,
+        seat,
+        arguments.guide,
+        arguments.seed,
+        samples=arguments.samples,
+        progress=True,
+        **bot_options(arguments),
     )
 
 
@@ -95,5 +110,6 @@ def _review_bot(arguments: argparse.Namespace, agents: list[str]) -> BotReview:
         arguments.guide,
         arguments.seed,
         progress=True,
-        **measuring.faults_from(arguments),
+        on_error=arguments.on_error,
+        **bot_options(arguments),
     )
