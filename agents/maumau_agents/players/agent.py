@@ -1,11 +1,12 @@
 """What an agent is."""
 
-from typing import Any, Protocol, TypeAlias
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from maumau_env import NUM_ACTIONS, OBSERVATION_SIZE, compiled
+from maumau_env._util.checks import as_observations, plain
 
 Floats: TypeAlias = NDArray[np.float32]
 Masks: TypeAlias = NDArray[np.int8]
@@ -49,7 +50,7 @@ def is_legal(actions: Ints, masks: Masks) -> NDArray[np.bool_]:
 
 def checked_rows(observations: ArrayLike, action_masks: ArrayLike) -> tuple[Floats, Masks]:
     """The arguments of `act`, in the shapes and types that compiled code relies on."""
-    seen, masks = _plain(observations, np.float32), _plain(action_masks, np.int8)
+    seen, masks = plain(as_observations(observations)), plain(np.asarray(action_masks, np.int8))
     if seen.ndim != 2 or seen.shape[1] != OBSERVATION_SIZE:
         raise ValueError(f"observations must have shape (n, {OBSERVATION_SIZE}), not {seen.shape}.")
     if masks.shape != (len(seen), NUM_ACTIONS):
@@ -68,8 +69,3 @@ def _any_not_finite(values: Floats) -> int:
     for index in range(len(values)):
         found = np.int32(found | (not abs(values[index]) < np.float32(np.inf)))
     return int(found)
-
-
-def _plain(values: ArrayLike, dtype: type[np.generic]) -> NDArray[Any]:
-    array = np.asarray(values, dtype)
-    return array if array.flags.carray else array.copy()

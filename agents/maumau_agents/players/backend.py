@@ -128,17 +128,17 @@ class LocalBackend(Backend):
             actions = masks.argmax(axis=1)
             asked = np.flatnonzero(np.count_nonzero(masks, axis=1) > 1)
             if len(asked):
-                state, extra = _take(self._state, slots[asked]), self._extra(histories, asked)
+                state, extra = take_rows(self._state, slots[asked]), self._extra(histories, asked)
                 answer = self.agent.act(observations[asked], masks[asked], state, **extra)
                 if not isinstance(answer, tuple) or len(answer) != 2:
                     raise TypeError("An agent with memory must return (actions, state) from act.")
-                actions[asked] = _as_actions(answer[0], len(asked))
-                _put(self._state, slots[asked], answer[1])
+                actions[asked] = as_actions(answer[0], len(asked))
+                put_rows(self._state, slots[asked], answer[1])
         elif self._in_place:
             actions = self.agent.act_on_rows(observations, masks, np.arange(len(masks)), uniforms)
         else:
             answer = self.agent.act(observations.copy(), masks.copy(), **self._extra(histories))
-            actions = _as_actions(answer, len(masks))
+            actions = as_actions(answer, len(masks))
         return actions
 
     def probabilities(
@@ -158,14 +158,14 @@ class LocalBackend(Backend):
         if (needed := int(slots.max()) + 1) > self._slots:  # A larger batch has begun.
             state = self.agent.initial_state(needed)
             _check_rows(state, needed)
-            self._state, self._slots = _take(state, np.arange(needed)), needed  # Our own copy.
+            self._state, self._slots = take_rows(state, np.arange(needed)), needed  # Our own copy.
         else:
-            _put(self._state, slots, self.agent.initial_state(len(slots)))
+            put_rows(self._state, slots, self.agent.initial_state(len(slots)))
 
     def watch(self, slots: Ints, movers: Ints, actions: Ints) -> None:
         enter_imports(self._imports)
-        state = self.agent.watch(movers.copy(), actions.copy(), _take(self._state, slots))
-        _put(self._state, slots, state)
+        state = self.agent.watch(movers.copy(), actions.copy(), take_rows(self._state, slots))
+        put_rows(self._state, slots, state)
 
     def provenance(self) -> Provenance:
         return Provenance.checked(*(getattr(self.agent, name, None) for name in Provenance._fields))
@@ -196,7 +196,7 @@ def history_of(agent: Any) -> int:
     return as_history(length) if "histories" in names and not is_its_state else 0
 
 
-def _as_actions(answer: Any, rows: int) -> Ints:
+def as_actions(answer: Any, rows: int) -> Ints:
     wanted = f"act must return integers of shape ({rows},)"
     if isinstance(answer, tuple) and len(answer) == 2 and np.ndim(answer[0]):
         raise TypeError(f"{wanted}, not a pair. Of a pair such as SB3's predict gives, return [0].")
@@ -228,19 +228,19 @@ def _check_rows(state: Any, rows: int) -> None:
         raise ValueError(f"The agent's state must have {rows} rows, not be {state!r:.80}.")
 
 
-def _take(state: Any, slots: Ints) -> Any:
+def take_rows(state: Any, slots: Ints) -> Any:
     if isinstance(state, dict):
-        return {key: _take(part, slots) for key, part in state.items()}
+        return {key: take_rows(part, slots) for key, part in state.items()}
     if isinstance(state, tuple):
-        return getattr(state, "_make", tuple)(_take(part, slots) for part in state)
+        return getattr(state, "_make", tuple)(take_rows(part, slots) for part in state)
     return [state[slot] for slot in slots] if isinstance(state, list) else state[slots]
 
 
-def _put(state: Any, slots: Ints, new: Any) -> None:
+def put_rows(state: Any, slots: Ints, new: Any) -> None:
     _check_rows(new, len(slots))
     if (keys := _parts(state)) is not None:
         for key in keys:
-            _put(state[key], slots, new[key])
+            put_rows(state[key], slots, new[key])
     elif isinstance(state, list):
         for slot, entry in zip(slots, new, strict=True):
             state[slot] = entry

@@ -11,10 +11,7 @@ from maumau_env import Rules
 
 from .adapters import is_agent
 from .agent import Probabilities, checked_rows
-from .backend import _as_actions as as_actions
-from .backend import _put as put_rows
-from .backend import _take as take_rows
-from .backend import history_of
+from .backend import as_actions, history_of, put_rows, take_rows
 from .loading.factory import AgentLike, Maker, factory_for
 from .player import CHOICE, one_hot, routine_actions
 

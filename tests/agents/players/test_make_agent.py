@@ -92,6 +92,7 @@ def test_a_module_is_found_in_the_current_folder(tmp_path, monkeypatch):
     [
         ("gredy", "Did you mean greedy"),
         ("", "Unknown agent"),
+        ("builtin:good.py", "none of the built-in players"),
         ("x" * 5000, "Unknown agent"),
         (r"C:\runs\agent.safetensors", "no file or folder"),
         ("missing.py:bot", "no file .*missing.py"),

@@ -76,6 +76,8 @@ def test_takes_any_array_and_refuses_a_wrong_shape(name):
         agent.act(seen[0], masks[0])
     with pytest.raises(ValueError, match="action_masks must have shape"):
         agent.act(seen, masks[:5])
+    with pytest.raises(TypeError, match=r'give \["observation"\]'):
+        agent.act([{"observation": seen[0], "action_mask": masks[0]}], masks[:1])
 
 
 def test_random_is_uniform():

@@ -62,6 +62,10 @@ def test_a_damaged_zip_and_one_for_another_game_are_refused(saved, tmp_path):
     (tmp_path / "cut.zip").write_bytes(saved[1].read_bytes()[:5000])
     with pytest.raises(ValueError, match=r"cut\.zip is no saved MaskablePPO"):
         make_agent(tmp_path / "cut.zip")
+    with zipfile.ZipFile(tmp_path / "ann.zip", "w") as handed_in:
+        handed_in.writestr("ann/bot.py", "")
+    with pytest.raises(ValueError, match="unpack it first"):
+        make_agent(tmp_path / "ann.zip")
     model_on("CartPole-v1").save(tmp_path / "pole.zip")
     with pytest.raises(ValueError, match="another environment"):
         make_agent(tmp_path / "pole.zip")

@@ -26,8 +26,8 @@ from ..._util.seeds import derive_seed
 from ..._util.stats import t_quantile
 from ...play_loop import Isolation, PlayLoop, open_driver
 from ...players.agent import Floats, Ints, Masks, checked_rows
-from ...players.baselines.lookahead import belief_weights
 from ...players.baselines.registry import builtin_network
+from ...players.baselines.search import belief_weights
 from ...players.loading.factory import AgentLike, factory_for, rules_for
 from ...players.networks.agent_file import AgentFile
 from .equity import Chances, MatchEquity

@@ -219,12 +219,12 @@ def network_of(name: str, rules: Rules, folder_may_run: bool = False) -> AgentFi
     A custom network is named by its agent.py, or with `folder_may_run` also by its folder.
     """
     spec = parse_agent(name)
-    if spec.kind == "builtin":
-        if network := builtin_network(spec.target, rules):
-            return network
-    elif (folder_may_run and spec.exists and (spec.path / WEIGHTS_FILE).exists()) or (
-        factory_for(name).rules and spec.path.suffix.lower() != ".onnx"
-    ):
+    if spec.kind == "builtin" and (network := builtin_network(spec.target, rules)):
+        return network
+    if spec.exists and spec.path.is_dir():
+        custom = folder_may_run and (spec.path / WEIGHTS_FILE).exists()
+        return AgentFile.load(spec.path if custom else agent_file_in(spec.path))
+    if factory_for(name).rules and spec.path.suffix.lower() != ".onnx":
         return AgentFile.load(spec.path)
     raise ValueError(
         f"{spec.text} is no network of ours. Name champion, hoarder, an agent file or a run."

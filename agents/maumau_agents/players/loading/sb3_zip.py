@@ -36,7 +36,6 @@ class ZipPlayer(Player):
 
     def __init__(self, data: bytes, name: str, rules: Rules, seed: int) -> None:
         super().__init__(rules, seed)
-        require_extra("train", "A MaskablePPO zip", "torch")
         summary, weights = _read(data, name)
         try:
             self._activation = _stock_activation(summary, name)
@@ -74,15 +73,18 @@ class ZipPlayer(Player):
 
 
 def _read(data: bytes, name: str) -> tuple[Any, Any]:
-    import torch
-
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_ZIP_BYTES:
                 raise ValueError(f"it unpacks to more than {MAX_ZIP_BYTES >> 20:,} MB")
+            if "policy.pth" not in archive.namelist():
+                raise ValueError("it holds other files, so unpack it first")
             summary, weights = json.loads(archive.read("data")), archive.read("policy.pth")
     except Exception as error:
         raise ValueError(f"{name} is no saved MaskablePPO model: {error}.") from error
+    require_extra("train", "A MaskablePPO zip", "torch")
+    import torch
+
     try:
         return summary, torch.load(io.BytesIO(weights), "cpu", weights_only=True)
     except Exception as error:  # Its message would advise to turn the safeguard off.

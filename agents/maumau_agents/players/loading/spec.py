@@ -4,22 +4,19 @@
 # ruff: noqa: PTH100, PTH110, PTH111, PTH112
 
 import os
-import re
-import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from maumau_env import Rules
 
-from ..baselines.registry import full_name
+from ..baselines.registry import BUILTIN_NAMES, full_name
 from ..networks.agent_file import AGENT_FILE_NAME
 
 BUILTIN, COMMAND = "builtin:", "cmd:"
 
 _FIRST_VERSIONS = {name: f"{name}-v1" for name in ("expert", "champion", "search")}
 _SIGNS_OF_TRAINING = AGENT_FILE_NAME, "checkpoint.safetensors"
-_CODE = re.compile(r"\.(py|ipynb)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -64,7 +61,10 @@ def parse_agent(agent: str | os.PathLike[str]) -> AgentSpec:
         return AgentSpec("cmd", text, text[len(COMMAND) :].strip(), label=label)
     explicit = text.lower().startswith(BUILTIN)
     name = text[len(BUILTIN) :] if explicit else text
-    if not (player := full_name(name)):
+    player = full_name(name)
+    if explicit and not player:
+        raise ValueError(f"{name!r} is none of the built-in players: {', '.join(BUILTIN_NAMES)}.")
+    if not player:
         return replace(_parse_place(text), label=label)
     if not explicit and _holds_agent(as_path(text)):
         raise ValueError(
@@ -123,31 +123,6 @@ def anchored(text: str) -> str:
     """An agent's name with any path in it made absolute, so that it holds in every folder."""
     spec = parse_agent(text)
     return text if spec.kind == "builtin" else spec.anchored(Rules())
-
-
-def bots_in(agent: object) -> list[tuple[str, Path]]:
-    """The label and file of each bot in a folder of bots; none for any other agent.
-
-    Names that begin with a dot or an underscore are passed over.
-    """
-    text = os.fspath(agent) if isinstance(agent, str | os.PathLike) else ""
-    if not text or (isinstance(agent, str) and builtin_name(text)):
-        return []
-    folder = as_path(text)
-    if not os.path.isdir(folder) or is_training_folder(folder):
-        return []
-    bots = []
-    for entry in sorted(folder.glob("[!._]*")):
-        if entry.is_dir():
-            own = sorted(file for file in entry.iterdir() if file.name.lower() == "bot.py")
-            bots += [(entry.name, file) for file in own]
-            # Such as `ann/ann/bot.py` from a zip, `bot.py.txt` or a notebook.
-            code = (_CODE.search(file.name) for file in entry.rglob("*"))
-            if not own and not is_training_folder(entry) and any(code):
-                warnings.warn(f"{entry} holds no bot.py, so it is left out.", stacklevel=2)
-        elif is_python(entry.name):
-            bots.append((entry.stem, entry))
-    return bots
 
 
 def is_training_folder(folder: Path) -> bool:

@@ -203,6 +203,8 @@ def unpack(data: bytes, kind: str) -> tuple[dict[str, NDArray[Any]], Any]:
         tensors = safetensors.numpy.load(data)
     except SafetensorError as error:
         raise ValueError(f"it is damaged, or no safetensors file ({error})") from None
+    except KeyError as error:  # A number type that NumPy lacks, such as BF16.
+        raise ValueError(f"it holds weights of another kind, in {error}") from None
     # The library reads metadata from paths only. It has just checked this header.
     header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
     metadata = header.get("__metadata__") or {}
