@@ -8,15 +8,16 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from maumau_agents import TrainSettings
-from maumau_agents.training.run import new_learner
-from maumau_agents.training.settling import settle
+from maumau_agents.training.resolve import resolve_settings
+from maumau_agents.training.run import open_learner
+from maumau_agents.training.run_dir import History
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "networks"
 
 
 def seconds_for_an_update(learner):
     start = time.process_time()
-    learner.improve(0.1)
+    learner.update(0.1)
     return time.process_time() - start
 
 
@@ -27,8 +28,8 @@ def main():
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as out, ExitStack() as stack:
         networks = ["", *(str(EXAMPLES / f"{name}.py") for name in arguments.names)]
-        runs = (settle(TrainSettings(out, "self", network=network)) for network in networks)
-        learners = [stack.enter_context(new_learner(run, 0, None)) for run in runs]
+        runs = (resolve_settings(TrainSettings(out, "self", network=each)) for each in networks)
+        learners = [stack.enter_context(open_learner(run, History())) for run in runs]
         # By turns, so that a busy machine slows all alike. The first turn compiles.
         _, *turns = ([*map(seconds_for_an_update, learners)] for _ in range(arguments.updates + 1))
     for place, name in enumerate(arguments.names, 1):

@@ -1,17 +1,28 @@
 """Training runs that take a moment."""
 
+import json
 from pathlib import Path
 
 from maumau_agents import TrainSettings, train
 
 ROOT = Path(__file__).parents[2]
-TINY = {"games": 32, "horizon": 4, "minibatch": 64, "width": 8, "reports": 0}
+SHORT = {"games": 32, "horizon": 4, "minibatch": 64, "reports": 0}  # A start has its own width.
+TINY = SHORT | {"width": 8}
 TINY_FLAGS = [f"--{name}={value}" for name, value in TINY.items()]
 ROLLOUT = 32 * 4
 
 
 def tiny(out, **settings):
-    return train(TrainSettings(out, **TINY | {"steps": ROLLOUT} | settings))
+    sizes = SHORT if "start_from" in settings else TINY
+    return train(TrainSettings(out, **sizes | {"steps": ROLLOUT} | settings))
+
+
+def saved(folder, name="settings.json"):
+    return json.loads(Path(folder, name).read_text())
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("[!.]*") if path.is_file()}
 
 
 def write_network(path, forward="return logits", init="pass", history=4):

@@ -33,7 +33,7 @@ class Curve(NamedTuple):
     runs: int
     steps: NDArray[np.float64]
     win_rates: NDArray[np.float64]
-    margins: NDArray[np.float64]
+    margins: NDArray[np.float64]  # One row, or one for below and one for above.
 
 
 def interval_plot(plot: Plot) -> str:
@@ -68,7 +68,7 @@ def curve_plot(curves: Sequence[Curve], opponent: str, kind: str) -> bytes:
         axes = figure.subplots()
         for _, _, steps, rates, margins in curves:
             (line,) = axes.plot(steps, rates, marker="." if len(steps) < 25 else "")
-            band = np.clip([rates - margins, rates + margins], 0, 1)
+            band = np.clip(rates + np.array([[-1], [1]]) * margins, 0, 1)
             axes.fill_between(steps, *band, color=line.get_color(), alpha=0.2, linewidth=0)
         # Given outright, since a label that begins with an underscore would be left out.
         names = [f"{label('{}', curve.name)} (n = {curve.runs})" for curve in curves]

@@ -1,96 +1,140 @@
-"""What a run shows: a progress bar, win rates as it goes, TensorBoard logs and a learning curve."""
+"""What a run shows: progress, win rates as it goes, TensorBoard logs and a learning curve."""
 
-from typing import Any, Self
+import csv
+import io
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-from torch.utils.tensorboard import SummaryWriter
+import numpy as np
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.summary.writer.record_writer import RecordWriter
 
-from maumau_env import NUM_CARDS, as_rules
+from maumau_env import NUM_CARDS, Rules, as_rules, write_atomically
 
+from .._util.progress import progress_meter, say
 from .._util.seeds import derive_seed
 from ..analysis.exact import exploitability
 from ..evaluation import evaluate
 from ..players.networks.agent_file import AgentFile
-from ..players.networks.custom.player import player_of
-from .learner import Figures
+from ..players.networks.policy import PolicyPlayer
+from ..reporting import blocked_note, percent
+from ..reporting.plots import Curve, curve_plot
 from .run_dir import History, RunFolder
 from .settings import TrainSettings
 
-YARDSTICKS = ("greedy", "expert")
-HOARDER = {"hoarder": "hoarder-v1"}  # A yardstick where it was trained: two players, all cards.
-
 
 class Monitor:
-    def __init__(
-        self, settings: TrainSettings, folder: RunFolder, history: History, quiet: bool
-    ) -> None:
-        self._settings, self._folder, self._history = settings, folder, history
-        self._rules = as_rules(settings.rules)
-        self._console = Console(
-            stderr=True, markup=False, highlight=False, soft_wrap=True, quiet=quiet
-        )
-        self._bar = Progress(
-            BarColumn(20),  # A line that fills the terminal would wrap at ^C, and stay behind.
-            TaskProgressColumn(),
-            TextColumn("{task.description}"),
-            TimeRemainingColumn(),
-            console=self._console,
-            transient=True,
-            disable=quiet or not self._console.is_terminal,
-        )
+    def __init__(self, settings: TrainSettings, history: History, label: str) -> None:
+        """A `label` begins each line, for a run that shares its terminal and has no bar."""
+        self._settings, self._history, self._label = settings, history, label
+        self._folder, self._rules = RunFolder(settings.out), as_rules(settings.rules)
         self._reported = int(self._progress * settings.reports)
-        self._task = self._bar.add_task("", total=1)
-        # A killed run has logged steps past its checkpoint, which TensorBoard must forget.
-        self._board: Any = SummaryWriter(str(folder.tensorboard), purge_step=history.steps + 1)
 
-    def __enter__(self) -> Self:
-        self._bar.start()
-        return self
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """TensorBoard's own writer is a thread, in which a full disk would be a traceback."""
+        self._total = self._settings.steps or round(60 * (self._settings.minutes or 0)) or 1
+        unit = "steps" if self._settings.steps else "seconds"
+        self._folder.tensorboard.mkdir(exist_ok=True)
+        file = self._folder.tensorboard / f"events.out.tfevents.{time.time():.6f}"
+        with (
+            file.open("wb", buffering=0) as self._events,
+            progress_meter(not self._label, self._total, unit) as self._show,
+        ):
+            self._write(file_version="brain.Event:2")
+            # A killed run has logged steps past its checkpoint, which TensorBoard must forget.
+            self._write(step=self._history.steps + 1, session_log={"status": SessionLog.START})
+            yield
 
-    def __exit__(self, *_: object) -> None:
-        self._bar.stop()
-        self._board.close()
+    def _write(self, **content: Any) -> None:
+        event = Event(wall_time=time.time(), **content)
+        RecordWriter(self._events).write(event.SerializeToString())  # type: ignore[no-untyped-call]
+
+    def _log(self, group: str, scalars: Mapping[str, float]) -> None:
+        values = [{"tag": f"{group}/{name}", "simple_value": scalars[name]} for name in scalars]
+        self._write(step=self._history.steps, summary={"value": values})
 
     @property
     def _progress(self) -> float:
         return self._settings.progress(self._history.steps, self._history.seconds)
 
     @property
-    def report_is_due(self) -> bool:
+    def is_due(self) -> bool:
         return int(self._progress * self._settings.reports) > self._reported
 
-    def show(self, figures: Figures) -> None:
-        self._figures = figures
+    def show(self, metrics: Mapping[str, float]) -> None:
         steps, seconds = self._history.steps, self._history.seconds
-        for name, value in figures.items():
-            self._board.add_scalar(f"train/{name}", value, steps)
-        pace = f"{steps:,} steps, {steps / seconds:,.0f} a second"
-        self._bar.update(self._task, completed=self._progress, description=pace)
+        self._log("train", metrics)
+        pace = f"{steps / seconds:,.0f} steps a second" if seconds else ""
+        self._show(int(self._progress * self._total), pace)
 
-    def report(self, agent: AgentFile) -> None:
+    def report(self, agent: AgentFile, metrics: Mapping[str, float]) -> dict[str, float]:
         """Measure the agent on deals that it never trains on, the same ones each time."""
         history, seed = self._history, derive_seed(self._settings.seed or 0, "reports")
-        player, matches = player_of(agent, self._rules, seed), self._settings.report_matches
-        hoards = self._rules.num_players == 2 and len(self._rules.cards) == NUM_CARDS
-        yardsticks = {name: name for name in YARDSTICKS} | (HOARDER if hoards else {})
-        results = evaluate([player], yardsticks, self._rules, matches, seed)
-        rates = {result.opponent: (result.win_rate, *result.ci95) for result in results}
-        report = {"steps": history.steps, "seconds": history.seconds, "matches": matches}
-        history.reports.append(report | {"wins": rates, **self._figures})
-        self._reported = int(self._progress * self._settings.reports)
-        for name, (rate, _, _) in rates.items():
-            self._board.add_scalar(f"win_rate/{name}", rate, history.steps)
-        wins = ", ".join(
-            f"{name} {rate:.1%}±{100 * max(rate - low, high - rate):.1f}"
-            for name, (rate, low, high) in rates.items()
-        )
-        spent = f"{self._progress:4.0%} {history.steps / 1e6:5.1f}M"
-        self._console.print(f"{spent} vs {wins} (n={results[0].matches:,})")
+        player, matches = PolicyPlayer(agent, self._rules, seed), self._settings.report_matches
+        results = evaluate([player], yardsticks(self._rules), self._rules, matches, seed)
+        report: dict[str, Any] = {"steps": history.steps, "seconds": history.seconds}
+        report |= {"matches": matches, "wins": {}, **metrics}
+        wins, notes = [], []
+        for result in results:
+            name, rate, (low, high) = result.opponent, result.win_rate, result.ci95
+            report["wins"][name] = rate, low, high
+            report[f"blocked_{name}"] = result.blocked_rounds / result.rounds
+            self._log("win_rate", {name: rate})
+            self._log("blocked", {name: report[f"blocked_{name}"]})
+            wins.append(f"{name} {percent(rate)}±{100 * max(rate - low, high - rate):.1f}")
+            if note := blocked_note(result.blocked_rounds, result.rounds):
+                notes.append(f"Against {name}, {note}")
         if self._settings.exact:
-            exact = history.reports[-1]["best_response"] = exploitability(
-                player, self._rules
-            ).win_rate
-            self._board.add_scalar("win_rate/best_response", exact, history.steps)
-            self._console.print(f"{'':{len(spent)}} an exact best response wins {exact:.2%}")
-        self._folder.save_curve(history, self._rules.num_players)
+            report["best_response"] = exact = exploitability(player, self._rules).win_rate
+            self._log("win_rate", {"best_response": exact})
+            notes.append(f"An exact best response wins {exact:.2%}.")
+        spent = f"{self._label}{self._progress:4.0%} {history.steps / 1e6:5.1f}M"
+        say(f"{spent} vs {', '.join(wins)} (n={results[0].matches:,})")
+        for note in notes:
+            say(f"{'':{len(spent)}} {note}")
+        history.reports.append(report)
+        self._reported = int(self._progress * self._settings.reports)
+        # On Windows a viewer may hold a file. The next report makes up for this one.
+        with suppress(PermissionError):
+            write_atomically(self._folder.curve, _png(history.reports))
+        with suppress(PermissionError):
+            write_atomically(self._folder.curve_table, _csv(history.reports))
+        return _row(report)
+
+
+def yardsticks(rules: Rules) -> list[str]:
+    """The third is a network that is at home under these rules, if there is one."""
+    names = ["greedy", "expert"]
+    if len(rules.cards) == NUM_CARDS and rules.free_stocks is not None:
+        names.append("champion")
+    elif len(rules.cards) == NUM_CARDS and rules.num_players == 2:
+        names.append("hoarder")
+    return [f"builtin:{name}" for name in names]
+
+
+def _row(report: Mapping[str, Any]) -> dict[str, float]:
+    row = {name: value for name, value in report.items() if name != "wins"}
+    for name, (rate, low, high) in report["wins"].items():
+        row |= {f"win_rate_{name}": rate, f"low_{name}": low, f"high_{name}": high}
+    return row
+
+
+def _csv(reports: Sequence[Mapping[str, Any]]) -> str:
+    """Those of an older run may lack some columns."""
+    rows, text = [_row(report) for report in reports], io.StringIO()
+    writer = csv.DictWriter(text, list({name: None for row in rows for name in row}))
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue()
+
+
+def _png(reports: Sequence[Mapping[str, Any]]) -> bytes:
+    curves = []
+    for name in reports[-1]["wins"]:
+        points = [(each["steps"], *each["wins"][name]) for each in reports if name in each["wins"]]
+        steps, rates, lows, highs = np.transpose(points)
+        curves.append(Curve(name, 1, steps, rates, np.array([rates - lows, highs - rates])))
+    return curve_plot(curves, "each opponent", "png")

@@ -1,40 +1,73 @@
 """A training run, from its settings to its agent file."""
 
+import errno
 import os
+import platform
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maumau_env import __version__, as_rules
 
 from .._util.extras import require_extra
-from .._util.seeds import derive_seed
-from .._util.signals import defer_signals, interruptible
+from .._util.seeds import derive_seed, fork_rng
+from .._util.signals import Interrupted, defer_signals, interruptible
 from ..analysis.exact import exploitability
-from ..players.agent import Agent
-from ..players.errors import AgentFailed, blaming
-from ..players.loading.factory import make_agent
-from ..players.networks.custom.code import NetworkCode
-from ..players.networks.custom.stored import OwnAgentFile
+from ..play_loop import Isolation, open_driver
+from ..players.errors import BotError
+from ..players.loading.factory import factory_for
+from ..players.networks.agent_file import AgentFile
+from .resolve import resolve_settings
 from .run_dir import History, RunFolder
-from .settings import TrainSettings, mode_of
-from .settling import settle
-from .starts import start_of, warn_of_edits
+from .settings import TrainSettings
 
-if TYPE_CHECKING:
-    from .learner import Learner
+OnReport: TypeAlias = Callable[[dict[str, float]], object]
+
+
+class Learner(Protocol):
+    """It is made from the settings, a seed, the named opponents and the initial agent."""
+
+    def update(self, progress: float) -> tuple[int, dict[str, float]]:
+        """Collect a rollout and learn from it. Returns the steps taken, and metrics to log."""
+
+    def agent_file(self) -> AgentFile: ...
+
+    def save(self) -> dict[str, NDArray[Any]]: ...
+
+    def restore(self, arrays: dict[str, NDArray[Any]]) -> None: ...
 
 
 @interruptible()
-def train(settings: TrainSettings) -> Path:
-    """Train an agent, and return the path of its file.
+def train(settings: TrainSettings, on_report: OnReport | None = None) -> Path:
+    """Train an agent in the folder `settings.out`.
 
-    Ctrl-C saves a checkpoint before it raises `KeyboardInterrupt`, and so does a mistake of the
-    opponent before it raises `ValueError`.
+    Ctrl-C and SIGTERM save a checkpoint before they raise `KeyboardInterrupt`, and so does a
+    mistake of an opponent before it raises `BotError`.
+
+    Args:
+        settings: What to train, and how.
+        on_report: Gets each report as a row of curve.csv, a dict of numbers, once the run is
+            saved. Returning `False` ends the run.
+
+    Returns:
+        The path of the agent's file.
+
+    Example:
+        >>> rows = []
+        >>> settings = TrainSettings("runs/a", steps=100, games=8, reports=1, report_matches=10)
+        >>> train(settings, on_report=rows.append).name, rows[0]["steps"]
+        ('agent.safetensors', 128)
     """
     check_ready(settings)
-    warn_of_edits(settings)
-    return run(settle(settings))
+    if not (on_report is None or callable(on_report)):
+        raise TypeError(f"on_report must be a function or None, not {on_report!r:.80}.")
+    with RunFolder(settings.out).lock():
+        return run(resolve_settings(settings), on_report)
 
 
 def check_ready(settings: TrainSettings) -> None:
@@ -45,130 +78,114 @@ def check_ready(settings: TrainSettings) -> None:
 
 def run(
     settings: TrainSettings,
-    code: NetworkCode | None = None,
+    on_report: OnReport | None = None,
     called_off: Callable[[], bool] | None = None,
 ) -> Path:
-    """From settled settings. A run that can be `called_off` is watched from afar, and is quiet."""
+    """From resolved settings, in a locked folder. A worker hears no signal: it is `called_off`."""
+    from .monitor import Monitor
+
     folder = RunFolder(settings.out)
     history, arrays = folder.load() if settings.resume else (History(), {})
-    with new_learner(settings, history.steps, code) as learner:
-        if arrays:
-            learner.restore(arrays)
-        with folder.claim(settings):  # Last, so that a mistake leaves the folder untouched.
-            _spend_budget(settings, folder, history, learner, called_off)
-    return Path(os.path.expanduser(settings.out), folder.agent.name)  # noqa: PTH111
-
-
-@contextmanager
-def new_learner(
-    settings: TrainSettings, steps: int, code: NetworkCode | None
-) -> Iterator["Learner"]:
-    from ..players.generators import fork_rng
-
-    if settings.uses_sb3:
-        require_extra("train", "MaskablePPO")
-    # With the steps in the seed, a resumed run meets fresh deals.
-    seed = derive_seed(settings.seed or 0, "training", steps)
-    named = _named_opponents(settings, seed)
-    if settings.exact:  # A game that is too large is refused now, not at the first report.
-        exploitability("greedy", settings.rules)
-    with _torch_threads(settings.threads), ExitStack() as stack:
-        start = start_of(settings, derive_seed(seed, "network"), code)
-        if settings.uses_sb3 or isinstance(start, OwnAgentFile):
-            stack.enter_context(fork_rng(seed, gpus=True))
-        learner: Learner
-        if settings.uses_sb3:
-            from .ppo.maskable import MaskablePPOLearner
-
-            learner = MaskablePPOLearner(settings, seed, named[0])
-        else:
-            from .ppo.league import League
-            from .ppo.learner import BatchPPO
-
-            with _blaming_the_opponent(settings):  # It may have the first move.
-                learner = (League if settings.league else BatchPPO)(settings, seed, named, start)
-        yield learner
-
-
-def _spend_budget(
-    settings: TrainSettings,
-    folder: RunFolder,
-    history: History,
-    learner: "Learner",
-    called_off: Callable[[], bool] | None,
-) -> None:
-    from .monitor import Monitor
+    monitor = Monitor(settings, history, f"Seed {settings.seed}: " if called_off else "")
 
     def save() -> str:
         folder.save(history, learner.save(), learner.agent_file())
         return f"Saved after {history.steps:,} steps; --resume goes on from there in {folder.path}."
 
-    def stopped() -> bool:
-        return interrupted.is_set() or bool(called_off and called_off())
-
-    with (
-        Monitor(settings, folder, history, bool(called_off)) as monitor,
-        defer_signals() as interrupted,
-    ):
+    with open_learner(settings, history) as learner, defer_signals() as interrupted, _full_disk():
+        if arrays:
+            learner.restore(arrays)
+        folder.begin(settings, learner.agent_file())  # Last, so that a mistake costs no older run.
         began, saved_at = time.monotonic() - history.seconds, history.seconds
-        while (progress := settings.progress(history.steps, history.seconds)) < 1:
-            try:
-                with _watching_the_weights(learner), _blaming_the_opponent(settings):
-                    steps, figures = learner.improve(progress)
-            except AgentFailed as error:  # That is in a rollout, so no update is half done.
-                if not history.steps:
-                    raise
-                raise AgentFailed(error.name, f"{error.reason} {save()}") from error.__cause__
-            history.steps, history.seconds = history.steps + steps, time.monotonic() - began
-            monitor.show(figures)
-            if stopped():
-                break
-            if monitor.report_is_due:
-                monitor.report(learner.agent_file())
-            if history.seconds - saved_at >= settings.checkpoint_seconds:
-                save()
-                saved_at = history.seconds
+        with monitor.running():
+            while (progress := settings.progress(history.steps, history.seconds)) < 1:
+                try:
+                    steps, metrics = _checked_update(learner, progress)
+                except Interrupted:  # While a bot thinks.
+                    raise KeyboardInterrupt(save()) from None
+                except BotError as error:  # That too is in a rollout, so no update is half done.
+                    if not history.steps:
+                        raise
+                    raise BotError(error.agent, f"{error.reason} {save()}") from error.__cause__
+                history.steps, history.seconds = history.steps + steps, time.monotonic() - began
+                monitor.show(metrics)
+                if interrupted.is_set() or (called_off and called_off()):
+                    raise KeyboardInterrupt(save())
+                row = monitor.report(learner.agent_file(), metrics) if monitor.is_due else None
+                if row or history.seconds - saved_at >= settings.checkpoint_seconds:
+                    save()
+                    saved_at = history.seconds
+                if row and on_report and _says_stop(on_report(row)):
+                    break
         saved = save()
-    if stopped():
+    if interrupted.is_set():
         raise KeyboardInterrupt(saved)
-
-
-def _blaming_the_opponent(settings: TrainSettings) -> AbstractContextManager[None]:
-    """A learner checks its own choices, so an illegal one is a named opponent's."""
-    alone = all(map(mode_of, settings.opponents))
-    return nullcontext() if alone else blaming(f"The opponent {settings.opponent_name}")
+    return Path(os.path.expanduser(settings.out), folder.agent.name)  # noqa: PTH111
 
 
 @contextmanager
-def _watching_the_weights(learner: "Learner") -> Iterator[None]:
-    """A diverged run must not replace its last good checkpoint, nor hide behind torch's errors."""
-    from .learner import Diverged
-
+def _full_disk() -> Iterator[None]:
     try:
         yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        advice = "The last checkpoint, if any, is kept: make room, and --resume goes on."
+        raise OSError(error.errno, f"{error.strerror}. {advice}") from None
+
+
+def _says_stop(answer: object) -> bool:
+    return isinstance(answer, bool | np.bool_) and not answer
+
+
+def _checked_update(learner: Learner, progress: float) -> tuple[int, dict[str, float]]:
+    """A diverged run must not replace its last good checkpoint, nor hide behind torch's errors."""
+    from .ppo.model import Diverged
+
+    try:
+        return learner.update(progress)
     finally:
         if not learner.agent_file().is_storable:
             raise Diverged
 
 
-def _named_opponents(settings: TrainSettings, seed: int) -> list[Agent]:
-    named = (opponent for opponent in settings.opponents if not mode_of(opponent))
-    return [
-        make_agent(opponent, settings.rules, derive_seed(seed, "opponent", index))
-        for index, opponent in enumerate(named)
-    ]
-
-
 @contextmanager
-def _torch_threads(threads: int) -> Iterator[None]:
-    """NumPy's products too, which a network opponent and the reports use."""
+def open_learner(settings: TrainSettings, history: History) -> Iterator[Learner]:
+    """The learner with its opponents and its threads. `history` is told what they are."""
     import torch
+    from loky import cpu_count
     from threadpoolctl import threadpool_limits
 
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads)
-    try:
-        with threadpool_limits(threads, "blas"):
-            yield
-    finally:
-        torch.set_num_threads(before)
+    from .ppo.league import League
+    from .ppo.learner import PPO
+    from .ppo.model import as_device, initial_agent
+
+    # With the steps in the seed, a resumed run meets fresh deals.
+    seed = derive_seed(settings.seed or 0, "training", history.steps)
+    rules, threads = as_rules(settings.rules), min(settings.threads, cpu_count())
+    if settings.exact:  # A game that is too large is refused now, not at the first report.
+        exploitability("builtin:greedy", rules)
+    with ExitStack() as stack:
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(threads)
+        stack.enter_context(threadpool_limits(threads, "blas"))  # For the networks that only play.
+        isolation, opponents, hashes = Isolation(settings.move_seconds, settings.in_process), [], {}
+        for index, factory in enumerate(map(factory_for, settings.named_opponents)):
+            driver = open_driver(factory, rules, derive_seed(seed, "opponent", index), isolation)
+            opponents.append(stack.enter_context(driver))
+            hashes[factory.full_name] = driver.provenance.weights_sha256 or factory.sha256
+        agent = initial_agent(settings, seed)
+        if agent.custom or settings.learner == "maskable_ppo":  # They draw from global generators.
+            stack.enter_context(fork_rng(seed, as_device(settings.device)))
+        kind: Callable[..., Learner] = League if settings.league else PPO
+        if settings.learner == "maskable_ppo":
+            require_extra("train", "MaskablePPO")
+            from .ppo.maskable import MaskablePPOLearner
+
+            kind = MaskablePPOLearner
+        if settings.progress(history.steps, history.seconds) < 1:
+            versions = {"maumau": __version__, "torch": torch.__version__, "numpy": np.__version__}
+            machine = {"python": platform.python_version(), "device": settings.device}
+            made_by = {"from_step": history.steps, **versions, **machine, "threads": threads}
+            history.provenance.append(made_by | {"opponents": hashes})
+        yield kind(settings, seed, opponents, agent)

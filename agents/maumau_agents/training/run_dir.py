@@ -12,16 +12,17 @@ from typing import Any
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from maumau_env import OBSERVATION_VERSION, Rules, write_atomically
+from maumau_env import OBSERVATION_VERSION, write_atomically
 
 from .._util.locks import lock_directory
-from ..players.loading.spec import stored_name
+from .._util.outputs import check_folder
 from ..players.networks.agent_file import AGENT_FILE_NAME, AgentFile, unpack
-from ..players.networks.custom.stored import BOT_FILE, CODE_FILE, WEIGHTS_FILE, OwnAgentFile
-from .curve import curve_csv, curve_png
+from ..players.networks.custom import BOT_FILE, CODE_FILE, WEIGHTS_FILE, is_bot_file
+from .migrate import FORMAT_VERSION, migrate_settings, reading, take_version
 from .settings import TrainSettings
 
-_VERSIONS = {"format_version": 2, "observation_version": OBSERVATION_VERSION}
+# What a folder may hold.
+RUN, SEEDS, STAGES = "a single run", "the runs of several seeds (--seeds)", "a recipe's stages"
 
 
 @dataclass
@@ -33,18 +34,22 @@ class History:
     # Each report: steps, seconds, matches, and by opponent the win rate and its interval.
     reports: list[dict[str, Any]] = field(default_factory=list)
     trials: dict[str, float] = field(default_factory=dict)  # An attack's win rate from each start.
+    provenance: list[dict[str, Any]] = field(default_factory=list)  # Of its start and each resume.
 
 
 class RunFolder:
     def __init__(self, out: str | os.PathLike[str]) -> None:
+        if not os.fspath(out):
+            raise ValueError("out must be the path of a folder, and is empty.")
         # Absolute, since an opponent may change the working folder.
         self.path = path = Path(os.path.expanduser(out)).absolute()  # noqa: PTH111, for `~a`.
-        self.settings = path / "settings.json"
+        self.settings, self.provenance = path / "settings.json", path / "provenance.json"
         self.checkpoint = path / "checkpoint.safetensors"
-        self.weights = path / WEIGHTS_FILE  # Of a user's own network.
+        self.code, self.weights = path / CODE_FILE, path / WEIGHTS_FILE  # Of a custom network.
         self.curve, self.curve_table = path / "curve.png", path / "curve.csv"
         self.tensorboard = path / "tensorboard"
         self.trials, self.matches = path / "trials", path / "attack.maumau"  # Of an attack.
+        self.recipe = path / "recipe.json"  # Where each stage is a folder in this one.
 
     @property
     def agent(self) -> Path:
@@ -55,71 +60,99 @@ class RunFolder:
         return RunFolder(self.path / f"seed-{seed}")
 
     def seeds(self) -> list[int]:
-        """Those whose runs it holds, if it is no run itself."""
         names = (file.parent.name for file in self.path.glob(f"seed-*/{self.settings.name}"))
         numbers = (name.removeprefix("seed-") for name in names)
-        return [] if self.settings.exists() else sorted(int(n) for n in numbers if n.isdecimal())
+        return sorted(int(number) for number in numbers if number.isdecimal())
+
+    def holds(self) -> str | None:
+        """`RUN`, `SEEDS` or `STAGES`. Another program's settings.json makes no run."""
+        if self.checkpoint.exists() or _is_ours(self.settings):
+            return RUN
+        if _is_ours(self.recipe):
+            return STAGES
+        return SEEDS if self.seeds() else None
 
     def holds_work(self) -> bool:
         """A run that stopped before its first checkpoint has left nothing worth keeping."""
-        entries = {entry for entry in self.path.glob("*") if not entry.name.startswith(".")}
-        with suppress(OSError, ValueError):
-            self.load_settings()  # Another program's file of that name is work.
-            entries -= {self.settings, self.tensorboard}
-        return bool(entries)
-
-    def load_settings(self) -> TrainSettings:
-        with _reading(self.settings):
-            saved = json.loads(self.settings.read_bytes())
-            if _take_version(saved) == 1:
-                saved |= {name: stored_name(saved[name]) for name in ("opponent", "start_from")}
-            return TrainSettings(self.path, **saved | {"rules": Rules.from_dict(saved["rules"])})
+        if self.holds():
+            return any(self.path.rglob("*.safetensors"))
+        return any(self.path.glob("[!.]*"))
 
     @contextmanager
-    def claim(self, settings: TrainSettings) -> Iterator[None]:
-        """Keep other runs out, clear an older run unless this one resumes it, save the settings."""
+    def lock(self) -> Iterator[None]:
+        """Keep other runs out. After a mistake, a folder that was made for this is gone again."""
+        check_folder(self.path)
+        made = [folder for folder in (self.path, *self.path.parents) if not folder.exists()]
         with lock_directory(self.path, f"Another run is training in {self.path}."):
-            for file in self.path.glob(".*.partial"):
-                file.unlink(missing_ok=True)
-            if not settings.resume:
-                self.clear(keep_code=bool(settings.network))
-            self.save_settings(settings)
-            yield
+            try:
+                yield
+            except BaseException:
+                with suppress(OSError):  # It is no longer empty.
+                    if not self.holds():
+                        (self.path / ".lock").unlink(missing_ok=True)
+                    for folder in made:
+                        folder.rmdir()
+                raise
 
     def in_use(self) -> bool:
         with suppress(ValueError), lock_directory(self.path, "In use."):
             return False
         return True
 
-    def clear(self, keep_code: bool = False) -> None:
-        """Remove what a run has made. The code may be the very file that the next one reads."""
-        stale = [self.checkpoint, self.agent, self.curve, self.curve_table, self.matches]
-        if self.weights.exists():
-            stale += [self.weights, *([] if keep_code else [self.path / CODE_FILE])]
-        trials = [file.parent for file in self.trials.glob(f"*/{self.settings.name}")]
-        for folder in (self.tensorboard, *trials):
-            shutil.rmtree(folder, ignore_errors=True)
-        for file in stale:
+    def begin(self, settings: TrainSettings, agent: AgentFile | None = None) -> None:
+        """Replace an older run unless this one resumes it, and store the settings and the code."""
+        code = agent.custom.code.files() if agent and agent.custom else {}
+        for file in self.path.glob(".*.partial"):
             file.unlink(missing_ok=True)
+        if not settings.resume:
+            self._spare_other_files(code)
+            self.clear()
+        write_atomically(self.settings, json.dumps(settings.to_dict(), indent=2))
+        if not (settings.resume and self.code.exists()):
+            for name, source in code.items():
+                write_atomically(self.path / name, source)
 
-    def save_settings(self, settings: TrainSettings) -> None:
-        write_atomically(self.settings, json.dumps(_VERSIONS | settings.to_dict(), indent=2))
+    def _spare_other_files(self, code: dict[str, bytes]) -> None:
+        """Refuse to write over what no run has made."""
+        is_run = self.holds() == RUN
+        others = [] if is_run else [file for file in self.outputs() if file.exists()]
+        if not (is_run and self._is_custom()):
+            files = {self.path / name: source for name, source in code.items()}
+            others += [file for file in files if file.exists() and file.read_bytes() != files[file]]
+        if others:
+            raise ValueError(f"{others[0]} is no part of a run, so it is not written over.")
+
+    def _is_custom(self) -> bool:
+        bot = self.path / BOT_FILE
+        return self.weights.exists() or (bot.exists() and is_bot_file(bot.read_bytes()))
+
+    def outputs(self) -> list[Path]:
+        files = [self.checkpoint, self.weights, self.path / AGENT_FILE_NAME, self.provenance]
+        logs = [self.curve, self.curve_table, self.tensorboard, self.matches]
+        return [*files, *logs, self.settings]
+
+    def clear(self) -> None:
+        """Remove what a run has made."""
+        code = [self.path / BOT_FILE, self.code] if self._is_custom() else []
+        trials = [file.parent for file in self.trials.glob(f"*/{self.settings.name}")]
+        for each in (*trials, *self.outputs(), *code):
+            if each.is_dir():
+                shutil.rmtree(each, ignore_errors=True)  # A viewer may hold a log.
+            else:
+                each.unlink(missing_ok=True)
+
+    def load_settings(self) -> TrainSettings:
+        with reading(self.settings):
+            saved = json.loads(self.settings.read_bytes())
+            return TrainSettings(self.path, **migrate_settings(saved))
 
     def save(self, history: History, arrays: dict[str, NDArray[Any]], agent: AgentFile) -> None:
-        header = {"maumau_checkpoint": json.dumps(_VERSIONS | asdict(history))}
+        versions = {"format_version": FORMAT_VERSION, "observation_version": OBSERVATION_VERSION}
+        header = {"maumau_checkpoint": json.dumps(versions | asdict(history))}
         write_atomically(self.checkpoint, safetensors.numpy.save(arrays, header))
-        own = isinstance(agent, OwnAgentFile)
-        if isinstance(agent, OwnAgentFile) and not self.weights.exists():
-            for name, source in agent.code_files().items():
-                write_atomically(self.path / name, source)
-        write_atomically(self.weights if own else self.agent, agent.to_bytes())
-
-    def save_curve(self, history: History, players: int) -> None:
-        """On Windows a viewer may hold a file. The next report makes up for this one."""
-        with suppress(PermissionError):
-            write_atomically(self.curve, curve_png(history.reports, players))
-        with suppress(PermissionError):
-            write_atomically(self.curve_table, curve_csv(history.reports))
+        write_atomically(self.path / agent.file_name, agent.to_bytes())
+        made_by = versions | {"made_by": history.provenance}
+        write_atomically(self.provenance, json.dumps(made_by, indent=2))
 
     def load(self) -> tuple[History, dict[str, NDArray[Any]]]:
         """The last checkpoint; before the first, a blank history and no arrays."""
@@ -127,26 +160,14 @@ class RunFolder:
             if self.agent.exists():
                 raise ValueError(f"{self.checkpoint} is missing, so the run cannot go on.")
             return History(), {}
-        with _reading(self.checkpoint):
+        with reading(self.checkpoint):
             arrays, header = unpack(self.checkpoint.read_bytes(), "maumau_checkpoint")
-            _take_version(header)
+            take_version(header)
             return History(**header), arrays
 
 
-def _take_version(content: dict[str, Any]) -> int:
-    """Version 1 named built-in players without their version, and had fewer settings."""
-    for key, newest in _VERSIONS.items():
-        if content[key] != newest and (key, content[key]) != ("format_version", 1):
-            raise ValueError(f"its {key} is {content[key]!r}; this release reads {newest}")
-    del content["observation_version"]
-    return int(content.pop("format_version"))
-
-
-@contextmanager
-def _reading(file: Path) -> Iterator[None]:
-    try:
-        yield
-    except KeyError as error:
-        raise ValueError(f"{file} cannot be used: it lacks {error}.") from None
-    except (AttributeError, TypeError, ValueError) as error:
-        raise ValueError(f"{file} cannot be used: {str(error).rstrip('.')}.") from None
+def _is_ours(file: Path) -> bool:
+    with suppress(OSError, TypeError, ValueError):
+        keys = set(json.loads(file.read_bytes()))
+        return "format_version" in keys and bool(keys & {"final_entropy", "stages"})
+    return False

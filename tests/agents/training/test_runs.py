@@ -1,6 +1,7 @@
 """Both learners, and the run around them."""
 
 import csv
+import hashlib
 import json
 import random
 import shutil
@@ -8,118 +9,43 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from maumau_agents import TrainSettings, evaluate, exploit, make_agent, train
+import maumau_env
+from maumau_agents import TrainSettings, evaluate, exploit, train
 from maumau_agents.cli import main
 from maumau_agents.players.networks.agent_file import AgentFile
 from maumau_agents.players.networks.encoding import NUM_CHOICES
-from maumau_agents.players.routine import CHOICE, routine_actions
-from maumau_agents.training.ppo import learner as batch_ppo
-from maumau_agents.training.ppo.env import Matches
-from maumau_agents.training.ppo.rollout import generalised_advantages
-from maumau_agents.training.ppo.win_probability import WORTH, outlook
+from maumau_agents.training.ppo.learner import PPO
 from maumau_agents.training.run_dir import RunFolder
 from maumau_env import Rules, write_atomically
 from sample_bots import Fixed, defers, write_bot
-from tiny_runs import ROLLOUT, ROOT, TINY, TINY_FLAGS, tiny
+from tiny_runs import ROLLOUT, ROOT, SHORT, TINY, TINY_FLAGS, contents, saved, tiny
 
-both_learners = pytest.mark.parametrize("opponent", ["greedy", "self"])
-
-
-def matches_of(rules, games, named=(), **settings):
-    settings = {
-        "opponent": "greedy" if named else "self",
-        "rules": rules,
-        "games": games,
-    } | settings
-    return batch_ppo.BatchPPO(TrainSettings("unused", **TINY | settings), 0, named, None).matches
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+both_learners = pytest.mark.parametrize(
+    "how", [{"learner": "maskable_ppo"}, {"opponent": "self"}], ids=["maskable_ppo", "batch_ppo"]
+)
 
 
 # Learning
 
 
+@pytest.mark.slow
 @both_learners
-def test_learns_to_beat_greedy(tmp_path, opponent):
+def test_learns_to_beat_greedy(tmp_path, how):
     settings = {"games": 512, "minibatch": 512, "width": 64, "reports": 2, "report_matches": 50}
-    path = train(TrainSettings(tmp_path, opponent, steps=500_000, **settings))
+    path = train(TrainSettings(tmp_path, steps=500_000, **settings | how))
     assert evaluate([path], matches=2000, seed=1)[0].ci95[0] > 0.55
     assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
-    logs = b"".join(contents(tmp_path / "tensorboard").values())
-    assert b"win_rate/expert" in logs
-    assert b"train/clip_fraction" in logs
     first, last = csv.DictReader((tmp_path / "curve.csv").read_text().splitlines())
     assert int(first["steps"]) < 500_000 <= int(last["steps"])
     assert float(last["low_greedy"]) < float(last["win_rate_greedy"]) < float(last["high_greedy"])
     for name in ("approx_kl", "clip_fraction", "entropy", "explained_variance"):
         assert 0 < float(first[name]) < 1.5, name
-
-
-def test_advantages_follow_each_seat_through_a_round():
-    # Three seats move in turn, then the round pays them; the step after it is another round's.
-    values = torch.tensor([[1.0, 2, 3], [20, 30, 10], [300, 100, 200], [9, 9, 9]])[:, None]
-    movers, ended = torch.tensor([[0], [1], [2], [0]]), torch.tensor([[False], [False], [True]])
-    rewards = torch.tensor([[0.0, 0, 0], [0, 0, 0], [1000, 2000, 3000]])[:, None]
-
-    def returns(*fading):
-        gains = generalised_advantages(values, movers, rewards, ended, ended | True, *fading)
-        return (gains + values[:-1])[:, 0].tolist()
-
-    assert returns(1) == [[1000, 2000, 3000], [2000, 3000, 1000], [3000, 1000, 2000]]
-    assert returns(0) == [[10, 20, 30], [200, 300, 100], [3000, 1000, 2000]]
-    assert returns(1, 0.5) == [[250, 500, 750], [1000, 1500, 500], [3000, 1000, 2000]]
-
-
-@pytest.mark.parametrize("players", [2, 3, 4])
-def test_each_seat_gets_its_own_reward(players):
-    rules = Rules(num_players=players, target_score=10_000)
-    matches, greedy = matches_of(rules, 50), make_agent("greedy", rules, 0)
-    batch, rounds = matches.batch, 0
-    for _ in range(60):
-        assert (routine_actions(batch.action_masks) == CHOICE).all()
-        before = batch.scores
-        rewards, ended, _ = matches.step(greedy.act(batch.observations, batch.action_masks))
-        assert np.array_equal(ended, (batch.scores != before).any(axis=1))
-        assert np.array_equal(rewards > 0, batch.scores > before)
-        rounds += ended.sum()
-    assert rounds > 50
-
-
-def test_a_rival_plays_all_seats_but_the_learners():
-    rules = Rules(num_players=3, target_score=10_000)
-    matches = matches_of(rules, 30, [make_agent("greedy", rules, 0)])
-    movers = set()
-    for _ in range(30):
-        movers |= set(enumerate(matches.batch.current_players.tolist()))
-        matches.step(matches.batch.random_actions())
-    assert sorted(row for row, _ in movers) == list(range(30))
-    assert {seat for _, seat in movers} == {0, 1, 2}
-
-
-def test_the_outlook_is_a_chance_that_favours_the_leader():
-    chances = outlook(Rules(), np.array([[0, 0], [100, 20], [149, 20], [20, 151]]))
-    assert chances.sum(axis=1) == pytest.approx(1)
-    assert 0.5 == chances[0, 0] < chances[1, 0] < chances[2, 0] < 1
-    assert chances[3].tolist() == [0, 1]
-
-
-def test_a_match_of_one_round_pays_its_result():
-    matches = matches_of(Rules(target_score=1), 20)
-    greedy, paid = make_agent("greedy", seed=0), set()
-    for _ in range(30):
-        rewards, ended, _ = matches.step(
-            greedy.act(matches.batch.observations, matches.batch.action_masks)
-        )
-        paid |= set(rewards[ended].ravel().tolist())
-    assert paid == {WORTH / 2, -WORTH / 2}
 
 
 @pytest.mark.parametrize(
@@ -128,7 +54,7 @@ def test_a_match_of_one_round_pays_its_result():
         {"opponent": "self", "rules": Rules(4, auto_calls=True, start_card_acts=True), "pool": 2},
         {"opponent": "self", "belief_width": 4, "ignore_fields": "held, turn", "sampled": True},
         {"opponent": "random", "rules": Rules(3, play_after_debt=True), "epochs": 2},
-        {"opponent": f"{ROOT}/examples/bots/memory_bot.py:SuitCounter", "learner": "batch_ppo"},
+        {"opponent": f"{ROOT}/examples/bots/memory_bot.py:SuitCounter"},
     ],
 )
 def test_any_rules_and_any_opponent_give_a_working_agent(tmp_path, settings):
@@ -140,39 +66,91 @@ def test_any_rules_and_any_opponent_give_a_working_agent(tmp_path, settings):
 
 
 @both_learners
-def test_a_seed_fixes_the_run_and_no_global_generator_is_touched(tmp_path, opponent):
+def test_a_seed_fixes_the_run_and_no_global_generator_is_touched(tmp_path, how):
     def global_state():
         numpy = np.random.get_state()  # noqa: NPY002
         return random.getstate(), numpy[1].tolist(), numpy[2], torch.get_rng_state().tolist()
 
     before, threads = global_state(), torch.get_num_threads()
     seeds = {"a": 2**64 - 1, "b": np.uint64(2**64 - 1), "c": 1}
-    a, b, c = (tiny(tmp_path / name, opponent=opponent, seed=seeds[name]) for name in seeds)
+    a, b, c = (tiny(tmp_path / name, seed=seeds[name], **how) for name in seeds)
     assert a.read_bytes() == b.read_bytes() != c.read_bytes()
     assert (global_state(), torch.get_num_threads()) == (before, threads)
 
 
 def test_a_resumed_run_meets_fresh_deals(tmp_path, monkeypatch):
-    seeds = []
+    def recording(ppo, progress):
+        seeds.extend(ppo.env.batch.seeds.tolist())
+        return update(ppo, progress)
 
-    def recording(*arguments):
-        matches = Matches(*arguments)
-        seeds.extend(matches.batch.seeds.tolist())
-        return matches
-
-    monkeypatch.setattr(batch_ppo, "Matches", recording)
+    seeds, update = [], PPO.update
+    monkeypatch.setattr(PPO, "update", recording)
     tiny(tmp_path, opponent="self")
     train(TrainSettings(tmp_path, resume=True, steps=2 * ROLLOUT))
     assert len(set(seeds)) == len(seeds) == 2 * TINY["games"]
+
+
+# Reports
+
+
+def test_on_report_gets_the_rows_of_the_curve_and_false_ends_the_run_saved(tmp_path):
+    def on_report(row):
+        assert RunFolder(tmp_path).load()[0].steps == row["steps"]
+        rows.append(row)
+        return None if len(rows) == 1 else np.float32(row["steps"]) < 0
+
+    rows, sizes = [], TINY | {"reports": 5, "report_matches": 2, "rules": "tiny"}
+    path = train(TrainSettings(tmp_path, steps=10 * ROLLOUT, **sizes), on_report=on_report)
+    assert path.exists()
+    assert [row["steps"] for row in rows] == [2 * ROLLOUT, 4 * ROLLOUT]
+    curve = csv.DictReader((tmp_path / "curve.csv").read_text().splitlines())
+    assert [{name: float(text) for name, text in row.items()} for row in curve] == rows
+    train(TrainSettings(tmp_path, resume=True, reports=0))
+    board = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
+    rates = [event.value for event in board.Scalars("win_rate/greedy")]
+    assert rates == [row["win_rate_greedy"] for row in rows]
+    assert [event.step // ROLLOUT for event in board.Scalars("train/entropy")] == [*range(1, 11)]
+
+
+@pytest.mark.parametrize(
+    ("rules", "third", "blocked"),
+    [
+        (Rules(target_score=1), "champion", False),
+        (Rules.preset("timed", target_score=1, max_round_turns=5), "hoarder", True),
+    ],
+)
+def test_reports_follow_the_rules_and_tell_of_blocked_rounds(
+    tmp_path, capsys, rules, third, blocked
+):
+    tiny(tmp_path, rules=rules, reports=1, report_matches=10)
+    (row,) = csv.DictReader((tmp_path / "curve.csv").read_text().splitlines())
+    opponents = [name.removeprefix("win_rate_") for name in row if name.startswith("win_rate_")]
+    assert opponents == ["greedy", "expert", third]
+    assert (float(row["blocked_greedy"]) > 0.5) == blocked
+    assert ("of the rounds were blocked" in capsys.readouterr().err) == blocked
+
+
+def test_a_run_says_what_made_it_each_time_that_it_trains(tmp_path):
+    first = tiny(tmp_path / "first")
+    tiny(tmp_path / "run", opponent=[first, "greedy", "champion-v1"])
+    for _ in range(2):
+        train(TrainSettings(tmp_path / "run", resume=True, steps=2 * ROLLOUT))
+    began, resumed = saved(tmp_path / "run", "provenance.json")["made_by"]
+    assert (began["from_step"], resumed["from_step"], began["device"]) == (0, ROLLOUT, "cpu")
+    versions = began["maumau"], began["torch"], began["numpy"]
+    assert versions == (maumau_env.__version__, torch.__version__, np.__version__)
+    own, greedy, champion = began["opponents"].items()
+    assert own == (str(first), hashlib.sha256(first.read_bytes()).hexdigest())
+    assert (greedy, champion[0], len(champion[1])) == (("greedy", None), "champion-v1", 64)
 
 
 # Checkpoints
 
 
 @both_learners
-def test_resume_goes_on_with_the_optimiser_the_pool_and_the_steps(tmp_path, opponent):
-    pool = {"pool": 3, "learn_share": 1} if opponent == "self" else {}
-    tiny(tmp_path, opponent=opponent, steps=4 * ROLLOUT, learning_rate=1e-6, **pool)
+def test_resume_goes_on_with_the_optimiser_the_pool_and_the_steps(tmp_path, how):
+    pool = {"pool": 3, "learn_share": 1} if "opponent" in how else {}
+    tiny(tmp_path, steps=4 * ROLLOUT, learning_rate=1e-6, **how | pool)
     _, before = RunFolder(tmp_path).load()
     train(TrainSettings(tmp_path, resume=True, steps=5 * ROLLOUT))
     history, after = RunFolder(tmp_path).load()
@@ -184,14 +162,6 @@ def test_resume_goes_on_with_the_optimiser_the_pool_and_the_steps(tmp_path, oppo
             assert np.allclose(before[name], after[name], atol=1e-5, rtol=0), name
 
 
-def test_a_folder_of_version_1_can_be_resumed(tmp_path):
-    folder = RunFolder(shutil.copytree(ROOT / "tests" / "data" / "run-v1", tmp_path / "run"))
-    steps = folder.load()[0].steps
-    path = train(TrainSettings(folder.path, resume=True, steps=steps + 1))
-    assert folder.load()[0].steps > steps
-    assert evaluate([path], matches=400)[0].win_rate > 0.4
-
-
 def test_a_run_without_a_seed_draws_one_and_keeps_it(tmp_path):
     def seed_of(name):
         tiny(tmp_path / name, opponent="self", seed=None, resume=True)
@@ -200,6 +170,7 @@ def test_a_run_without_a_seed_draws_one_and_keeps_it(tmp_path):
     assert seed_of("a") == seed_of("a") != seed_of("b")
 
 
+@pytest.mark.slow
 def test_a_run_resumes_from_another_folder_and_after_its_files_have_moved(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     tiny("first", opponent="self")
@@ -225,7 +196,7 @@ def test_a_python_object_is_an_opponent_and_is_given_again_to_resume(tmp_path, o
         train(TrainSettings(tmp_path, resume=True))
     train(TrainSettings(tmp_path, opponent, resume=True, steps=2 * ROLLOUT))
     assert RunFolder(tmp_path).load()[0].steps == 2 * ROLLOUT
-    assert exploit(opponent, tmp_path / "x", 2, steps=1, **TINY)[0].opponent == name.strip("<>")
+    assert exploit(opponent, tmp_path / "x", 2, steps=1, **SHORT)[0].opponent == name.strip("<>")
 
 
 @pytest.mark.parametrize(
@@ -246,14 +217,6 @@ def test_a_flag_typed_at_its_default_counts_as_given(tmp_path, capsys, flags, co
     assert main([*resume, "--players=3", "--seed=5"]) == 0
 
 
-def test_settings_continue_from_those_that_were_saved():
-    saved = TrainSettings("run", "self", Rules(3), minutes=2, width=9).to_dict()
-    run = TrainSettings("run", steps=5, width=9).continuing(saved)
-    assert (run.opponent, run.rules, run.steps, run.minutes) == ("self", Rules(3), 5, None)
-    with pytest.raises(ValueError, match="width=9, not 10"):
-        TrainSettings("run", width=10).continuing(saved)
-
-
 def test_a_run_comes_back_to_the_default_device(tmp_path):
     tiny(tmp_path, opponent="self")
     file = RunFolder(tmp_path).settings
@@ -272,7 +235,7 @@ def test_missing_settings_are_named_and_cost_no_checkpoint(tmp_path):
 def test_a_run_that_never_saved_can_be_retried_whatever_became_of_its_lock(tmp_path):
     bot = write_bot(tmp_path / "bot.py", "1 // 0")
     with pytest.raises(ValueError, match="ZeroDivisionError"):
-        tiny(tmp_path / "run", opponent=bot)
+        tiny(tmp_path / "run", opponent=bot, in_process=True)
     (tmp_path / "run" / ".lock").unlink(missing_ok=True)
     assert tiny(tmp_path / "run", opponent="self").exists()
 
@@ -283,10 +246,10 @@ def test_a_viewer_that_holds_the_curve_does_not_end_the_run(tmp_path, monkeypatc
             raise PermissionError(13, "in use", str(path))
         return write_atomically(path, content)
 
-    monkeypatch.setattr("maumau_agents.training.run_dir.write_atomically", refusing)
+    monkeypatch.setattr("maumau_agents.training.monitor.write_atomically", refusing)
     tiny(tmp_path, opponent="self", reports=1, report_matches=2)
     (report,) = RunFolder(tmp_path).load()[0].reports
-    assert list(report["wins"]) == ["greedy", "expert", "hoarder"]
+    assert list(report["wins"]) == ["greedy", "expert", "champion"]
 
 
 def start(out, *flags):
@@ -305,6 +268,7 @@ def wait_for_steps(process, folder, steps):
         time.sleep(0.02)
 
 
+@pytest.mark.slow
 def test_a_run_killed_three_times_ends_with_a_working_agent(tmp_path):
     folder, steps, moments = RunFolder(tmp_path), 0, random.Random(0)
     flags = "--opponent=self", "--minutes=10", "--checkpoint-seconds=0", "--resume"
@@ -320,6 +284,7 @@ def test_a_run_killed_three_times_ends_with_a_working_agent(tmp_path):
     assert not list(tmp_path.glob(".*.partial"))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
 def test_a_signal_saves_and_a_second_run_is_kept_out(tmp_path, name):
@@ -386,7 +351,7 @@ def test_settings_edited_on_windows_are_read(tmp_path):
         ("--minutes nan", "minutes must be from"),
         ("--steps 0", "steps must be from"),
         ("--games 1000000 --horizon 100", "games times horizon"),
-        ("--games 11 --horizon 3 --minibatch 32", "minibatch of one"),
+        ("--games 11 --horizon 3 --minibatch 32 --learner maskable_ppo", "minibatch of one"),
         ("--pool 3", "needs opponent 'self'"),
         ("--opponent self --learner maskable_ppo", "batch_ppo"),
         ("--opponent gredy", "Did you mean greedy?"),
@@ -425,18 +390,21 @@ def test_an_empty_folder_name_is_one_line_and_a_tilde_is_a_name(tmp_path, capsys
         ("1 // 0", r"ZeroDivisionError.* \(bot.py, line 5\)"),
         ("raise SystemExit", "SystemExit"),
         ("return None", "not None"),
-        ("return 40", "CATCH.* can play"),
+        ("return 40", "illegal action. CATCH"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The function bot.bot changes")
 def test_a_failing_opponent_is_named_and_the_run_is_saved(tmp_path, learner, mistake, cause):
     body = f"bot.asked = getattr(bot, 'asked', 0) + 1\nif bot.asked > 1000: {mistake}"
     bot = write_bot(tmp_path / "bot.py", body)
-    with pytest.raises(ValueError, match=rf"bot\.py:bot failed.*{cause}.*--resume") as caught:
-        tiny(tmp_path / "run", opponent=bot, learner=learner, steps=100 * ROLLOUT)
+    with pytest.raises(ValueError, match=rf"(?s)bot\.py:bot .*{cause}.*--resume") as caught:
+        tiny(tmp_path / "run", opponent=bot, learner=learner, steps=100 * ROLLOUT, in_process=True)
     steps = RunFolder(tmp_path / "run").load()[0].steps
     assert f"Saved after {steps:,} steps" in str(caught.value)
     write_bot(tmp_path / "bot.py", "pass")
-    assert train(TrainSettings(tmp_path / "run", resume=True, steps=steps + 1)).exists()
+    assert train(
+        TrainSettings(tmp_path / "run", resume=True, steps=steps + 1, in_process=True)
+    ).exists()
 
 
 @pytest.mark.parametrize("learner", ["maskable_ppo", "batch_ppo"])
@@ -454,8 +422,8 @@ def test_logits_that_outgrow_the_mask_are_not_blamed_on_the_opponent(tmp_path, l
 
 @both_learners
 @pytest.mark.parametrize("rate", [1e6, float("inf")])
-def test_a_diverging_run_keeps_its_last_checkpoint(tmp_path, monkeypatch, opponent, rate):
-    agent = tiny(tmp_path, opponent=opponent).read_bytes()
+def test_a_diverging_run_keeps_its_last_checkpoint(tmp_path, monkeypatch, how, rate):
+    agent = tiny(tmp_path, **how).read_bytes()
     monkeypatch.setattr(TrainSettings, "schedule", lambda *_: (rate, 0.0))
     with pytest.raises(ValueError, match="diverged"):
         train(TrainSettings(tmp_path, resume=True, steps=9 * ROLLOUT, checkpoint_seconds=0))

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from maumau_agents.training.learner import restore_torch, save_torch
+from maumau_agents.training.ppo.model import restore_torch, save_torch
 from maumau_agents.training.ppo.soap import LONGEST_SIDE, Soap
 
 

@@ -1,1 +1,1 @@
-"""The learners: our PPO, its league, and sb3-contrib's."""
+"""The learners: our PPO with its league, and sb3-contrib's. Start reading at `learner`."""

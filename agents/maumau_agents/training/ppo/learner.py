@@ -1,161 +1,231 @@
-"""PPO on a `Batch`, learning from every seat at once: for self-play and for best responses.
+"""Proximal policy optimisation (Schulman et al., 2017) on a `Batch`, from every seat at once.
+
+Each update collects a rollout, estimates its advantages by GAE (Schulman et al., 2016), and then
+descends the clipped objective in minibatches.
 
 The critic sees the hidden hands and values the position for all seats, so one chain of advantages
-runs through a round whoever moves. The policy sees its observation only.
+runs through an episode whoever moves. The policy sees its observation only.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ..._util.seeds import derive_seed
-from ...players.agent import Agent
 from ...players.networks.agent_file import AgentFile
-from ...players.networks.custom.stored import OwnAgentFile
 from ...players.networks.encoding import REAL_ACTIONS
-from ..learner import Arrays, Figures, as_device, restore_torch, save_torch
 from ..settings import TrainSettings
-from .custom_model import OwnNetworks
-from .env import Matches
-from .exploring_starts import FREE, Openings
-from .model import Networks, completed
-from .opponent_pool import Rivals
-from .rollout import Choices, Rollout, Targets, generalised_advantages
+from .env import FREE, SelfPlayEnv
+from .model import ActorCritic, Arrays, Diverged, ema_update, new_actor, restore_torch, save_torch
+from .opponent_pool import OpponentPool
 from .soap import Soap
 
-MAGNET_PACE = 0.02  # How far the magnet moves towards the policy in each update.
+MAX_GRAD_NORM = 0.5
+MAGNET_RATE = 0.02  # How far the magnet moves towards the policy in each update.
+PRIORITY_FLOOR = 0.25  # Of the mean priority. It bounds the weight of a rarely drawn step.
 
 
-class BatchPPO:
+class Rollout(NamedTuple):
+    """Each has the shape (steps, games, ...). Seats count from the mover, but for the rewards."""
+
+    inputs: Tensor  # For the policy.
+    features: Tensor  # For the critic.
+    actions: Tensor
+    log_probs: Tensor
+    values: Tensor  # For each seat. These and the movers have one step more.
+    movers: Tensor
+    rewards: Tensor
+    dones: Tensor
+    on_policy: Tensor  # False where an exploring start made the move.
+
+
+class Minibatch(NamedTuple):
+    """The policy and the critic each have rows of their own."""
+
+    inputs: Tensor
+    actions: Tensor
+    log_probs: Tensor
+    advantages: Tensor
+    weights: Tensor  # Importance weights, which undo the priorities.
+    features: Tensor
+    returns: Tensor
+
+
+class PPO:
     def __init__(
-        self, settings: TrainSettings, seed: int, named: Sequence[Agent], start: AgentFile | None
+        self, settings: TrainSettings, seed: int, opponents: Sequence[Any], agent: AgentFile
     ) -> None:
-        self.settings, self.device = settings, as_device(settings.device)
-        self.generator = torch.Generator(self.device).manual_seed(derive_seed(seed, "choices"))
+        self.settings, self.model = settings, ActorCritic(agent, settings.device)
+        self.generator = torch.Generator().manual_seed(derive_seed(seed, "choices"))
         self.rng = np.random.default_rng(derive_seed(seed, "minibatches"))
-        first = completed(settings, derive_seed(seed, "weights"), start)
-        self.networks = (
-            OwnNetworks(first, self.device)
-            if isinstance(first, OwnAgentFile)
-            else Networks(first, self.device)
-        )
-        self.magnet = self.networks.frozen()
         self.optimiser = (
-            Soap(self.networks.parameters())
+            Soap(self.model.parameters())
             if settings.optimiser == "soap"
-            else torch.optim.Adam(self.networks.parameters(), eps=1e-6, fused=True)
+            else torch.optim.Adam(self.model.parameters(), eps=1e-6, fused=True)
         )
-        self.rivals = Rivals(settings, named, self.agent_file(), derive_seed(seed, "pool"))
-        deals = derive_seed(seed, "training deals")
-        self.matches = Matches(settings, self.rivals, deals, self.networks.history)
-        self.openings = Openings(self.networks.rules, settings.games, derive_seed(seed, "openings"))
+        self.magnet = new_actor(agent, self.model.device)
+        self.pool = OpponentPool(settings, opponents, agent, derive_seed(seed, "pool"))
+        self.env = SelfPlayEnv(settings, self.pool, seed, self.model.actor.history)
 
-    def improve(self, progress: float) -> tuple[int, Figures]:
+    def update(self, progress: float) -> tuple[int, dict[str, float]]:
         settings = self.settings
         self.optimiser.param_groups[0]["lr"], entropy_bonus = settings.schedule(progress)
-        self.openings.share = settings.openings * (1 - progress)
-        # Past selves join at even intervals, so the pool spans the whole run.
-        if not settings.league and len(self.rivals.pool) < int(progress * (settings.pool + 1)):
-            self.rivals.admit(self.agent_file())
-        self.networks.eval()  # A user's network may have dropout or a batch norm.
-        rollout = self._roll_out()
-        self.networks.train()
+        self.env.starts.share = settings.openings * (1 - progress)
+        self.pool.admit_when_due(self.agent_file, progress)
+
+        rollout = self.collect_rollout()
+        advantages = compute_gae(rollout, gamma=1 - settings.haste, gae_lambda=settings.gae_lambda)
+        returns = advantages + rollout.values[:-1]
         logged = [
-            self._descend(*minibatch, entropy_bonus)
-            for _ in range(settings.epochs if rollout.free.sum() > 1 else 0)
-            for minibatch in rollout.minibatches(settings.minibatch, settings.learn_share, self.rng)
+            self._train_minibatch(minibatch, entropy_bonus)
+            for _ in range(settings.epochs)
+            for minibatch in self.minibatches(rollout, advantages, returns)
         ]
-        self.magnet.approach(self.networks, MAGNET_PACE)
-        figures = {"explained_variance": rollout.explained_variance().item()}
+        ema_update(self.magnet.module, self.model.actor.module, MAGNET_RATE)
+
+        errors, targets = advantages[rollout.on_policy][:, 0], returns[rollout.on_policy][:, 0]
+        metrics = {"explained_variance": (1 - errors.var() / targets.var()).item()}
         for name in logged[0] if logged else ():
-            figures[name] = torch.stack([each[name] for each in logged]).mean().item()
-        return len(rollout.choices), figures
+            metrics[name] = torch.stack([each[name] for each in logged]).mean().item()
+        return settings.games * settings.horizon, metrics
 
     @torch.no_grad()
-    def _roll_out(self) -> Rollout:
-        batch, horizon, networks = self.matches.batch, self.settings.horizon, self.networks
-        shape = horizon + 1, len(batch), networks.encoding.full_size
-        features = torch.empty(shape, dtype=networks.precision, device=self.device)
-        inputs = networks.room_for_inputs(features)
-        values, movers, samples, outcomes = [], [], [], []
-        for step, position in enumerate(features):
+    def collect_rollout(self) -> Rollout:
+        batch, horizon, model = self.env.batch, self.settings.horizon, self.model
+        model.eval()  # A custom network may have dropout or a batch norm.
+        shape = horizon + 1, len(batch), model.encoding.full_size
+        features = torch.empty(shape, dtype=model.precision, device=model.device)
+        inputs = model.actor.new_inputs(features)
+        actions, log_probs, values, movers, rewards, dones, on_policy = ([] for _ in range(7))
+        for step in range(horizon + 1):
             states = batch.states()
-            encoded, orders = networks.encoding(states, batch.action_masks)
-            position.copy_(torch.from_numpy(encoded))
-            values.append(networks.ask("critic", position))
-            movers.append(batch.current_players)
-            if step < horizon:  # The last position only lends its value.
-                networks.encode_inputs(inputs[step], states, batch)
-                samples.append(networks.sample(inputs[step], self.generator))
-                chosen = REAL_ACTIONS[orders, samples[-1][0].cpu().numpy()[:, 0]]
-                opening = self.openings.actions(states, batch.action_masks, movers[-1])
-                paid = self.matches.step(np.where(opening == FREE, chosen, opening))
-                self.openings.renew(paid.round_ended)
-                outcomes.append((paid.rewards, paid.episode_ended, opening == FREE))
-        seats, rewards, ended, free = (
-            torch.from_numpy(np.stack(part)).to(self.device)
-            for part in (movers, *zip(*outcomes, strict=True))
-        )
-        fading = self.settings.gae_lambda, 1 - self.settings.haste
-        advantages = generalised_advantages(
-            torch.stack(values), seats, rewards, ended, free, *fading
-        )
-        choices, log_probs = map(torch.cat, zip(*samples, strict=True))
-        return Rollout(
-            inputs[:-1].flatten(0, 1),
-            features[:-1].flatten(0, 1),
-            choices,
-            log_probs,
-            advantages.flatten(0, 1),
-            torch.cat(values[:-1]),
-            free.flatten(),
-        )
+            encoded, suit_orders = model.encoding(states, batch.action_masks)
+            features[step].copy_(torch.from_numpy(encoded))
+            values.append(model.value(features[step]))
+            movers.append(torch.from_numpy(batch.current_players))
+            if step == horizon:  # The last position only lends its value.
+                break
+            model.actor.encode(inputs[step], states, batch)
+            action, log_prob = self._sample(inputs[step])
+            chosen = REAL_ACTIONS[suit_orders, action.numpy()[:, 0]]
+            scripted = self.env.starts.actions(states, batch)
+            reward, done = self.env.step(np.where(scripted == FREE, chosen, scripted))
+            actions.append(action)
+            log_probs.append(log_prob)
+            rewards.append(torch.from_numpy(reward))
+            dones.append(torch.from_numpy(done))
+            on_policy.append(torch.from_numpy(scripted == FREE))
+        columns = actions, log_probs, values, movers, rewards, dones, on_policy
+        stacked = (torch.stack(column).to(model.device) for column in columns)
+        return Rollout(inputs[:-1], features[:-1], *stacked)
 
-    def _descend(self, batch: Choices, targets: Targets, entropy_bonus: float) -> dict[str, Tensor]:
+    def _sample(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """On the CPU: a GPU's running sum may step at a zero, and so draw an illegal action."""
+        probabilities = self.model.actor.logits(inputs).softmax(1).cpu()
+        sums = probabilities.cumsum(1)
+        uniforms = 1 - torch.rand(len(sums), 1, generator=self.generator)
+        actions = torch.searchsorted(sums, uniforms * sums[:, -1:])
+        # The inputs begin with the mask.
+        if sums[:, -1].isnan().any() or not inputs.gather(1, actions.to(inputs.device)).all():
+            raise Diverged
+        return actions, probabilities.gather(1, actions).log()
+
+    def minibatches(
+        self, rollout: Rollout, advantages: Tensor, returns: Tensor
+    ) -> Iterator[Minibatch]:
+        """One epoch, over `learn_share` of the steps.
+
+        A choice that was certain, or made no difference, teaches the policy nothing, and long
+        rounds are full of those. So a share below 1 draws its steps by the size of their gradient.
+        """
+        on_policy, share = rollout.on_policy.flatten(), self.settings.learn_share
+        if on_policy.sum() < 2:
+            return
+        own = advantages.flatten(0, 1)[:, :1]
+        own = (own - own[on_policy].mean()) / (own[on_policy].std() + 1e-8)
+        log_probs = rollout.log_probs.flatten(0, 1)
+        priorities = evenly = on_policy[:, None].float()
+        if share < 1:
+            gradients = (own.abs() * (1 - log_probs.exp())).clamp(0, 2)
+            priorities = evenly * (gradients + PRIORITY_FLOOR * gradients[on_policy].mean() + 1e-6)
+        weights = priorities[on_policy].mean() / priorities
+        actor = rollout.inputs.flatten(0, 1), rollout.actions.flatten(0, 1), log_probs, own, weights
+        critic = rollout.features.flatten(0, 1), returns.flatten(0, 1)
+        count, size = max(int(share * len(own)), 2), self.settings.minibatch
+        actor_rows, critic_rows = self._draw(priorities, count), self._draw(evenly, count)
+        for start in range(0, count - 1, size):  # No last one of one row, which a batch norm fails.
+            rows = slice(start, start + size)
+            yield Minibatch(
+                *(column.index_select(0, actor_rows[rows]) for column in actor),
+                *(column.index_select(0, critic_rows[rows]) for column in critic),
+            )
+
+    def _draw(self, priorities: Tensor, count: int) -> Tensor:
+        """Systematic sampling: in proportion, and with no more repeats than that takes."""
+        sums = priorities.cpu().numpy().cumsum(dtype=np.float64)
+        points = (np.arange(count) + self.rng.uniform(0.001, 0.999)) * (sums[-1] / count)
+        rows = self.rng.permutation(sums.searchsorted(points))
+        return torch.from_numpy(rows).to(priorities.device)
+
+    def _train_minibatch(self, batch: Minibatch, entropy_bonus: float) -> dict[str, Tensor]:
         def mean(column: Tensor) -> Tensor:
             return (batch.weights * column).mean()
 
-        networks, clip = self.networks, self.settings.clip
-        log_probs = networks.logits(batch.inputs).log_softmax(1)
+        model, clip = self.model.train(), self.settings.clip
+        log_probs = model.actor.logits(batch.inputs).log_softmax(1)
         probabilities = log_probs.softmax(1)  # `exp` is slow where it underflows.
-        log_ratio = log_probs.gather(1, batch.choices) - batch.log_probs
+        log_ratio = log_probs.gather(1, batch.actions) - batch.log_probs
         ratio = log_ratio.exp()
         clipped = ratio.clamp(1 - clip, 1 + clip)
         surrogate = mean(torch.min(ratio * batch.advantages, clipped * batch.advantages))
         entropy = -mean((probabilities * log_probs).sum(1, keepdim=True))
-        errors = networks.ask("critic", targets.features) - targets.returns
         losses = {
             "policy_loss": -surrogate - entropy_bonus * entropy,
-            "value_loss": errors.square().mean() / 2,
+            "value_loss": (model.value(batch.features) - batch.returns).square().mean() / 2,
         }
-        if self.settings.magnet:  # As in magnetic mirror descent: it damps play that circles.
-            gaps = log_probs - self.magnet.logits(batch.inputs).log_softmax(1)
-            pull = mean((probabilities * gaps).sum(1, keepdim=True))
-            losses["magnet_loss"] = self.settings.magnet * pull
-        if "belief" in networks:
-            hands = targets.features[:, networks.encoding.size :].float()
-            guess = networks.ask("belief", targets.features)
-            losses["belief_loss"] = nn.functional.binary_cross_entropy_with_logits(guess, hands)
+        if self.settings.magnet:  # Magnetic mirror descent (Sokota et al., 2023) damps circling.
+            with torch.no_grad():
+                magnet = self.magnet.logits(batch.inputs).log_softmax(1)
+            kl = mean((probabilities * (log_probs - magnet)).sum(1, keepdim=True))
+            losses["magnet_loss"] = self.settings.magnet * kl
+        if "belief" in model:
+            losses["belief_loss"] = model.belief_loss(batch.features)
+
         self.optimiser.zero_grad()
         torch.autograd.backward(list(losses.values()))
-        nn.utils.clip_grad_norm_(networks.parameters(), 0.5, foreach=True)
+        nn.utils.clip_grad_norm_(model.parameters(), MAX_GRAD_NORM)
         self.optimiser.step()
-        figures = losses | {
+        metrics = losses | {
             "entropy": entropy,
             "approx_kl": mean(ratio - 1 - log_ratio),
             "clip_fraction": mean(ratio != clipped),
         }
-        return {name: value.detach() for name, value in figures.items()}
+        return {name: value.detach() for name, value in metrics.items()}
 
     def agent_file(self) -> AgentFile:
-        return self.networks.agent_file(self.settings.sampled)
+        return self.model.agent_file()
 
     def save(self) -> Arrays:
-        return save_torch(self.networks, self.optimiser) | self.rivals.save()
+        return save_torch(self.model, self.optimiser) | self.pool.save()
 
     def restore(self, arrays: Arrays) -> None:
-        restore_torch(self.networks, self.optimiser, arrays)
-        self.rivals.restore(arrays)
-        self.magnet = self.networks.frozen()
+        restore_torch(self.model, self.optimiser, arrays)
+        self.pool.restore(arrays)
+        self.magnet = new_actor(self.agent_file(), self.model.device)
+
+
+def compute_gae(rollout: Rollout, gamma: float, gae_lambda: float) -> Tensor:
+    """Each step's advantage for every seat. No credit passes back through an off-policy move."""
+    seats = torch.arange(rollout.values.shape[2], device=rollout.values.device)
+    movers = rollout.movers[..., None]
+    values = rollout.values.gather(2, (seats - movers) % len(seats))  # By seat, as the rewards are.
+    advantages = torch.zeros_like(values)
+    for t in reversed(range(len(rollout.rewards))):
+        discount = gamma * ~rollout.dones[t, :, None]
+        delta = rollout.rewards[t] + discount * values[t + 1] - values[t]
+        advantage = delta + discount * gae_lambda * advantages[t + 1]
+        advantages[t] = rollout.on_policy[t, :, None] * advantage
+    return advantages.gather(2, (seats + movers) % len(seats))[:-1]

@@ -1,5 +1,7 @@
 """sb3-contrib's `MaskablePPO` against a named opponent."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,16 +11,13 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn, VecEnvWrapper
 from torch import nn
 
-from maumau_env import as_rules
-
-from ..._util.seeds import derive_seed
 from ...envs.sb3 import MauMauVecEnv
-from ...players.agent import Agent, Floats
+from ...players.agent import Floats
 from ...players.networks.agent_file import AgentFile
 from ...players.networks.encoding import NUM_CHOICES, REAL_ACTIONS, Encoding
-from ...players.routine import CHOICE, routine_actions
-from ..learner import Arrays, Diverged, Figures, as_device, export_layers, restore_torch, save_torch
+from ...players.player import CHOICE, routine_actions
 from ..settings import TrainSettings
+from .model import Arrays, Diverged, as_device, export_layers, restore_torch, save_torch
 
 _LOGGED = "value_loss", "approx_kl", "clip_fraction", "explained_variance"
 
@@ -58,15 +57,16 @@ class Encoded(VecEnvWrapper):
 
 
 class MaskablePPOLearner:
-    """Make it and use it under `fork_rng`."""
+    """An episode is a match. SB3 draws its own first weights, so use it under `fork_rng`."""
 
-    def __init__(self, settings: TrainSettings, seed: int, opponent: Agent) -> None:
-        self.settings, self.rules = settings, as_rules(settings.rules)
-        self.encoding = Encoding(self.rules.num_players, settings.input_fields)
-        matches = MauMauVecEnv(settings.games, seed, opponent=opponent, rules=self.rules)
+    def __init__(
+        self, settings: TrainSettings, seed: int, opponents: Sequence[Any], agent: AgentFile
+    ) -> None:
+        self.settings, self._agent = settings, agent
+        matches = MauMauVecEnv(settings.games, seed, opponent=opponents[0], rules=agent.rules)
         self.model = MaskablePPO(
             "MlpPolicy",
-            Encoded(matches, self.encoding),
+            Encoded(matches, agent.encoding),
             n_steps=settings.horizon,
             batch_size=min(settings.minibatch, settings.games * settings.horizon),
             n_epochs=settings.epochs,
@@ -74,13 +74,11 @@ class MaskablePPOLearner:
             gae_lambda=settings.gae_lambda,
             clip_range=settings.clip,
             policy_kwargs={"net_arch": [settings.width] * settings.depth, "activation_fn": nn.ReLU},
-            seed=derive_seed(seed, "weights") % 2**32,
             device=as_device(settings.device),
         )
-        matches.seed(seed)  # SB3 has just seeded them with its own 32 bits.
         self.model.set_logger(Logger(None, []))
 
-    def improve(self, progress: float) -> tuple[int, Figures]:
+    def update(self, progress: float) -> tuple[int, dict[str, float]]:
         learning_rate, self.model.ent_coef = self.settings.schedule(progress)
         self.model.lr_schedule = lambda _: learning_rate
         steps = self.settings.games * self.settings.horizon
@@ -95,9 +93,7 @@ class MaskablePPOLearner:
     def agent_file(self) -> AgentFile:
         policy = self.model.policy
         layers = export_layers([*policy.mlp_extractor.policy_net, policy.action_net])
-        return AgentFile(
-            self.rules, self.encoding.fields, {"policy": layers}, self.settings.sampled
-        )
+        return replace(self._agent, networks={"policy": layers})
 
     def save(self) -> Arrays:
         return save_torch(self.model.policy, self.model.policy.optimizer)

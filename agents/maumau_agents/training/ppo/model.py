@@ -1,108 +1,224 @@
-"""An agent file's perceptrons in torch, where they can learn."""
+"""An agent file's networks in torch, where they can learn, and the weights that they begin with."""
 
+import tempfile
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
-from typing import Self
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from maumau_env import Batch, as_rules
+from maumau_env import Batch, as_rules, write_atomically
 
+from ..._util.seeds import derive_seed, fork_rng
 from ...players.agent import Floats
+from ...players.loading.spec import parse_agent
 from ...players.networks.agent_file import AgentFile, Layers, network_ends
-from ...players.networks.custom.stored import OwnAgentFile
-from ...players.networks.encoding import NUM_CHOICES
-from ..learner import Diverged, export_layers
+from ...players.networks.custom import BOT_FILE, CustomNetwork, NetworkCode
+from ...players.networks.custom_module import CustomModule, NetworkError
+from ...players.networks.encoding import NUM_CHOICES, WholeEncoding
+from ..resolve import load_start
+from ..run_dir import RunFolder
 from ..settings import TrainSettings
 
+Arrays: TypeAlias = dict[str, NDArray[Any]]
+
 NEVER = -1e4  # Added to the logit of an illegal action. Minus infinity would make the entropy NaN.
+MAX_EVENTS = 2**29  # Of a custom network's histories in one rollout, at four bytes each.
+TRIAL_GAMES, TRIAL_STEPS = 13, 12
 
 
-class Networks(nn.ModuleDict):
-    """The critic reads `features`, and the policy `inputs`. For ours they are the same."""
+class Diverged(ValueError):
+    """The weights overflowed, or the logits grew so large that a mask no longer rules one out."""
 
-    history = 0  # The events that the policy reads.
+    def __str__(self) -> str:
+        return (
+            "Training diverged: the network's numbers overflowed. The last checkpoint, if any, is "
+            "kept. Try a new run with a lower --learning-rate."
+        )
 
-    def __init__(self, agent: AgentFile, device: torch.device) -> None:
-        super().__init__({name: _perceptron(layers) for name, layers in agent.networks.items()})
-        self.rules, self.encoding, self.device = agent.rules, agent.encoding, device
-        self.precision = torch.bfloat16 if _has_bfloat16(device) else torch.float32
-        self.to(device)
 
-    def room_for_inputs(self, features: Tensor) -> Tensor:
-        return features
+class Actor(Protocol):
+    """What PPO needs of a policy. A row of its inputs begins with the mask."""
 
-    def encode_inputs(self, inputs: Tensor, states: Floats, batch: Batch) -> None:
-        """They have been written, as the features."""
+    module: Any  # A torch module.
+    history: int  # The events that it reads.
 
-    def halving(self, wanted: bool) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, wanted)
+    def new_inputs(self, features: Tensor) -> Tensor:
+        """Room for the inputs of a rollout, of which the critic reads these features."""
 
-    def ask(self, name: str, features: Tensor) -> Tensor:
-        """Only the critic reads the hidden hands, with which the features end."""
-        seen = features if name == "critic" else features[:, : self.encoding.size]
-        with self.halving(self.precision == torch.bfloat16):
-            outputs: Tensor = self[name](seen)
-        return outputs.float()
+    def encode(self, inputs: Tensor, states: Floats, batch: Batch) -> None: ...
 
     def logits(self, inputs: Tensor) -> Tensor:
-        illegal = 1 - inputs[:, :NUM_CHOICES].float()  # They begin with the mask.
-        return self.ask("policy", inputs).add(illegal, alpha=NEVER)
+        """Those of illegal actions are far below the others."""
 
-    def sample(self, inputs: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-        """A column of choices, and one of their log-probabilities."""
-        probabilities = self.logits(inputs).softmax(1)
-        sums = probabilities.cumsum(1)
-        uniforms = 1 - torch.rand(len(sums), 1, generator=generator, device=self.device)
-        choices = torch.searchsorted(sums, uniforms * sums[:, -1:])
-        if sums[:, -1].isnan().any() or not inputs.gather(1, choices).all():
-            raise Diverged
-        return choices, probabilities.gather(1, choices).log()
-
-    def frozen(self) -> Self:
-        """A copy of the policy alone, which does not learn."""
-        return type(self)(policy_of(self.agent_file(True)), self.device).requires_grad_(False)
-
-    @torch.no_grad()
-    def approach(self, other: "Networks", pace: float) -> None:
-        for own, goal in zip(
-            self["policy"].parameters(), other["policy"].parameters(), strict=True
-        ):
-            own.lerp_(goal, pace)
-        for buffer, latest in zip(self["policy"].buffers(), other["policy"].buffers(), strict=True):
-            buffer.copy_(latest)
-
-    def agent_file(self, sampled: bool) -> AgentFile:
-        return AgentFile(self.rules, self.encoding.fields, self.perceptrons(self), sampled)
-
-    def perceptrons(self, names: Iterable[str]) -> dict[str, Layers]:
-        return {name: export_layers(self[name].children()) for name in names}
+    def export(self, agent: AgentFile) -> AgentFile:
+        """That agent, with this policy's weights."""
 
 
-def completed(settings: TrainSettings, seed: int, start: AgentFile | None) -> AgentFile:
-    """The networks of `start`, and fresh ones for what it lacks."""
-    rules, generator = as_rules(settings.rules), torch.Generator().manual_seed(seed)
-    agent = replace(start, rules=rules) if start else AgentFile(rules, settings.input_fields, {})
+class PerceptronActor:
+    """Its inputs are the critic's features, without the hidden hands at their end."""
+
+    history = 0
+
+    def __init__(self, agent: AgentFile, device: torch.device) -> None:
+        self.module: nn.Module = _perceptron(agent.networks["policy"]).to(device)
+        self._size, self._bfloat16 = agent.encoding.size, has_bfloat16(device)
+
+    def new_inputs(self, features: Tensor) -> Tensor:
+        return features
+
+    def encode(self, inputs: Tensor, states: Floats, batch: Batch) -> None:
+        """They have been written, as the features."""
+
+    def logits(self, inputs: Tensor) -> Tensor:
+        illegal = 1 - inputs[:, :NUM_CHOICES].float()
+        logits = _forward(self.module, inputs[:, : self._size], self._bfloat16)
+        return logits.add(illegal, alpha=NEVER)
+
+    def export(self, agent: AgentFile) -> AgentFile:
+        policy = export_layers(self.module.children())
+        return replace(agent, networks={"policy": policy, **agent.networks})
+
+
+class CustomActor:
+    """A user's module, which reads the whole observation and perhaps a history."""
+
+    def __init__(self, agent: AgentFile, custom: CustomNetwork, device: torch.device) -> None:
+        self.module = CustomModule(custom, agent.rules).to(device)
+        self.history, self._rules, self._device = self.module.history, agent.rules, device
+        self._custom, self._encoding, self._bfloat16 = custom, WholeEncoding(agent.fields), False
+
+    def new_inputs(self, features: Tensor) -> Tensor:
+        width = self._encoding.size + self.history
+        return features.new_empty((*features.shape[:2], width), dtype=torch.float32)
+
+    def encode(self, inputs: Tensor, states: Floats, batch: Batch) -> None:
+        rows, _ = self._encoding.rows(states, batch.action_masks, batch.recall(None, self.history))
+        inputs.copy_(torch.from_numpy(rows))
+
+    def logits(self, inputs: Tensor) -> Tensor:
+        return _forward(self.module, inputs, self._bfloat16)
+
+    def export(self, agent: AgentFile) -> AgentFile:
+        return replace(agent, custom=replace(self._custom, weights=self.module.weights()))
+
+    def try_out(self, bfloat16: bool = False) -> None:
+        """Play and learn once, on the first positions of some matches."""
+        batch, module = Batch(self._rules, TRIAL_GAMES, 0, history=self.history), self.module
+        steps = self.new_inputs(torch.empty(TRIAL_STEPS, TRIAL_GAMES, device=self._device))
+        for inputs in steps:
+            self.encode(inputs, batch.observations, batch)
+            batch.step(batch.random_actions())
+        with torch.no_grad():
+            _forward(module.eval(), steps.flatten(0, 1), bfloat16)
+        logits = _forward(module.train(), steps.flatten(0, 1), bfloat16)
+        if not logits.requires_grad:
+            raise module.mistake("has nothing to learn: its logits depend on no parameter")
+        with module.blamed("failed in the backward pass"):
+            logits.logsumexp(1).mean().backward()
+        for name, parameter in module.network.named_parameters():
+            if parameter.grad is not None and not parameter.grad.isfinite().all():
+                raise module.mistake(f"has NaN or infinity in the gradient of {name}")
+
+
+def new_actor(agent: AgentFile, device: torch.device) -> Actor:
+    if not agent.custom:
+        return PerceptronActor(agent, device)
+    policy = CustomActor(agent, agent.custom, device)
+    if has_bfloat16(device):  # Not every layer can do with it.
+        with suppress(NetworkError):
+            CustomActor(agent, agent.custom, device).try_out(bfloat16=True)
+            policy._bfloat16 = True
+    return policy
+
+
+class ActorCritic(nn.ModuleDict):
+    """The policy, a critic that also sees the hidden hands, and perhaps a belief about those."""
+
+    def __init__(self, agent: AgentFile, device: str) -> None:
+        super().__init__()
+        self._agent, self.encoding, self.device = agent, agent.encoding, as_device(device)
+        self.precision = torch.bfloat16 if has_bfloat16(self.device) else torch.float32
+        self.actor = new_actor(agent, self.device)
+        # A checkpoint numbers the parameters in this order, in which a custom policy is last.
+        self.update({name: _perceptron(layers) for name, layers in agent.networks.items()})
+        self["policy"] = self.actor.module
+        self.to(self.device)
+
+    def value(self, features: Tensor) -> Tensor:
+        return _forward(self["critic"], features, self.precision == torch.bfloat16)
+
+    def belief_loss(self, features: Tensor) -> Tensor:
+        seen, hands = features.tensor_split([self.encoding.size], 1)
+        guess = _forward(self["belief"], seen, self.precision == torch.bfloat16)
+        return nn.functional.binary_cross_entropy_with_logits(guess, hands.float())
+
+    def agent_file(self) -> AgentFile:
+        others = {name: export_layers(self[name].children()) for name in self if name != "policy"}
+        return self.actor.export(replace(self._agent, networks=others))
+
+
+def initial_agent(settings: TrainSettings, seed: int) -> AgentFile:
+    """The networks of the run's start, and fresh ones for what that lacks."""
+    rules, start = as_rules(settings.rules), load_start(settings)
+    agent = start or AgentFile(rules, settings.input_fields, {})
+    if settings.network or agent.custom:
+        agent = _with_custom_network(settings, agent, derive_seed(seed, "network"))
+    generator, networks = torch.Generator().manual_seed(derive_seed(seed, "weights")), {}
     widths = {
-        "policy": 0 if isinstance(agent, OwnAgentFile) else settings.width,
+        "policy": 0 if agent.custom else settings.width,
         "critic": settings.width,
         "belief": settings.belief_width,
     }
-    networks = {}
     for name, (inputs, outputs) in network_ends(agent.encoding, rules.num_players).items():
         if widths[name]:
             sizes = [inputs, *[widths[name]] * settings.depth, outputs]
             networks[name] = agent.networks.get(name) or _fresh_layers(sizes, generator)
-    return replace(agent, networks=networks)
+    return AgentFile(rules, agent.fields, networks, settings.sampled, custom=agent.custom)
 
 
-def policy_of(agent: AgentFile) -> AgentFile:
-    """As an opponent in training needs it: without the other networks, and drawing its moves."""
-    policy = {name: layers for name, layers in agent.networks.items() if name == "policy"}
-    return replace(agent, networks=policy, sampled=True)
+def _with_custom_network(settings: TrainSettings, start: AgentFile, seed: int) -> AgentFile:
+    """A mistake in it shows now, and so does one that only the run's own copy would have."""
+    custom, folder, cpu = start.custom, RunFolder(settings.out), torch.device("cpu")
+    if "policy" in start.networks:
+        raise ValueError(f"{settings.start_from} is a perceptron of ours, which no file can take.")
+    if settings.network and not (settings.resume and folder.weights.exists()):
+        if (spec := parse_agent(settings.network)).kind != "file":
+            raise ValueError(f"A network is named as file.py or file.py:Class, not {spec.text!r}.")
+        file = folder.code if settings.resume and folder.code.exists() else spec.path
+        code = NetworkCode.read(file, spec.attribute)
+        custom = replace(custom, code=code) if custom else CustomNetwork(code, {}, seed)
+    assert custom is not None
+    policy = CustomActor(start, custom, cpu)
+    if settings.games * settings.horizon * policy.history > MAX_EVENTS:
+        raise ValueError(f"games times horizon times history must be at most {MAX_EVENTS:,}.")
+    with fork_rng(seed):  # A lazy layer draws its weights at the first call.
+        policy.try_out()
+    agent = replace(start, custom=custom) if custom.weights else policy.export(start)
+    if not settings.resume:
+        _check_copy(agent)
+    return agent
+
+
+def _check_copy(agent: AgentFile) -> None:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, fork_rng(0):
+        for name, content in agent.files().items():
+            write_atomically(Path(folder, name), content)
+        try:
+            copy = AgentFile.load(Path(folder, BOT_FILE))
+            assert copy.custom is not None
+            CustomActor(copy, copy.custom, torch.device("cpu")).try_out()
+        except ValueError as error:
+            raise ValueError(
+                "The trained agent could not be loaded: a run keeps only the network's file and "
+                f"the modules beside it, so name any other file by its absolute path. {error}"
+            ) from error
 
 
 def _fresh_layers(sizes: list[int], generator: torch.Generator) -> Layers:
@@ -118,17 +234,69 @@ def _perceptron(layers: Layers) -> nn.Sequential:
     modules: list[nn.Module] = []
     for weight, bias in layers:
         linear = nn.Linear(weight.shape[1], weight.shape[0], device="meta")  # Draws no numbers.
-        linear.weight, linear.bias = (
-            nn.Parameter(torch.tensor(weight)),
-            nn.Parameter(torch.tensor(bias)),
-        )
+        linear.weight = nn.Parameter(torch.tensor(weight))
+        linear.bias = nn.Parameter(torch.tensor(bias))
         modules += [linear, nn.ReLU(inplace=True)]
     return nn.Sequential(*modules[:-1])
 
 
-def _has_bfloat16(device: torch.device) -> bool:
+def _forward(module: nn.Module, inputs: Tensor, bfloat16: bool) -> Tensor:
+    with torch.autocast(inputs.device.type, torch.bfloat16, bfloat16):
+        outputs: Tensor = module(inputs)
+    return outputs.float()
+
+
+@torch.no_grad()
+def ema_update(average: nn.Module, latest: nn.Module, rate: float) -> None:
+    for own, goal in zip(average.parameters(), latest.parameters(), strict=True):
+        own.lerp_(goal, rate)
+    for buffer, newest in zip(average.buffers(), latest.buffers(), strict=True):
+        buffer.copy_(newest)
+
+
+def as_device(name: str) -> torch.device:
+    try:
+        device = torch.device(name)
+        torch.zeros(1, device=device).cpu()
+    except Exception as error:  # torch raises a different class for each kind of device.
+        raise ValueError(f"torch cannot use the device {name!r}: {error}") from None
+    return device
+
+
+def has_bfloat16(device: torch.device) -> bool:
     """Whether half-width products are fast there. The weights keep their full width."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     supported = getattr(torch.cpu, "_is_avx512_bf16_supported", None)  # Not in every release.
     return bool(device.type == "cpu" and supported and supported())
+
+
+def export_layers(modules: Iterable[nn.Module]) -> Layers:
+    linears = [module for module in modules if isinstance(module, nn.Linear)]
+    return [(_array(layer.weight), _array(layer.bias)) for layer in linears]
+
+
+def save_torch(model: nn.Module, optimiser: torch.optim.Optimizer) -> Arrays:
+    arrays = {f"model/{name}": _array(tensor) for name, tensor in model.state_dict().items()}
+    for index, moments in optimiser.state_dict()["state"].items():
+        arrays |= {f"optimiser/{index}/{name}": _array(value) for name, value in moments.items()}
+    return arrays
+
+
+def restore_torch(model: nn.Module, optimiser: torch.optim.Optimizer, arrays: Arrays) -> None:
+    weights, state = {}, dict[int, dict[str, torch.Tensor]]()
+    for key, array in arrays.items():
+        match key.split("/"):
+            case "model", name:
+                weights[name] = torch.tensor(array)
+            case "optimiser", index, name:
+                state.setdefault(int(index), {})[name] = torch.tensor(array)
+    try:
+        model.load_state_dict(weights)
+    except RuntimeError:
+        raise ValueError("The checkpoint's networks do not fit the run's settings.") from None
+    optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+
+
+def _array(tensor: torch.Tensor) -> NDArray[Any]:
+    return tensor.detach().cpu().numpy().copy()

@@ -1,73 +1,84 @@
-"""Whom a learner meets besides itself: named opponents, and a pool of frozen networks."""
+"""Whom a learner meets besides itself: named opponents, and frozen networks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from maumau_env import CALLER
 
 from ..._util.seeds import derive_seed
-from ...players.agent import Agent, Ints
+from ...players.agent import Ints
 from ...players.networks.agent_file import AgentFile
-from ...players.networks.custom.player import player_of
-from ..learner import Arrays
+from ...players.networks.policy import PolicyPlayer
 from ..settings import TrainSettings
-from .model import policy_of
+from .model import Arrays
 
-MEMORY = 500  # The matches of a rival over which its form is averaged.
-LEAST_FORM = 0.05  # Even a beaten rival is met now and then, so that it stays beaten.
+MEMORY = 500  # The matches over which an opponent's win rate is averaged.
+LEAST_WEIGHT = 0.05  # Even a beaten opponent is met now and then, so that it stays beaten.
 
 
-class Rivals:
-    """A league meets each in proportion to its form. Other runs meet all equally often."""
+class OpponentPool:
+    """A league meets each in proportion to its win rate. Other runs meet all equally often."""
 
     def __init__(
-        self, settings: TrainSettings, named: Sequence[Agent], own: AgentFile, seed: int
+        self, settings: TrainSettings, named: Sequence[Any], own: AgentFile, seed: int
     ) -> None:
-        self._share, self._league = (
-            settings.pool_share if settings.self_play else 1,
-            settings.league,
-        )
-        self._players, self._rng = own.rules.num_players, np.random.default_rng(seed)
-        seeds = (derive_seed(seed, slot) for slot in range(settings.pool))
-        self._slots = [player_of(own, own.rules, each) for each in seeds]
+        self._share = settings.pool_share if settings.self_play else 1
+        self._league, self._players = settings.league, own.rules.num_players
+        self._rng = np.random.default_rng(seed)
+        seeds = (derive_seed(seed, slot) for slot in range(settings.pool or 0))
+        self._slots = [PolicyPlayer(own, own.rules, each) for each in seeds]
         self.agents, self._named = [*named, *self._slots], len(named)
-        self.pool: list[AgentFile] = []
-        self.forms = np.ones(len(self.agents))  # Recent wins, over those of an equal player.
+        self.members: list[AgentFile] = []
+        self.win_rates = np.ones(len(self.agents))  # Recent, and over that of an equal player.
 
     def seating(self, matches: int) -> Ints:
-        """A rival has all seats but one. In a league it has one, as an attacker would."""
-        players, present = self._players, self._named + len(self.pool)
+        """An opponent has all seats but one. In a league it has one, as an exploiter would."""
+        players, present = self._players, self._named + len(self.members)
         if not present:
             return np.full((matches, players), CALLER)
-        weights = self.forms[:present] + LEAST_FORM if self._league else np.ones(present)
-        rivals = self._rng.choice(present, (matches, 1), p=weights / weights.sum())
+        weights = self.win_rates[:present] + LEAST_WEIGHT if self._league else np.ones(present)
+        opponents = self._rng.choice(present, (matches, 1), p=weights / weights.sum())
         contested = self._rng.random((matches, 1)) < self._share
-        alone = np.arange(players) == self._rng.integers(players, size=(matches, 1))
-        return np.where(contested & (alone == self._league), rivals, CALLER)
+        one_seat = np.arange(players) == self._rng.integers(players, size=(matches, 1))
+        return np.where(contested & (one_seat if self._league else ~one_seat), opponents, CALLER)
 
-    def note(self, seating: Ints, winners: Ints) -> None:
+    def record(self, seating: Ints, winners: Ints) -> None:
         """These matches have ended."""
         contested = np.flatnonzero(seating.max(axis=1) != CALLER)
-        rivals, theirs = seating[contested].max(axis=1), seating[contested] != CALLER
-        results = theirs[np.arange(len(rivals)), winners[contested]] / theirs.mean(axis=1)
-        matches = np.bincount(rivals, minlength=len(self.forms))
-        wins = np.bincount(rivals, results, minlength=len(self.forms))
-        self.forms = (self.forms * MEMORY + wins) / (MEMORY + matches)
+        opponents, theirs = seating[contested].max(axis=1), seating[contested] != CALLER
+        results = theirs[np.arange(len(opponents)), winners[contested]] / theirs.mean(axis=1)
+        matches = np.bincount(opponents, minlength=len(self.agents))
+        wins = np.bincount(opponents, results, minlength=len(self.agents))
+        self.win_rates = (self.win_rates * MEMORY + wins) / (MEMORY + matches)
 
     def admit(self, agent: AgentFile) -> None:
-        """In a full pool, it takes the place of the member in the worst form."""
-        full = len(self.pool) == len(self._slots)
-        slot = int(self.forms[self._named :].argmin()) if full else len(self.pool)
-        self._slots[slot].agent = member = policy_of(agent)
-        self.pool[slot : slot + 1], self.forms[self._named + slot] = [member], 1
+        """In a full pool, it takes the place of the member that wins least."""
+        full = len(self.members) == len(self._slots)
+        slot = int(self.win_rates[self._named :].argmin()) if full else len(self.members)
+        self._slots[slot].agent = member = as_opponent(agent)
+        self.members[slot : slot + 1] = [member]
+        self.win_rates[self._named + slot] = 1
+
+    def admit_when_due(self, latest: Callable[[], AgentFile], progress: float) -> None:
+        """Outside a league, past selves join at even intervals, so the pool spans the whole run."""
+        if not self._league and len(self.members) < int(progress * (len(self._slots) + 1)):
+            self.admit(latest())
 
     def save(self) -> Arrays:
-        files = (member.to_bytes() for member in self.pool)
+        files = (member.to_bytes() for member in self.members)
         pool = {f"pool/{slot}": np.frombuffer(file, np.uint8) for slot, file in enumerate(files)}
-        return pool | ({"forms": self.forms} if self._league else {})
+        return pool | ({"forms": self.win_rates} if self._league else {})
 
     def restore(self, arrays: Arrays) -> None:
-        while (key := f"pool/{len(self.pool)}") in arrays:
+        while (key := f"pool/{len(self.members)}") in arrays:
             self.admit(self._slots[0].agent.read_alike(arrays[key].tobytes(), key))
-        self.forms = arrays.get("forms", self.forms).copy()
+        self.win_rates = arrays.get("forms", self.win_rates).copy()
+
+
+def as_opponent(agent: AgentFile) -> AgentFile:
+    """Without the critic and the belief, and drawing its moves."""
+    policy = {name: layers for name, layers in agent.networks.items() if name == "policy"}
+    return replace(agent, networks=policy, sampled=True)

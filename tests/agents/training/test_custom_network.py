@@ -12,9 +12,9 @@ import torch
 from maumau_agents import TrainSettings, evaluate, exploit, load_network, make_agent, train
 from maumau_agents.cli import main
 from maumau_agents.players.loading.factory import factory_for
-from maumau_agents.players.networks.encoding import REAL_ACTIONS, SHAPES, WholeEncoding
+from maumau_agents.players.networks.encoding import REAL_ACTIONS, WholeEncoding, fields_for
 from maumau_agents.training.ppo import model as networks
-from maumau_agents.training.ppo.env import Matches, Paid
+from maumau_agents.training.ppo.env import SelfPlayEnv
 from maumau_agents.training.run_dir import RunFolder
 from maumau_env import (
     DRAW,
@@ -26,17 +26,17 @@ from maumau_env import (
     Rules,
     event_name,
 )
-from tiny_runs import ROLLOUT, ROOT, TINY, TINY_FLAGS, tiny, write_network
+from tiny_runs import ROLLOUT, ROOT, SHORT, TINY_FLAGS, tiny, write_network
 
 EXAMPLES = ROOT / "examples" / "networks"
-SHORT = Rules(target_score=1)
+ONE_ROUND = Rules(target_score=1)
 
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("own")
+    folder = tmp_path_factory.mktemp("custom")
     network = write_network(folder / "net.py")
-    return tiny(folder / "run", network=network, opponent="self", sampled=True, rules=SHORT)
+    return tiny(folder / "run", network=network, opponent="self", sampled=True, rules=ONE_ROUND)
 
 
 def positions(history, games=200, steps=9):
@@ -62,22 +62,22 @@ def cues(observations, masks, histories):
     return shown % 2 == 1, (shown >= 0) & (masks[:, DRAW] == 1) & masks[:, :32].any(axis=1)
 
 
+@pytest.mark.slow
 def test_only_the_network_with_a_history_learns_a_task_that_needs_memory(tmp_path, monkeypatch):
-    class Quiz(Matches):
+    class Quiz(SelfPlayEnv):
         """Pays the mover for drawing after an odd rank, and for playing after an even one."""
 
-        def __init__(self, settings, rivals, seed, history):
-            super().__init__(settings, rivals, seed, 8)
+        def __init__(self, settings, pool, seed, history):
+            super().__init__(settings, pool, seed, 8)
 
         def step(self, actions):
             batch = self.batch
             odd, asked = cues(batch.observations, batch.action_masks, batch.histories)
             pay = asked * np.where((actions == DRAW) == odd, 1, -1)
             rewards = np.eye(2, dtype=np.float32)[batch.current_players] * pay[:, None]
-            ended = super().step(actions).round_ended
-            return Paid(rewards.astype(np.float32), ended, ended | True)
+            return rewards.astype(np.float32), super().step(actions)[1] | True
 
-    monkeypatch.setattr("maumau_agents.training.ppo.learner.Matches", Quiz)
+    monkeypatch.setattr("maumau_agents.training.ppo.learner.SelfPlayEnv", Quiz)
     seen, masks, histories = positions(8, 4000, 25)
     odd, asked = cues(seen, masks, histories)
 
@@ -95,12 +95,12 @@ def test_only_the_network_with_a_history_learns_a_task_that_needs_memory(tmp_pat
 def test_the_examples_are_short_and_attention_trains_against_a_named_opponent(tmp_path):
     assert all(len(file.read_text().splitlines()) < 40 for file in EXAMPLES.glob("*.py"))
     path = tiny(tmp_path, network=str(EXAMPLES / "attention.py"), rules=Rules(3, target_score=1))
-    assert evaluate([path], rules=SHORT, matches=12)[0].missed_calls == 0
+    assert evaluate([path], rules=ONE_ROUND, matches=12)[0].missed_calls == 0
 
 
 def test_a_network_sees_the_game_that_was_dealt_with_the_suits_in_order():
     """Observation, history and mask are those of a real game, whatever the suits were called."""
-    rng, encoding, compared = np.random.default_rng(0), WholeEncoding(tuple(SHAPES)), set()
+    rng, encoding, compared = np.random.default_rng(0), WholeEncoding(fields_for(Rules())), set()
     rules = Rules(3)
     for _ in range(30):
         deck = rng.permutation(32)
@@ -134,7 +134,7 @@ def test_a_seed_fixes_the_run_whatever_the_network_draws(tmp_path, monkeypatch, 
     def global_state():
         return random.getstate(), torch.get_rng_state().tolist()
 
-    monkeypatch.setattr(networks, "_has_bfloat16", lambda _: halved)
+    monkeypatch.setattr(networks, "has_bfloat16", lambda _: halved)
     init = (
         "self.more = nn.Sequential(nn.LazyLinear(41), nn.BatchNorm1d(41), nn.Dropout()); "
         "self.tied, self.unused, self.noise = self.see, nn.Linear(1, 1), torch.randn(41); "
@@ -149,7 +149,7 @@ def test_a_seed_fixes_the_run_whatever_the_network_draws(tmp_path, monkeypatch, 
 
 
 def test_a_layer_that_cannot_do_with_bfloat16_runs_at_full_width(tmp_path, monkeypatch):
-    monkeypatch.setattr(networks, "_has_bfloat16", lambda _: True)
+    monkeypatch.setattr(networks, "has_bfloat16", lambda _: True)
     check = "assert self.see(observations).dtype == torch.float32; return logits"
     assert tiny(tmp_path / "run", network=write_network(tmp_path / "net.py", check)).exists()
 
@@ -175,13 +175,6 @@ def test_a_run_resumes_with_its_pool_from_its_own_copy_of_the_code(tmp_path, mod
     path = train(TrainSettings(out.rename(tmp_path / "moved"), resume=True, steps=8 * ROLLOUT))
     assert RunFolder(path.parent).load()[0].steps >= 8 * ROLLOUT
     assert make_agent(path).history == 4
-
-
-def test_a_stored_run_of_version_1_plays_and_resumes(tmp_path):
-    folder = RunFolder(shutil.copytree(ROOT / "tests" / "data" / "network-v1", tmp_path / "run"))
-    assert make_agent(folder.agent).act(*positions(4)).shape == (200,)
-    train(TrainSettings(folder.path, resume=True, steps=2 * ROLLOUT))
-    assert folder.load()[0].steps == 2 * ROLLOUT
 
 
 def test_a_run_starts_from_another(run, tmp_path):
@@ -227,27 +220,28 @@ def test_the_agent_states_its_chances_its_weights_and_its_rules(run):
     assert entrant.unfamiliar_rules == ("target_score",)
 
 
+@pytest.mark.slow
 def test_it_plays_alike_as_a_file_an_edited_file_an_object_and_in_its_own_process(run, tmp_path):
     edited = shutil.copytree(run.parent, tmp_path / "run") / "agent.py"
     edited.write_text(edited.read_text() + "print('Hello')\n")
     agents = [(run, {}), (run, {"move_seconds": 30}), (load_network(run.parent), {})]
-    wins = [evaluate([one], rules=SHORT, matches=60, **how)[0].decisions for one, how in agents]
+    wins = [evaluate([one], rules=ONE_ROUND, matches=60, **how)[0].decisions for one, how in agents]
     assert len(set(wins)) == 1
-    assert evaluate([edited], rules=SHORT, matches=60)[0].decisions == wins[0]
+    assert evaluate([edited], rules=ONE_ROUND, matches=60)[0].decisions == wins[0]
 
 
 def test_its_code_and_weights_travel_to_a_worker_without_the_folder(run, tmp_path):
     copy = shutil.copytree(run.parent, tmp_path / "run")
     sent = pickle.dumps(factory_for(copy / "agent.py"))
     shutil.rmtree(copy)
-    arrived, rows = pickle.loads(sent).make(SHORT, 1), positions(4)
-    assert np.array_equal(arrived.act(*rows), make_agent(run, SHORT, 1).act(*rows))
+    arrived, rows = pickle.loads(sent).make(ONE_ROUND, 1), positions(4)
+    assert np.array_equal(arrived.act(*rows), make_agent(run, ONE_ROUND, 1).act(*rows))
 
 
-def test_it_is_attacked_from_its_own_weights_too(run, tmp_path, monkeypatch):
-    monkeypatch.setattr("maumau_agents.training.exploit._starts", lambda _: [str(run)])
-    results = exploit(run, tmp_path, 4, steps=4 * ROLLOUT, rules=SHORT, **TINY)
-    assert (results.start, RunFolder(tmp_path).agent.name) == (str(run), "agent.py")
+def test_it_is_attacked_from_its_own_weights_too(run, tmp_path):
+    results = exploit(run, tmp_path, 4, steps=4 * ROLLOUT, in_process=True, **SHORT)
+    assert list(results.trials) == ["champion-v1", str(run)]
+    assert RunFolder(tmp_path / "trials" / "1").agent.name == "agent.py"
 
 
 # Mistakes

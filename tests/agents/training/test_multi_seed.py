@@ -10,7 +10,7 @@ from distributed import LocalCluster
 
 from maumau_agents import TrainSettings, make_agent, train_seeds
 from maumau_agents.cli import main
-from maumau_agents.training import multi_seed as several_seeds
+from maumau_agents.training import multi_seed
 from maumau_agents.training.run_dir import RunFolder
 from tiny_runs import ROLLOUT, TINY, TINY_FLAGS, tiny, write_network
 
@@ -24,6 +24,7 @@ def steps_of(out):
     return {seed: group.of_seed(seed).load()[0].steps // ROLLOUT for seed in group.seeds()}
 
 
+@pytest.mark.slow
 def test_each_is_the_single_run_of_its_seed_here_in_processes_and_on_dask(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     network = write_network(tmp_path / "net.py", "return nn.functional.dropout(logits)")
@@ -39,14 +40,14 @@ def test_each_is_the_single_run_of_its_seed_here_in_processes_and_on_dask(tmp_pa
 
 
 def test_all_resume_with_one_code_even_those_that_had_not_begun(tmp_path, monkeypatch, capsys):
-    def stopping(each, *more):
+    def stopping(each, **more):
         if each.seed == 1:
             raise KeyboardInterrupt
-        return run(each, *more)
+        return run(each, **more)
 
-    run, out, network = several_seeds.run, tmp_path / "runs", write_network(tmp_path / "net.py")
+    run, out, network = multi_seed.run, tmp_path / "runs", write_network(tmp_path / "net.py")
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt, match="--resume"):
-        patched.setattr(several_seeds, "run", stopping)
+        patched.setattr(multi_seed, "run", stopping)
         train_seeds(settings(out, network=network), 3)
     assert steps_of(out) == {0: 1, 1: 0, 2: 0}
     (tmp_path / "net.py").unlink()
@@ -77,13 +78,13 @@ def test_a_signal_makes_workers_save_that_never_hear_it(tmp_path):
 
 
 def test_a_failing_seed_lets_the_others_finish(tmp_path, monkeypatch):
-    def failing(each, *more):
+    def failing(each, **more):
         if each.seed == 0:
             raise ValueError("It diverged.")
-        return run(each, *more)
+        return run(each, **more)
 
-    run = several_seeds.run
-    monkeypatch.setattr(several_seeds, "run", failing)
+    run = multi_seed.run
+    monkeypatch.setattr(multi_seed, "run", failing)
     with pytest.raises(ValueError, match=r"1 of 2 seeds failed. Seed 0: It diverged"):
         train_seeds(settings(tmp_path), 2)
     assert steps_of(tmp_path) == {0: 0, 1: 1}
