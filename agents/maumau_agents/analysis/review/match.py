@@ -179,7 +179,7 @@ def viewer_data(record: Record, seat: int, decisions: Sequence[Decision]) -> dic
     return {
         "scenes": scenes(record, seat),
         "open_scenes": None if record.winner is None else scenes(record, seat, open_hands=True),
-        "one_round": record.rules.target_score == 1,
+        "deciding_score": record.rules.target_score - min(record.rules.card_points),
         "decisions": [
             each.to_dict() | {"margin": t_quantile(0.975, each.samples - 1) * each.loss_error}
             for each in decisions

@@ -46,8 +46,8 @@ function verdictOf(decision) {
   return make("div", `verdict ${tone}`, head, make("p", "", ...sentence), kind);
 }
 
-/** Where one round decides the match, the chance to win the round would only repeat the other. */
-function alternativesOf(decision, oneRound) {
+/** Where this round decides the match, the chance to win the round would only repeat the other. */
+function alternativesOf(decision, lastRound) {
   const rows = ranked(decision).map((move) => {
     const chance = decision.chances[move];
     const bar = make("i", decision.clearly_worse.includes(move) ? "" : "clear");
@@ -60,10 +60,10 @@ function alternativesOf(decision, oneRound) {
       make("span", "track", bar),
       make("b", "", percent(chance)),
     );
-    if (!oneRound) row.append(make("small", "", percent(decision.round_chances[move], 0)));
+    if (!lastRound) row.append(make("small", "", percent(decision.round_chances[move], 0)));
     return row;
   });
-  const titles = ["move", "chance to win the", "match", ...(oneRound ? [] : ["round"])];
+  const titles = ["move", "chance to win the", "match", ...(lastRound ? [] : ["round"])];
   const header = make("li", "titles", ...titles.map((title) => make("small", "", title)));
   const list = make("ol", "alternatives", header, ...rows);
   list.title = `Each was tried in the same ${decision.samples} sampled deals.`;

@@ -54,13 +54,14 @@ class MatchViewer {
   }
 
   #show(index) {
-    const { scenes, open_scenes: openScenes, one_round: oneRound } = this.#match;
+    const { scenes, open_scenes: openScenes, deciding_score: decidingScore } = this.#match;
     const scene = ((this.#part(".open input").checked && openScenes) || scenes)[index];
     if (!scene) return;
     const decision = this.#decisions.get(index);
     this.#felt.show(scene, { ...marksFor(decision), glide: index === this.#shown + 1 ? 260 : 0 });
     this.#shown = index;
-    const judged = decision ? [verdictOf(decision), alternativesOf(decision, oneRound)] : [];
+    const lastRound = scene.players.every((player) => player.score >= decidingScore);
+    const judged = decision ? [verdictOf(decision), alternativesOf(decision, lastRound)] : [];
     this.#part(".choice").replaceChildren(...storyOf(scene), ...judged);
     this.#pointInMoves(index);
     const targets = this.#targets();
