@@ -8,12 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from maumau_env import (
-    Rules,
-    RulesLike,
-    as_rules,
-    write_atomically,
-)
+from maumau_env import Rules, RulesLike, as_rules, write_atomically
 
 from .._util.progress import Progress, progress_meter
 from .._util.signals import Interrupted, defer_signals

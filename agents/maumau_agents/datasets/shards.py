@@ -84,7 +84,7 @@ def make_shard(
         lockstep=True,
     )
     matches = list(map(Match, numbers, played.records(), explorer.by_match(len(seeds))))
-    rows = (each.choices if settings["skip_forced"] else each.record.moves for each in matches)
+    rows = (match.choices if settings["skip_forced"] else match.record.moves for match in matches)
     counts = {"matches": len(matches), "rows": sum(map(len, rows))}
     counts |= {name: int(getattr(played, name).sum()) for name in ROUND_COUNTS}
     return _to_parquet(matches, settings, counts), counts

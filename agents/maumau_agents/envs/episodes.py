@@ -185,10 +185,11 @@ class Episodes:
 
     def observe(self, rows: Ints | None = None) -> Any:
         seats = self.seats if rows is None else self.seats[rows]
-        seen = self.batch.observe(seats, rows)
+        observations = self.batch.observe(seats, rows)
         if not self.history:
-            return seen
-        return {"observation": seen, "history": self.batch.recall(seats, self.history, rows)}
+            return observations
+        histories = self.batch.recall(seats, self.history, rows)
+        return {"observation": observations, "history": histories}
 
     def masks(self, rows: Ints | list[int] | slice = slice(None)) -> Masks:
         self._require_rest()
@@ -225,10 +226,11 @@ class Episodes:
 OPTIONS = (*list(signature(Episodes).parameters)[2:-1], "preset", *RULE_FIELDS)
 
 
-def by_row(seen: Any) -> list[Any]:
-    if isinstance(seen, dict):
-        return [dict(zip(seen, row, strict=True)) for row in zip(*seen.values(), strict=True)]
-    return list(seen)
+def by_row(observations: Any) -> list[Any]:
+    if isinstance(observations, dict):
+        rows = zip(*observations.values(), strict=True)
+        return [dict(zip(observations, row, strict=True)) for row in rows]
+    return list(observations)
 
 
 def _as_actions(actions: ArrayLike, size: int) -> Ints:

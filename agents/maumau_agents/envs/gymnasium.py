@@ -52,8 +52,8 @@ class RowView:
 
     def _show(self) -> tuple[Any, dict[str, Any]]:
         self._episodes.refresh_window()
-        seen = self._episodes.observe(np.array([self._row]))
-        return by_row(seen)[0], {"action_mask": self.action_masks()}
+        observations = self._episodes.observe(np.array([self._row]))
+        return by_row(observations)[0], {"action_mask": self.action_masks()}
 
 
 class SingleSeatEnv(RowView, gymnasium.Env[Any, Any]):

@@ -123,8 +123,9 @@ class BestResponse:
         examples = np.empty(beliefs.count, np.int64)
         examples[beliefs.belief] = beliefs.position
         firsts, number = distinct(examples)
-        seen = beliefs.positions.select(examples[firsts]).observe(self.responder)
-        cards = np.hstack([seen[:, OBSERVATION_FIELDS[name]] for name in ("discard", "top_card")])
+        observations = beliefs.positions.select(examples[firsts]).observe(self.responder)
+        fields = OBSERVATION_FIELDS["discard"], OBSERVATION_FIELDS["top_card"]
+        cards = np.hstack([observations[:, field] for field in fields])
         return np.argsort(np.packbits(cards > 0, axis=1).view(">u8")[number, 0], kind="stable")
 
     def _step(self, beliefs: Beliefs) -> tuple[Step, Beliefs]:

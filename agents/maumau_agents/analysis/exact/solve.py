@@ -131,8 +131,9 @@ def exploitability(
             show(round(PARTS * done))
 
         responses = [BestResponse(policy, seat, report) for seat in range(2)]
-        first, second = (each.win_rate(Positions(rules, policy.history)) for each in responses)
-    positions = sum(each.positions_seen for each in responses)
+        start = Positions(rules, policy.history)
+        first, second = (response.win_rate(start) for response in responses)
+    positions = sum(response.positions_seen for response in responses)
     full_name, seconds = factory.under(rules).full_name, time.perf_counter() - began
     return Exploitability(factory.name, full_name, rules, (first, second), size, positions, seconds)
 

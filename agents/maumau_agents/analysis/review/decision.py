@@ -66,8 +66,8 @@ def _by_name(chances: dict[int, float]) -> dict[str, float]:
 
 def judge(guide: Guide, game: Game, action: int, samples: int | None = None) -> Decision:
     """The mover is about to take this action."""
-    seen, mask = game.observe(game.current_player), game.action_mask(game.current_player)
-    advice = guide.advise(seen, mask, samples)
+    observation, mask = game.observe(game.current_player), game.action_mask(game.current_player)
+    advice = guide.advise(observation, mask, samples)
     chances, worse = advice.chances, advice.clearly_worse
     loss = chances[advice.best] - chances[action]
     skill, skill_error = advice.lead(action, advice.guide_action)
@@ -87,27 +87,27 @@ def judge(guide: Guide, game: Game, action: int, samples: int | None = None) -> 
         tied=advice.tied,
         clearly_worse=worse,
         grade=grade,
-        kind=grade and kind_of(view(game.rules, seen, mask), action, advice.best),
+        kind=grade and kind_of(view(game.rules, observation, mask), action, advice.best),
     )
 
 
-def kind_of(seen: View, played: int, better: int) -> str:
+def kind_of(position: View, played: int, better: int) -> str:
     """A phrase that follows the player's name. What the move did counts before what was better,
     so that one habit stays one kind."""
-    if seen.phase == "call":
+    if position.phase == "call":
         return _call(played, better)
-    if seen.phase == "catch":
+    if position.phase == "catch":
         return "catches where letting it go is better" if played == CATCH else "misses a catch"
-    if seen.phase == "wish":
-        return _wish(seen, played - WISH_C, better - WISH_C)
+    if position.phase == "wish":
+        return _wish(position, played - WISH_C, better - WISH_C)
     if played >= NUM_CARDS:
-        return _no_card(seen, better)
-    if better >= NUM_CARDS and (seen.debt or seen.skip_pending):
+        return _no_card(position, better)
+    if better >= NUM_CARDS and (position.debt or position.skip_pending):
         return f"answers with {_rank(played)} where keeping it is better"
-    if seen.phase == "drawn":
-        what = _rank(played) if _power(seen.rules, played) else "a card"
+    if position.phase == "drawn":
+        what = _rank(played) if _power(position.rules, played) else "a card"
         return f"plays {what} just drawn where keeping it is better"
-    return _card(seen, played, better)
+    return _card(position, played, better)
 
 
 def _call(played: int, better: int) -> str:
@@ -118,9 +118,9 @@ def _call(played: int, better: int) -> str:
     return "calls Mau where Mau Mau is due" if played == MAU else "calls Mau Mau in place of Mau"
 
 
-def _wish(seen: View, suit: int, better: int) -> str:
-    held, other = _length(seen, suit), _length(seen, better)
-    if not held and any(_length(seen, each) for each in range(4)):
+def _wish(position: View, suit: int, better: int) -> str:
+    held, other = _length(position, suit), _length(position, better)
+    if not held and any(_length(position, any_suit) for any_suit in range(4)):
         return "wishes a suit that it does not hold"
     if held == other:
         return "wishes the worse of two suits of equal length"
@@ -129,21 +129,21 @@ def _wish(seen: View, suit: int, better: int) -> str:
     return "wishes a longer suit where a shorter one is better"
 
 
-def _no_card(seen: View, better: int) -> str:
-    if seen.debt:
+def _no_card(position: View, better: int) -> str:
+    if position.debt:
         return f"takes the cards owed though it could answer with {_rank(better)}"
-    if seen.skip_pending:
+    if position.skip_pending:
         return f"misses a turn though it could answer with {_rank(better)}"
-    if seen.phase == "drawn":
+    if position.phase == "drawn":
         return "keeps a drawn card that fits"
-    if not _fits_without_wild(seen):
+    if not _fits_without_wild(position):
         return f"draws to save {_rank(better)}"
     return "draws although a card fits"
 
 
-def _card(seen: View, card: int, better: int) -> str:
-    rules = seen.rules
-    if _power(rules, card) == "wild" and _fits_without_wild(seen):
+def _card(position: View, card: int, better: int) -> str:
+    rules = position.rules
+    if _power(rules, card) == "wild" and _fits_without_wild(position):
         return f"plays {_rank(card)} while another card fits"
     if better == DRAW:
         return f"plays {_rank(card) if _power(rules, card) else 'a card'} where drawing is better"
@@ -154,7 +154,7 @@ def _card(seen: View, card: int, better: int) -> str:
     if _power(rules, better):
         return f"holds back {_rank(better)} that it should play"
     if suit_of(card) != suit_of(better):
-        if suit_of(card) == seen.suit:
+        if suit_of(card) == position.suit:
             return "follows suit where changing it is better"
         return "changes the suit where following it is better"
     if rules.points_of(card) < rules.points_of(better):
@@ -167,14 +167,15 @@ def _power(rules: Rules, card: int) -> str | None:
     return None if power == "reverse" and rules.num_players == 2 else power
 
 
-def _fits_without_wild(seen: View) -> bool:
-    cards = (action for action in seen.legal_actions if action < NUM_CARDS)
-    return any(seen.rules.power_of(card) != "wild" for card in cards)
+def _fits_without_wild(position: View) -> bool:
+    cards = (action for action in position.legal_actions if action < NUM_CARDS)
+    return any(position.rules.power_of(card) != "wild" for card in cards)
 
 
-def _length(seen: View, suit: int) -> int:
+def _length(position: View, suit: int) -> int:
     """A wild card fits anywhere, so it counts for no suit."""
-    return sum(suit_of(card) == suit and seen.rules.power_of(card) != "wild" for card in seen.hand)
+    suited = (card for card in position.hand if position.rules.power_of(card) != "wild")
+    return sum(suit_of(card) == suit for card in suited)
 
 
 def _rank(card: int) -> str:

@@ -4,6 +4,7 @@ The hidden cards are sampled from the mover's observation alone. Each move is tr
 sampled games, the guide plays every seat to the end of the round, and the scores tell the rest.
 """
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
@@ -67,7 +68,7 @@ class Advice:
         Among moves that are about as good, noise would crown one and charge all the others for it.
         So a lead over the guide's move counts only as far as it is clear of the noise.
         """
-        means = {action: float(each.mean()) for action, each in self.outcomes.items()}
+        means = {action: float(outcome.mean()) for action, outcome in self.outcomes.items()}
         own = means[self.guide_action]
         for action in means:
             lead, error = self.lead(action, self.guide_action)
@@ -123,9 +124,8 @@ class Guide:
         self.agent = factory = factory_for(agent).under(self.rules)
         self.name = factory.full_name if factory.builtin else factory.name
         named = replace(factory, name=f"The guide {self.name}")  # For its errors.
-        self._driver = open_driver(
-            named, self.rules, derive_seed(self.seed, "guide"), isolation or Isolation()
-        )
+        driver_seed = derive_seed(self.seed, "guide")
+        self._driver = open_driver(named, self.rules, driver_seed, isolation or Isolation())
         self._history = self._driver.history
         by_rule = factory.builtin and factory.quick and not builtin_network(self.name, self.rules)
         self._effort = self.rules.num_players * (EFFORT_BY_RULE if by_rule else EFFORT)
@@ -135,49 +135,54 @@ class Guide:
         self, observation: ArrayLike, action_mask: ArrayLike, samples: int | None = None
     ) -> Advice:
         """The answer depends on this position and the guide's seed, and on nothing else."""
-        seen, masks = checked_rows(np.asarray(observation)[None], np.asarray(action_mask)[None])
+        observations, masks = checked_rows(
+            np.asarray(observation)[None], np.asarray(action_mask)[None]
+        )
         legal = np.flatnonzero(masks)
         if not len(legal):
             raise ValueError("This seat is not to move, so there is no move to judge.")
-        seed = derive_seed(self.seed, "position", seen.tobytes().hex())
-        samples = checked_samples(samples) or self._affordable(seen[0], len(legal))
-        (outcomes,), (wins,) = self._try_out(seen, masks, legal[None], samples, seed)
-        (own,) = self.choose(seen, masks, seed).tolist()
+        seed = derive_seed(self.seed, "position", observations.tobytes().hex())
+        samples = checked_samples(samples) or self._affordable(observations[0], len(legal))
+        (outcomes,), (wins,) = self._try_out(observations, masks, legal[None], samples, seed)
+        (own,) = self.choose(observations, masks, seed).tolist()
         return Advice(
             dict(zip(legal.tolist(), outcomes, strict=True)),
             dict(zip(legal.tolist(), wins.mean(axis=1).tolist(), strict=True)),
             own,
         )
 
-    def choose(self, seen: Floats, masks: Masks, seed: int) -> Ints:
+    def choose(self, observations: Floats, masks: Masks, seed: int) -> Ints:
         """The guide's own move in each position."""
-        rows, histories = np.arange(len(seen)), np.zeros((len(seen), self._history), np.int16)
+        rows, histories = np.arange(len(masks)), np.zeros((len(masks), self._history), np.int16)
         self._driver.seed(derive_seed(seed, "guide"))
         self._driver.reset(rows)
-        return self._driver.act(rows, 0, seen, masks, None, histories)
+        return self._driver.act(rows, 0, observations, masks, None, histories)
 
-    def leads(self, seen: Floats, masks: Masks, pairs: Ints, samples: int, seed: int) -> Chances:
+    def leads(
+        self, observations: Floats, masks: Masks, pairs: Ints, samples: int, seed: int
+    ) -> Chances:
         """In each position, how much better the first of its two moves is than the second."""
-        leads, step = np.empty(len(seen)), -(-GAMES_AT_ONCE // (2 * samples))
-        for first in range(0, len(seen), step):
+        leads, step = np.empty(len(observations)), math.ceil(GAMES_AT_ONCE / (2 * samples))
+        for first in range(0, len(observations), step):
             rows, key = slice(first, first + step), derive_seed(seed, "leads", first)
-            outcomes, _ = self._try_out(seen[rows], masks[rows], pairs[rows], samples, key)
+            outcomes, _ = self._try_out(observations[rows], masks[rows], pairs[rows], samples, key)
             leads[rows] = (outcomes[:, 0] - outcomes[:, 1]).mean(axis=1)
         return leads
 
-    def _affordable(self, seen: Floats, moves: int) -> int:
+    def _affordable(self, observation: Floats, moves: int) -> int:
         """Samples that take about equally long anywhere, though a hoard of cards lengthens a round
         and multiplies the moves."""
-        choices_left = 8 + round(CARD_SCALE * seen[OBSERVATION_FIELDS["hand_sizes"]].sum())
+        choices_left = 8 + round(CARD_SCALE * observation[OBSERVATION_FIELDS["hand_sizes"]].sum())
         return max(2 * MIN_SAMPLES, self._effort // (moves * int(choices_left)))
 
     def _try_out(
-        self, seen: Floats, masks: Masks, moves: Ints, samples: int, seed: int
+        self, observations: Floats, masks: Masks, moves: Ints, samples: int, seed: int
     ) -> tuple[Chances, NDArray[np.bool_]]:
         """By position, move and sampled game: the mover's chance, and whether it won the round."""
-        weights = self._hand_weights(seen, masks).repeat(samples, 0)
+        weights = self._hand_weights(observations, masks).repeat(samples, 0)
+        repeated = observations.repeat(samples, 0)
         worlds = Batch.from_observations(
-            self.rules, seen.repeat(samples, 0), seed, weights=weights, history=self._history
+            self.rules, repeated, seed, weights=weights, history=self._history
         )
         rows = np.arange(len(worlds)).reshape(-1, 1, samples).repeat(moves.shape[1], 1).ravel()
         games, shape = worlds.select(rows), (*moves.shape, samples)
@@ -186,12 +191,12 @@ class Guide:
         wins = games.scores[:, 0] > before[:, 0]
         return self.equity(_first_seats_view(games)).reshape(shape), wins.reshape(shape)
 
-    def _hand_weights(self, seen: Floats, masks: Masks) -> Floats:
+    def _hand_weights(self, observations: Floats, masks: Masks) -> Floats:
         """What the others' play says of their hands. Even deals would halve a mistake's cost."""
         rules = self.rules
         if self._believer:
-            return belief_weights(self._believer, rules, seen, masks)
-        declined = seen[:, OBSERVATION_FIELDS["declined_suits"]].reshape(len(seen), 4, 4)
+            return belief_weights(self._believer, rules, observations, masks)
+        declined = observations[:, OBSERVATION_FIELDS["declined_suits"]].reshape(-1, 4, 4)
         weights = 1 - (1 - DECLINED) * declined[:, 1 : rules.num_players].repeat(8, axis=2)
         wild = [rules.power_of(card) == "wild" for card in range(NUM_CARDS)]
         return np.where(wild, 1, weights).astype(np.float32)

@@ -87,17 +87,17 @@ class BotReview(Reportable):
 
     def to_dict(self) -> dict[str, Any]:
         habits = [
-            vars(each) | {"example": each.example and each.example.to_dict()}
-            for each in self.habits
+            vars(habit) | {"example": habit.example and habit.example.to_dict()}
+            for habit in self.habits
         ]
         head = {"format": "maumau bot review", "version": JSON_VERSION}
         return head | vars(self) | {"rules": self.rules.to_dict(), "habits": habits}
 
     def to_html(self) -> str:
         """One page that needs no other file, and steps through the match of each example."""
-        examples = [each.example for each in self.habits if each.example]
+        examples = [habit.example for habit in self.habits if habit.example]
         data = [viewer_data(record, seat, [decision]) for record, seat, decision in examples]
-        costliest = [each for each in self.habits[:SHOWN] if each.cost > 0]
+        costliest = [habit for habit in self.habits[:SHOWN] if habit.cost > 0]
         return page("habits", data, self.report(), review=self, costliest=costliest)
 
     def report(self) -> Report:
@@ -113,7 +113,7 @@ class BotReview(Reportable):
             Column("ci95", span(chance), "95% interval"),
         ]
         note = "For each match. A cost is what the habit takes from the chance to win it."
-        table = Table("Habits", columns, [vars(each) for each in self.habits], note)
+        table = Table("Habits", columns, [vars(habit) for habit in self.habits], note)
         title = f"The habits of {self.bot}"
         return Report(title, headline, [table], list(self.cautions), details=self.cautions)
 
@@ -177,7 +177,7 @@ def review_bot(
 
 def _summed(guide: Guide, played: Evaluation, tally: "_Tally") -> BotReview:
     (result,), report = played, played.report()
-    cautions = {each: report.details.get(each, "") for each in report.cautions}
+    cautions = {caution: report.details.get(caution, "") for caution in report.cautions}
     if note := blocked_note(result.blocked_rounds, result.rounds):
         cautions[note] = ""
     if tally.matches < result.matches:
@@ -295,11 +295,12 @@ class _Tally:
         rows, pairs = rows[pairs[:, 0] != pairs[:, 1]], pairs[pairs[:, 0] != pairs[:, 1]]
         if not len(rows):
             return
-        seen, masks, matches = (moves[key][rows] for key in ("observation", "mask", "match"))
-        costs = guide.leads(seen, masks, pairs, SAMPLES, seed)
+        observations, masks = moves["observation"][rows], moves["mask"][rows]
+        matches = moves["match"][rows]
+        costs = guide.leads(observations, masks, pairs, SAMPLES, seed)
         indices = rows - np.searchsorted(moves["match"], matches)
         for at, (better, played) in enumerate(pairs.tolist()):
-            kind = kind_of(view(guide.rules, seen[at], masks[at]), played, better)
+            kind = kind_of(view(guide.rules, observations[at], masks[at]), played, better)
             record, seat = records[matches[at]], int(seats[matches[at]])
             yield kind, _Departure(costs[at], record, seat, int(indices[at]), better)
 
@@ -325,12 +326,12 @@ class _Tally:
     def _example(self, kind: str) -> Example | None:
         """The costliest case that a full review also grades as a mistake of this kind."""
         candidates = self._worst[kind]
-        games = [each.record.game(each.move) for each in candidates]
-        seen = np.array([game.observe(game.current_player) for game in games])
+        games = [case.record.game(case.move) for case in candidates]
+        observations = np.array([game.observe(game.current_player) for game in games])
         masks = np.array([game.action_mask(game.current_player) for game in games])
-        pairs = np.array([(each.guide_action, each.record.moves[each.move]) for each in candidates])
+        pairs = np.array([(case.guide_action, case.record.moves[case.move]) for case in candidates])
         seed = derive_seed(self._guide.seed, "example")
-        costs = self._guide.leads(seen, masks, pairs, CANDIDATE_SAMPLES, seed)
+        costs = self._guide.leads(observations, masks, pairs, CANDIDATE_SAMPLES, seed)
         for index in np.argsort(-costs):
             if costs[index] < GRADES["mistake"]:
                 break

@@ -66,19 +66,20 @@ class Review(Reportable):
     @property
     def mistakes(self) -> list[Decision]:
         """The graded decisions, the costliest first."""
-        return sorted((each for each in self.decisions if each.grade), key=lambda each: -each.loss)
+        graded = (decision for decision in self.decisions if decision.grade)
+        return sorted(graded, key=lambda decision: -decision.loss)
 
     @property
     def skill(self) -> float:
-        return math.fsum(each.skill for each in self.rounds)
+        return math.fsum(round_.skill for round_ in self.rounds)
 
     @property
     def skill_error(self) -> float:
-        return math.hypot(*(each.skill_error for each in self.decisions))
+        return math.hypot(*(decision.skill_error for decision in self.decisions))
 
     @property
     def luck(self) -> float:
-        return math.fsum(each.luck for each in self.rounds)
+        return math.fsum(round_.luck for round_ in self.rounds)
 
     def to_dict(self) -> dict[str, Any]:
         """It holds no hidden card, and not the match's seed."""
@@ -89,14 +90,14 @@ class Review(Reportable):
             "rules": self.record.rules.to_dict(),
             "players": self.record.players,
             **{name: getattr(self, name) for name in figures},
-            "rounds": [asdict(each) for each in self.rounds],
-            "decisions": [each.to_dict() for each in self.decisions],
+            "rounds": [asdict(round_) for round_ in self.rounds],
+            "decisions": [decision.to_dict() for decision in self.decisions],
         }
 
     def spreadsheet(self) -> Table:
         """A row for each decision."""
         keys = "move", "round", "action", "guide_action", "loss", "loss_error", "grade", "kind"
-        rows = [each.to_dict() for each in self.decisions]
+        rows = [decision.to_dict() for decision in self.decisions]
         return Table("Decisions", [Column(key) for key in keys], rows)
 
     def to_html(self, table: TableLinks | None = None, at_table: bool = False) -> str:
@@ -114,7 +115,7 @@ class Review(Reportable):
             "Costs, skill and luck are changes in the chance to win the match"
         )
         cautions = [f"{self._names[seat]} forfeited: {why}" for seat, why in self.record.forfeits]
-        blocked = sum(each.blocked for each in self.rounds)
+        blocked = sum(round_.blocked for round_ in self.rounds)
         if note := blocked_note(blocked, self.record.game().rounds_played):
             cautions.append(note)
         title = f"Review: {name} against {', '.join(others)}"
@@ -133,16 +134,16 @@ class Review(Reportable):
         ]
         rows = [
             {
-                "move": each.move + 1,
-                "round": each.round,
-                "played": action_name(each.action),
-                "chance": each.chances[each.action],
-                "best": action_name(each.best),
-                "its_chance": each.chances[each.best],
-                "cost": each.loss,
-                "verdict": f"{each.grade}: {each.kind}",
+                "move": decision.move + 1,
+                "round": decision.round,
+                "played": action_name(decision.action),
+                "chance": decision.chances[decision.action],
+                "best": action_name(decision.best),
+                "its_chance": decision.chances[decision.best],
+                "cost": decision.loss,
+                "verdict": f"{decision.grade}: {decision.kind}",
             }
-            for each in self.mistakes[:LISTED]
+            for decision in self.mistakes[:LISTED]
         ]
         note = f"{len(self.mistakes)} of {len(self.decisions)} choices clearly cost something."
         return Table("Costliest moves", columns, rows, note)
@@ -156,7 +157,7 @@ class Review(Reportable):
             Column("skill", gain, shade=float),
             Column("luck", gain, shade=float),
         ]
-        rows = [asdict(each) | {"outcome": self._outcome(each)} for each in self.rounds]
+        rows = [asdict(round_) | {"outcome": self._outcome(round_)} for round_ in self.rounds]
         ends = {"before": self.start, "after": self.start + self.skill + self.luck}
         rows.append({"number": "all", "skill": self.skill, "luck": self.luck} | ends)
         note = "Skill is what the moves gained over the guide's own. Luck is the rest."
@@ -181,8 +182,9 @@ def viewer_data(record: Record, seat: int, decisions: Sequence[Decision]) -> dic
         "open_scenes": None if record.winner is None else scenes(record, seat, open_hands=True),
         "deciding_score": record.rules.target_score - min(record.rules.card_points),
         "decisions": [
-            each.to_dict() | {"margin": t_quantile(0.975, each.samples - 1) * each.loss_error}
-            for each in decisions
+            decision.to_dict()
+            | {"margin": t_quantile(0.975, decision.samples - 1) * decision.loss_error}
+            for decision in decisions
         ],
     }
 
@@ -265,10 +267,10 @@ def _rounds(guide: Guide, record: Record, seat: int, decisions: list[Decision]) 
         game.step(action)
         result = game.last_round if game.rounds_played == number else None
         if result or end == len(record.moves):
-            own = [each for each in decisions if each.round == number]
+            own = [decision for decision in decisions if decision.round == number]
             latest = own[-1].chances[own[-1].action] if own else before
             after = _chance_at_deal(guide, game, seat) if result else latest
             outcome = (result.winner, result.blocked, result.points) if result else (None, False, 0)
-            skill = math.fsum(each.skill for each in own)
+            skill = math.fsum(decision.skill for decision in own)
             yield Round(number, end, *outcome, before, after, skill, after - before - skill)
             number, before = number + 1, after
