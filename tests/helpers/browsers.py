@@ -46,4 +46,4 @@ def open_page(browser, device=DESKTOP):
         yield page
     finally:
         context.close()
-    assert complaints == []
+    assert not complaints, complaints

@@ -28,11 +28,10 @@ def leaks(record, responses):
     sights, found, move = in_sight(record), set(), 0
     for text in responses:
         told = json.loads(text)
-        match = told.get("match") or told
-        for scene in match.pop("scenes", []):
+        for scene in told.pop("scenes", []):
             seen, counted = sights[scene["move"]]
             found |= {*CARD.findall(json.dumps(scene))} - (counted if scene["result"] else seen)
-        move = match.get("move", move)
+        move = told.get("move", move)
         found |= {*CARD.findall(json.dumps(told))} - sights[move][0]
         found |= {"the seed"} if str(record.seed) in text else set()
     return found

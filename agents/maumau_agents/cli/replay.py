@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from maumau_env import Record, Renderer, iter_records, write_atomically
+from maumau_env._util.text import printable
 
 from .._util.extras import require_extra
-from .._util.text import printable
+from .._util.outputs import check_output
 from ..scenes.narration import players_of
-from ..table.playback import Playback
-from ..table.screen import Screen
+from ..table.replay import Playback, animate
+from ..table.terminal import Screen
 
 _KEYS = "Enter: next move, b: back, r: next round, e: end, a number: that move, q: quit"
 _MOST_NAMES = 40
@@ -44,6 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
         rounds = [rounds[arguments.round - 1]]
     positions = range(rounds[0].start, rounds[-1].stop)
     if arguments.gif is not None:
+        check_output(arguments.gif, "gif", [arguments.record])
         _write_gif(playback, positions, arguments.gif, arguments.seconds)
     elif sys.stdin.isatty() and sys.stdout.isatty():
         _browse(playback, positions, [each.start for each in rounds])
@@ -79,9 +81,9 @@ def _picked(arguments: argparse.Namespace) -> Iterator[Record]:
         if all(name in names[how] for how, name in wanted.items()):
             found = True
             yield record
-    for name in set(wanted.values()) - everybody:
+    if absent := sorted(set(wanted.values()) - everybody):
         shown = ", ".join(sorted(everybody)[:_MOST_NAMES])
-        raise ValueError(f"{name} plays in no match of {arguments.record}. These do: {shown}.")
+        raise ValueError(f"{absent[0]} plays in no match of {arguments.record}. These do: {shown}.")
     if not found:
         asked = " and ".join(f"{how} by {name}" for how, name in wanted.items())
         raise ValueError(f"No match in {arguments.record} was {asked}.")
@@ -89,7 +91,9 @@ def _picked(arguments: argparse.Namespace) -> Iterator[Record]:
 
 def _losers(players: tuple[str, ...], winner: int | None) -> set[str]:
     """One who fills several seats loses only if another player wins, or if there is no other."""
-    return set() if winner is None else set(players) - {players[winner]} or set(players)
+    if winner is None:
+        return set()
+    return set(players) - {players[winner]} or set(players)
 
 
 def _summary(record: Record) -> str:
@@ -108,8 +112,6 @@ def _write_gif(playback: Playback, positions: range, path: Path, seconds: float)
     if not _SHORTEST <= seconds <= _LONGEST:
         raise ValueError(f"--seconds must be from {_SHORTEST} to {_LONGEST}, not {seconds}.")
     require_extra("render", "A GIF", "PIL", "pygame")
-    from ..table.gif import animate
-
     content = animate(playback, positions, seconds)
     write_atomically(path, content)
     Screen().say(f"Wrote {path}: {len(positions):,} frames, {len(content) / 1000:,.0f} kB.")

@@ -19,8 +19,7 @@ from maumau_env import (
     action_words,
     view,
 )
-
-from .._util.text import printable
+from maumau_env._util.text import default_name, plural, printable
 
 _PASSES = {
     "turn": "passed: no card fitted, and none was left to draw",
@@ -32,7 +31,7 @@ _ENDGAME = "draw only if no card fits"
 
 
 def players_of(record: Record) -> tuple[str, ...]:
-    return record.players or tuple(f"player_{seat}" for seat in range(record.rules.num_players))
+    return record.players or tuple(map(default_name, range(record.rules.num_players)))
 
 
 class Narrator:
@@ -54,7 +53,7 @@ class Narrator:
         game.step(action)
         result = game.last_round if game.rounds_played > rounds else None
         taken = sorted(set((result.hands if result else game.hands)[owner]) - set(held))
-        cards = _spell(taken) if taken and self._knows(owner) else count_cards(len(taken))
+        cards = _spell(taken) if taken and self._knows(owner) else plural(len(taken), "card")
         if action < NUM_CARDS:
             deed = f"played {action_name(action)}"
         elif action == DRAW and len(taken) < before.debt:
@@ -117,7 +116,7 @@ class Narrator:
             sources = f"{' + '.join(map(str, others))} from the other hands"
         else:
             sources = "the points in the other hand"
-        scored = f"scored {result.points}: {sources}"
+        scored = f"scored {result.points} ({sources})"
         if not result.blocked:
             return f"{winner} went out and {scored}"
         if rules.max_redeals:
@@ -170,10 +169,6 @@ def first_seats_view(game: Game) -> View:
 
 def _spell(actions: Sequence[int]) -> str:
     return " ".join(map(action_name, actions))
-
-
-def count_cards(number: int) -> str:
-    return "1 card" if number == 1 else f"{number} cards"
 
 
 def call_words(call: int | None) -> str:

@@ -1,119 +1,209 @@
-"""One match of a person, in seat 0, against agents. A front shows its scenes and brings moves."""
+"""One match of a person, in seat 0, against agents. A front end shows it and brings the moves."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
-from maumau_env import CALLER, DRAW, PASS, Batch, IllegalAction, Record, View
+from maumau_env import (
+    CALLER,
+    DRAW,
+    MAU_MAU,
+    PASS,
+    Batch,
+    IllegalAction,
+    Record,
+    Rules,
+    View,
+    action_words,
+)
+from maumau_env._util.text import plural
 
 from .._util.seeds import derive_seed
-from .._util.surroundings import undisturbed
-from ..analysis.review.guide import Advice, Guide
-from ..play_loop import PlayLoop
+from ..analysis.review import Guide
+from ..play_loop import Isolation, PlayLoop, open_driver
 from ..players.agent import Ints
-from ..players.errors import AgentFailed, NamedDriver
-from ..players.loading.factory import factory_for, make_agent
+from ..players.baselines.registry import full_name
+from ..players.loading.factory import AgentFactory, factory_for
 from ..scenes import Storyboard
-from ..scenes.narration import count_cards, first_seats_view
-
-PERSON = "you"
-
-
-def label_of(agent: str) -> str:
-    """What the record calls an opponent."""
-    return factory_for(agent).name
+from ..scenes.narration import first_seats_view, missed_call, players_of
+from .store import PERSON, MatchFile
 
 
-class Sitting:
-    """Goes on from wherever `start` ends. The scenes call the opponents by their `titles`."""
+class Opponents:
+    """The built-in players and those of the command line. No record or page can add to them."""
 
-    def __init__(self, start: Record, opponents: Sequence[str], titles: Sequence[str] = ()) -> None:
-        self.rules, self.seed, self.opponents = start.rules, start.seed, tuple(opponents)
-        self._start, self._labels = start, (PERSON, *map(label_of, opponents))
-        self._board = Storyboard(self._record([], [PERSON, *(titles or self._labels[1:])]), seat=0)
-        self.names = [player["name"] for player in self._board.scene["players"]]
+    def __init__(self, agents: Iterable[str], isolation: Isolation) -> None:
+        self.isolation = isolation
+        self.named: dict[str, AgentFactory] = {}
+        for factory in map(factory_for, agents):
+            # A record keeps only the name, and would later be taken up with the other agent.
+            other = self.named.setdefault(factory.name, factory)
+            if full_name(factory.name, Rules()):
+                other = factory_for(f"builtin:{factory.name}")
+            if other.full_name != factory.full_name:
+                raise ValueError(f"{factory.name} would name two agents. Choose another label.")
+
+    def factories(self, record: Record) -> list[AgentFactory]:
+        """For the seats after the person's."""
+        names = players_of(record)[1:]
+        missing = [
+            name for name in names if name not in self.named and not full_name(name, Rules())
+        ]
+        if missing:
+            raise ValueError(f"To play against {missing[0]}, name it in the command maumau play.")
+        return [self.named.get(name) or factory_for(f"builtin:{name}") for name in names]
+
+
+def seated(start: Record, names: Sequence[str]) -> Record:
+    """With these opponents, each built-in one in the version that plays by these rules."""
+    return replace(start, players=[PERSON, *(full_name(n, start.rules) or n for n in names)])
+
+
+@dataclass(frozen=True)
+class Hint:
+    guide: str
+    chances: dict[int, float]  # To win the match, by action, the best first.
+    verdicts: dict[int, str]  # Empty for a move that is clearly worse.
+
+
+class Session:
+    """Goes on from wherever `start` ends, and saves every move. Scenes may use other `titles`."""
+
+    def __init__(
+        self, start: Record, file: MatchFile, opponents: Opponents, titles: Sequence[str] = ()
+    ) -> None:
+        self.rules, self.players, self.file = start.rules, players_of(start), file
+        self.save_error: OSError | None = None  # Play goes on, and each move tries again.
+        self._start, self._opponents = start, opponents
+        self._board = Storyboard(replace(start, players=titles or self.players), seat=0)
         self.scenes = [self._board.scene]
-        drivers = [_opponent(name, start, seat) for seat, name in enumerate(opponents, 1)]
-        batch = Batch.from_games([start.game(0)], history=max(each.history for each in drivers))
-        seating = [CALLER, *range(len(drivers))]
-        self._loop = PlayLoop(batch, drivers, seating, skip="nothing", on_step=self._follow)
         for action in start.moves:
-            self._loop.play([action])
+            self.scenes += self._board.step(action)
+        self.names = [player["name"] for player in self._board.scene["players"]]
+        self._drivers = ExitStack()
+        self._loop: PlayLoop | None = None
+        self._moves_in_loop = 0
 
     @property
-    def seen(self) -> View:
+    def view(self) -> View:
         return first_seats_view(self._board.game)
 
     @property
     def is_over(self) -> bool:
         return self._board.game.is_over
 
-    @cached_property
-    def guide(self) -> Guide:
-        """Its seed is not the match's, so a hint tells nothing of the deal."""
-        return Guide(None, self.rules, seed=0)
+    @property
+    def needs_person(self) -> bool:
+        """A pass that is the only move is made for them."""
+        return self.view.legal_actions not in ((), (PASS,))
+
+    @property
+    def record(self) -> Record:
+        return replace(self._start, moves=self._board.game.history)
+
+    def save(self) -> None:
+        try:
+            self.file.save(self.record)
+            self.save_error = None
+        except OSError as error:
+            self.save_error = error
+
+    # The person
 
     def question(self) -> str:
-        """What the person is asked."""
-        seen = self.seen
-        if seen.phase == "catch":
-            offender = self.scenes[-1]["players"][seen.turn_owner]
-            call = "Mau" if offender["size"] else "Mau Mau"
-            return f"{offender['name']} did not call {call}!"
-        if seen.phase == "drawn":
-            return "Play it or keep it" if PASS in seen.legal_actions else "It fits, so play it"
-        if seen.phase != "turn":
-            return "One card left" if seen.phase == "call" else "Wish a suit"
-        if seen.debt:
-            way_out = "" if seen.legal_actions == (DRAW,) else ", unless you play a 7"
-            return f"You owe {count_cards(seen.debt)}{way_out}"
-        if seen.skip_pending:
+        view = self.view
+        only_draw = view.legal_actions == (DRAW,)
+        if view.phase == "catch":
+            return f"{self.names[view.turn_owner or 0]} did not call {missed_call(view)}!"
+        if view.phase == "call" and MAU_MAU in view.legal_actions:
+            return (
+                f"One card left, and a last {action_words(view.hand[0]).split()[0]} needs Mau Mau"
+            )
+        if view.phase == "drawn":
+            return "Play it or keep it" if PASS in view.legal_actions else "It fits, so play it"
+        if view.phase != "turn":
+            return "One card left" if view.phase == "call" else "Wish a suit"
+        if view.debt:
+            return (
+                f"You owe {plural(view.debt, 'card')}{'' if only_draw else ', unless you play a 7'}"
+            )
+        if view.skip_pending:
             return "Pass the skip on, or miss a turn"
-        return "No card fits" if seen.legal_actions == (DRAW,) else "Your move"
-
-    def advance(self) -> bool:
-        """Make one move that needs no person: an opponent's, or a pass that is the only move."""
-        if self.seen.legal_actions == (PASS,):
-            self._loop.play([PASS])
-            return True
-        try:
-            return self._loop.advance()
-        except IllegalAction as error:
-            name = self._labels[self._board.game.current_player]
-            raise AgentFailed(name, f"broke the rules: {error.reason}.") from None
+        return "No card fits" if only_draw else "Your move"
 
     def play(self, action: int) -> None:
-        """The person's move. An `IllegalAction` changes nothing."""
-        if self.seen.mover != 0:
-            raise ValueError("It is not your move.")
-        self._loop.play([action])
+        """A move that is not legal changes nothing."""
+        if refusal := self.why_not(action):
+            raise ValueError(refusal)
+        self._step(action)
 
     def why_not(self, action: int) -> str:
         """Why the person may not do this now; empty if they may."""
+        if self.view.mover != 0:
+            return "It is not your move."
         try:
             self._board.game.copy().step(action)
         except IllegalAction as error:
             return f"{error.reason}."
         return ""
 
-    def hint(self) -> Advice:
-        """Each legal move's chance to win the match, from what the person knows."""
-        game = self._board.game
-        return self.guide.advise(game.observe(0), game.action_mask(0))
+    def hint(self) -> Hint:
+        """From what the person knows."""
+        game = self._board.game.copy()
+        guide = _guide(self.rules)
+        advice = guide.advise(game.observe(0), game.action_mask(0))
+        verdicts = dict.fromkeys(advice.chances, "about as good")
+        verdicts |= dict.fromkeys(advice.clearly_worse, "")
+        verdicts |= dict.fromkeys(advice.tied, "tied" if len(advice.tied) > 1 else "best")
+        return Hint(guide.name, advice.chances, verdicts)
 
-    def record(self, players: Sequence[str] = ()) -> Record:
-        """The moves so far. Unlike `Record.from_game`, this holds if Ctrl-C cut a step in two."""
-        return self._record(self._board.game.history, players or self._labels)
+    # The opponents
 
-    def _record(self, moves: list[int], players: Sequence[str]) -> Record:
-        start = self._start
-        return Record(start.rules, start.seed, moves, start.dealer, start.deck, players)
+    def start_opponents(self) -> PlayLoop:
+        """Each is asked for every move, so that each move is a step of its own."""
+        if self._loop is None:
+            drivers, isolation = [], self._opponents.isolation
+            with ExitStack() as stack:
+                for seat, factory in enumerate(self._opponents.factories(self._start), 1):
+                    seed = derive_seed(self._start.seed, "table agent", seat)
+                    driver = open_driver(factory, self.rules, seed, isolation, skip="nothing")
+                    drivers.append(stack.enter_context(driver))
+                self._drivers = stack.pop_all()
+            history = max(driver.history for driver in drivers)
+            batch = Batch.from_games([self._start.game(0)], history=history)
+            seating = [CALLER, *range(len(drivers))]
+            self._loop = PlayLoop(batch, drivers, seating, skip="nothing", on_step=self._follow)
+            self._moves_in_loop = 0
+        return self._loop
+
+    def stop_opponents(self) -> None:
+        """They start afresh when they are next needed, and are told of all moves again."""
+        self._loop = None
+        self._drivers.close()
+
+    def advance(self) -> None:
+        """Make one move that needs no person. An opponent that fails raises `BotError`."""
+        if self.view.legal_actions == (PASS,):
+            self._step(PASS)
+            return
+        loop = self.start_opponents()
+        # Only now do they hear the person's moves, which so never wait for a bot.
+        for action in self._board.game.history[self._moves_in_loop :]:
+            loop.play([action])
+        loop.advance()
 
     def _follow(self, rows: Ints, movers: Ints, actions: Ints) -> None:
-        self.scenes += self._board.step(int(actions[0]))
+        self._moves_in_loop += 1
+        if self._moves_in_loop > len(self._board.game.history):
+            self._step(int(actions[0]))
+
+    def _step(self, action: int) -> None:
+        self.scenes += self._board.step(action)
+        self.save()
 
 
-def _opponent(name: str, start: Record, seat: int) -> NamedDriver:
-    """It is asked for every move, so that each is a step of its own."""
-    with undisturbed():
-        agent = make_agent(name, start.rules, derive_seed(start.seed, "table agent", seat))
-    return NamedDriver(label_of(name), agent, 1, start.rules.num_players, skip="nothing")
+@lru_cache(maxsize=4)
+def _guide(rules: Rules) -> Guide:
+    """Its seed is not the match's, so a hint tells nothing of the deal."""
+    return Guide(None, rules, seed=0)

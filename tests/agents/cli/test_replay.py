@@ -1,14 +1,14 @@
 import re
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from maumau_agents.cli import main
-from maumau_agents.table import gif
-from maumau_env import DRAW, Record, Renderer, save_records
+from maumau_env import DRAW, Record, Renderer, Rules, save_records
 from staged import STORED_RECORD, stored_record
 
 
@@ -136,10 +136,25 @@ def test_the_gif_has_a_frame_for_each_move(replay):
     ],
 )
 def test_a_mistake_is_one_line(replay, monkeypatch, tmp_path, words, message):
-    monkeypatch.setattr(gif, "MAX_FRAMES", 100)
+    monkeypatch.setattr("maumau_agents.table.replay.MAX_FRAMES", 100)
     (line,) = replay(*words.split(), status=2).splitlines()
     assert message in line
     assert not list(tmp_path.iterdir())
+
+
+def test_a_gif_replaces_neither_its_record_nor_another_kind_of_file(replay):
+    record, notes = Record(None, 0).save("match.gif"), Path("notes.gif")
+    notes.write_text("notes")
+    assert "is an input" in replay("--gif", "match.gif", record=record, status=2)
+    assert "not written over" in replay("--gif", "notes.gif", record=record, status=2)
+    assert (Record.load(record), notes.read_text()) == (Record(None, 0), "notes")
+
+
+def test_a_round_that_is_dealt_again_is_a_round(replay):
+    rules = Rules(target_score=1, max_round_turns=1, max_redeals=1, play_drawn=False)
+    path = Record(rules, 0, [DRAW, DRAW]).save("blocked.maumau")
+    assert "nobody scores and the cards are dealt again" in replay("--round", "1", record=path)
+    assert "With the fewest points in hand" in replay("--round", "2", record=path)
 
 
 def test_names_stay_text(replay):

@@ -22,16 +22,16 @@ def test_a_result_says_who_went_out_and_how_the_score_was_made():
     deal, moves = "8H JD JC AS 10H", "8H MAU_MAU JC"
     assert told(deal, moves)[-1] == [
         "you played JC",
-        "you went out and scored 30: the points in the other hand",
+        "you went out and scored 30 (the points in the other hand)",
         "Ann still held JD AS, worth 30",
         "Scores after round 1: you 30, Ann 0",
     ]
     doubled = told(deal, moves, jack_finish_doubles=True, target_score=60)[-1]
-    assert doubled[1] == "you went out and scored 60: 30, doubled for the Jack"
+    assert doubled[1] == "you went out and scored 60 (30, doubled for the Jack)"
     assert doubled[-1] == "you won the match!"
     of_three = told("AH JD 7C KH AS 8C 10H", "AH MAU KH", num_players=3, again_rank="A")
     assert of_three[1] == ["you called Mau!; you had another turn"]
-    assert of_three[2][1] == "you went out and scored 45: 30 + 15 from the other hands"
+    assert of_three[2][1] == "you went out and scored 45 (30 + 15 from the other hands)"
 
 
 def test_a_blocked_round_is_dealt_again_and_then_decided_on_points():
@@ -51,7 +51,7 @@ def test_a_round_on_points_names_the_cheapest_hand(drawn, held):
     ((_, verdict, *_),) = told(f"7C JD 8C AS 10H {drawn}", "DRAW", card_points=points, **rules)
     assert verdict == (
         f"Nobody went out by turn 1. With the fewest points in hand ({held}), "
-        "you scored 25: the points in the other hand"
+        "you scored 25 (the points in the other hand)"
     )
 
 

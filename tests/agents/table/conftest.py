@@ -1,11 +1,14 @@
 import argparse
 import queue
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from maumau_agents.cli import play
-from maumau_agents.table.server import server
+from maumau_agents.table import server
+from maumau_env import write_atomically
+from tables import MOODY_BOT
 
 
 class Served:
@@ -14,7 +17,7 @@ class Served:
     def __init__(self, words, servers):
         parser = argparse.ArgumentParser()
         play.add_arguments(parser)
-        arguments = parser.parse_args(["--browser", "--no-open", "--port", "0", *words.split()])
+        arguments = parser.parse_args(["--browser", *words.split()])
         self._running = ThreadPoolExecutor(1).submit(play.run, arguments)
         self._running.add_done_callback(lambda done: done.exception() and servers.put(None))
         self._server, self.listener = servers.get(timeout=300) or self._running.result()
@@ -36,11 +39,20 @@ def serve(tmp_path, monkeypatch):
         servers.put((self, *sockets))
         run(self, sockets)
 
-    def serve(words=""):
-        started.append(Served(words, servers))
+    def serve(words="", usual="--no-open --port 0"):
+        started.append(Served(f"{usual} {words}", servers))
         return started[-1]
 
     monkeypatch.setattr(server.uvicorn.Server, "run", announce_and_run)
     yield serve
     for each in started:
         each.stop()
+
+
+@pytest.fixture
+def moody_bot(serve):
+    """Sets the mood of bot.py."""
+    Path("bot.py").write_text(MOODY_BOT)
+    mood = Path("mood").absolute()
+    yield lambda word: write_atomically(mood, word)
+    write_atomically(mood, "")

@@ -1,12 +1,26 @@
-"""What a page may choose for a new match. It picks from these lists, and never names an agent."""
+"""What a page may choose for a new match: levels, presets and house rules."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from maumau_env import PRESETS, RANK_NAMES, Rules, as_rules, format_rule, parse_rule
+from maumau_env import (
+    PRESETS,
+    RANK_NAMES,
+    RULE_RANGES,
+    Record,
+    Rules,
+    as_rules,
+    format_rule,
+    parse_rule,
+)
 
 from ...players.baselines.registry import full_name
-from ..session import label_of
+from ..session import Opponents
+from ..store import FOLDER
+
+Json = dict[str, Any]
 
 
 class Level(NamedTuple):
@@ -18,22 +32,21 @@ class Level(NamedTuple):
 LEVELS = (
     Level("random", "Beginner", "Plays anything, and forgets to call."),
     Level("greedy", "Casual", "Plays a card whenever it can."),
-    Level("expert-v2", "Expert", "Plans ahead. Quick rounds."),
-    Level("champion-v1", "Master", "Learnt by playing itself."),
-    Level("champion", "Champion", "May hoard cards, so rounds can be long."),
+    Level("expert", "Expert", "Plans ahead."),
+    Level("champion-v1", "Master", "An earlier champion."),
+    Level("champion", "Champion", "Learnt by playing itself."),
     Level("search", "Grandmaster", "The champion, with time to think."),
 )
-_PLACES = {level.agent: place for place, level in enumerate(LEVELS)}
-
 _PRESETS = {
     "standard": ("Standard", "7 draws, 8 skips, 9 reverses, Jack wishes."),
     "german": ("German", "No reversing. Going out on a Jack counts double."),
     "prsi": ("Prší", "Czech. Queen wishes, Ace skips, one round."),
+    "timed": ("Timed", "After 200 turns the cheapest hand wins. Expect hoarding."),
     "tiny": ("Tiny", "A research game of six cards."),
     "small": ("Small", "A research game of eight cards."),
 }
 HOUSE_RULES = {
-    "target_score": "Points that win the match (1 is one round)",
+    "target_score": "Points that win the match",
     "hand_size": "Cards dealt to each player",
     "wild_rank": "Fits on anything, and wishes",
     "skip_rank": "Skips the next player",
@@ -50,72 +63,104 @@ HOUSE_RULES = {
     "free_draw": "Drawing is allowed with a card that fits",
     "mau_calls": "The last card must be called",
     "auto_calls": "Calls are made for you",
+    "free_stocks": "Times the stock runs out before the endgame",
     "max_round_turns": "Turns after which a round is blocked",
+    "max_redeals": "Blocked rounds that are dealt again",
     "num_suits": "Suits in the deck",
     "ranks": "Ranks in the deck",
     "card_points": "Points, from the 7 to the Ace",
 }
-_RANK_CHOICES = [(name, name) for name in (*RANK_NAMES, "none")]
+_RANGES = {field: f"{low} to {high:,}" for field, (low, high) in RULE_RANGES.items()}
+_RANGES["target_score"] += "; 1 is one round"
+_RANGES["free_stocks"] += ", or none"
+_RANGES |= {"ranks": f"Some of {' '.join(RANK_NAMES)}", "card_points": "Eight numbers, from 1"}
+_LABELS = HOUSE_RULES | {"num_players": "Players"}
+# A field in a message of `Rules`, perhaps with its value. "The ranks" is plain English.
+_FIELD = re.compile(rf"(?<!the )\b({'|'.join(_LABELS)})\b(?:=(\S+))?")
 
 
-def title_of(agent: str) -> str:
-    return LEVELS[_PLACES[agent]].title if agent in _PLACES else label_of(agent)
+def levels(rules: Rules) -> dict[str | None, Level]:
+    """By the full name of their player under these rules. Of two with one player, the higher."""
+    return {full_name(level.agent, rules): level for level in LEVELS}
 
 
-def harder_than(opponents: Sequence[str]) -> Level | None:
+def level_of(name: str, rules: Rules) -> Level:
+    return levels(rules).get(full_name(name, rules)) or Level(name, name, "Named by you.")
+
+
+def titles_of(record: Record) -> list[str]:
+    return [level_of(name, record.rules).title for name in record.players or ()]
+
+
+def harder_than(names: Sequence[str], rules: Rules) -> Level | None:
     """The level above them all, if they are levels and there is one."""
-    place = max(_PLACES.get(agent, len(LEVELS)) for agent in opponents) + 1
-    return LEVELS[place] if place < len(LEVELS) else None
+    ladder, theirs = list(levels(rules).values()), [level_of(name, rules) for name in names]
+    if ladder[-1] in theirs or not set(theirs) <= set(ladder):
+        return None
+    return ladder[max(map(ladder.index, theirs)) + 1]
 
 
 class Lobby:
-    """Offers the levels, and the agents that the command line named."""
+    """Remembers the last choice, and keeps the person's own rules in a record without moves."""
 
-    def __init__(self, named: Sequence[str]) -> None:
-        self._levels = list(LEVELS)
-        for agent in named:
-            self._index_of(agent)
+    def __init__(self, opponents: Opponents, rules: Rules, names: Sequence[str]) -> None:
+        self._rules, self._names, self._named = rules, names, [*opponents.named, *names]
+        self._own_file = FOLDER.absolute() / ".your-rules.maumau"
+        self._own: Rules | None = None
+        with suppress(ValueError, OSError):
+            self._own = Record.load(self._own_file).rules
 
-    def offer(self, rules: Rules, opponents: Sequence[str]) -> dict[str, Any]:
-        """The lists, with these rules and opponents chosen."""
-        chosen = {"opponents": [*map(self._index_of, opponents)], "rules": _as_text(rules)}
+    def offer(self, _: Json) -> Json:
+        rules = self._rules
+        named = [level_of(name, rules) for name in self._named]
+        presets = [(*words, PRESETS[name]) for name, words in _PRESETS.items()]
+        if self._own:
+            presets.append(("Your rules", "The house rules that you last set.", self._own))
         return {
-            "chosen": chosen,
-            "levels": [{"title": level.title, "detail": level.detail} for level in self._levels],
+            "opponents": [level_of(name, rules).agent for name in self._names],
+            "rules": _as_text(rules),
+            "sentences": rules.describe().splitlines(),
+            "levels": [each._asdict() for each in dict.fromkeys([*levels(rules).values(), *named])],
             "presets": [
-                {"title": title, "detail": detail, "rules": _as_text(PRESETS[name])}
-                for name, (title, detail) in _PRESETS.items()
+                {"title": title, "detail": detail, "rules": _as_text(preset)}
+                for title, detail, preset in presets
             ],
             "fields": [
-                {"field": field, "label": label}
-                | ({"choices": _RANK_CHOICES} if field.endswith("_rank") else {})
+                {"field": field, "label": label, "range": _RANGES.get(field, "")}
                 for field, label in HOUSE_RULES.items()
             ],
         }
 
-    def read(self, chosen: dict[str, Any]) -> tuple[Rules, list[str]]:
-        """The rules and the opponents of a page's choice."""
-        indices, texts, offered = chosen.get("opponents"), chosen.get("rules"), len(self._levels)
-        if not isinstance(indices, list) or not all(
-            type(index) is int and 0 <= index < offered for index in indices
-        ):
-            raise ValueError(f"opponents must list numbers from 0 to {offered - 1}.")
+    def choose(self, choice: Json) -> Json:
+        """The offer after this choice, or with the `fault` in it, in the form's own words."""
+        try:
+            rules, _ = self.read(choice)
+        except ValueError as error:
+            fields = [field for field, _ in _FIELD.findall(str(error))]
+            return self.offer({}) | {"fault": _FIELD.sub(_label, str(error)), "marked": fields}
+        if choice.get("edited") and _as_text(rules) not in map(_as_text, PRESETS.values()):
+            self._own = rules
+            with suppress(OSError):  # The table says so, once a match cannot be saved either.
+                Record(rules, 0).save(self._own_file)
+        return self.offer({})
+
+    def read(self, choice: Json) -> tuple[Rules, Sequence[str]]:
+        names, texts = choice.get("opponents"), choice.get("rules")
+        if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+            raise ValueError("opponents must list names.")
         if not isinstance(texts, dict) or not all(isinstance(t, str) for t in texts.values()):
             raise ValueError("rules must give each rule as text.")
+        offered = [*(level.agent for level in LEVELS), *self._named]
+        if gone := [name for name in names if name not in offered]:
+            raise ValueError(f"{gone[0]} is not on offer any more. Choose another opponent.")
         fields = dict(parse_rule(name, text) for name, text in texts.items())
-        rules = as_rules(None, **fields | {"num_players": len(indices) + 1})
-        return rules, [self._levels[index].agent for index in indices]
+        rules = as_rules(None, **fields | {"num_players": len(names) + 1})
+        self._rules, self._names = rules, names
+        return rules, names
 
-    def agent_called(self, label: str) -> str | None:
-        """The agent behind a record's name, if it is built in or on offer."""
-        offered = {label_of(level.agent): level.agent for level in self._levels}
-        return offered.get(label, label if full_name(label) else None)
 
-    def _index_of(self, agent: str) -> int:
-        agents = [level.agent for level in self._levels]
-        if agent not in agents:
-            self._levels.append(Level(agent, label_of(agent), "Named by you."))
-        return [*agents, agent].index(agent)
+def _label(field: re.Match[str]) -> str:
+    return f"“{_LABELS[field[1]]}” ({field[2]})" if field[2] else f"“{_LABELS[field[1]]}”"
 
 
 def _as_text(rules: Rules) -> dict[str, str]:

@@ -55,8 +55,19 @@ function plan(width, height, seats) {
   });
   const between = (10 + PLATE + small * TALL + front.y - (size * TALL) / 2) / 2;
   const y = between - (wide ? 0 : size * 0.2);
-  const at = (offset) => ({ x: width / 2 + offset * size, y, size, angle: 0 });
-  return { seats: [front, ...others], stock: at(-0.68), pile: at(0.68), centre: at(0) };
+  return { spots: [front, ...others], centre: { x: width / 2, y, size, angle: 0 } };
+}
+
+/** The stock and the pile, which give way and shrink when hands in rows need the room. */
+function piles(centre, front, others) {
+  const half = ({ size }) => (size * TALL) / 2;
+  const above = others.filter(({ x }) => Math.abs(x - centre.x) < 1.6 * centre.size);
+  const top = Math.max(PLATE, ...above.map((card) => card.y + half(card))) + 10;
+  const bottom = Math.min(...front.map((card) => card.y - half(card))) - 6;
+  const size = clamp(30, (bottom - top) / TALL, centre.size);
+  const y = Math.min(Math.max(centre.y, top + half({ size })), bottom - half({ size }));
+  const at = (offset) => ({ x: centre.x + offset * size, y, size, angle: 0 });
+  return { stock: at(-0.68), pile: at(0.68), centre: at(0) };
 }
 
 const transform = ({ x, y, size, angle }) =>
@@ -99,9 +110,13 @@ export class Felt {
   async show(scene, marks = {}) {
     const [root, before, former] = [this.#root, this.#scene, this.#places];
     const focused = root.contains(document.activeElement) && document.activeElement.dataset.action;
-    const layout = plan(root.clientWidth, root.clientHeight, scene.players.length);
     const seats = scene.players.length;
-    const spotOf = (seat) => layout.seats[(seat - scene.seat + seats) % seats];
+    const { spots, centre } = plan(root.clientWidth, root.clientHeight, seats);
+    const spotOf = (seat) => spots[(seat - scene.seat + seats) % seats];
+    const hands = scene.players.map(({ size, hand }, seat) =>
+      spread(size, hand ? spotOf(seat) : { ...spotOf(seat), least: 2, most: 0.3 }),
+    );
+    const layout = piles(centre, [spots[0], ...hands[scene.seat]], hands.toSpliced(scene.seat, 1).flat());
     const dealt = before !== scene && scene.action === null;
 
     this.#size = `${root.clientWidth} ${root.clientHeight}`;
@@ -118,7 +133,7 @@ export class Felt {
     root.classList.toggle("changed", before !== scene);
     root.replaceChildren(
       ...this.#middle(scene, layout, lay, source),
-      ...scene.players.map((_, seat) => this.#seat(scene, seat, spotOf(seat), layout, lay)),
+      ...scene.players.map((_, seat) => this.#seat(scene, seat, spotOf(seat), hands[seat], layout, lay)),
     );
     if (focused) root.querySelector(`[data-action="${focused}"]`)?.focus({ preventScroll: true });
     await this.#glide(marks.glide ?? 320);
@@ -175,8 +190,11 @@ export class Felt {
     const top = this.#offer("DRAW", cardBack(), this.#onChoose ? `Draw: ${left}` : left);
     top.classList.add("stock", scene.stock ? "full" : "empty");
     top.style.transform = transform(layer(Math.max(layers - 1, 0)));
-    parts.push(top, pin(make("div", "count", `${scene.stock}`), beside(stock, -0.5, 0.66)));
+    parts.push(top, pin(make("div", "count", `${scene.stock}`), beside(stock, -0.5, 0.5)));
     parts.at(-1).setAttribute("aria-hidden", true);
+    if (scene.reshuffled) parts.push(pin(make("div", "bubble", "Reshuffled"), beside(stock, 0, -0.62)));
+    const { begun, words } = scene.endgame;
+    if (words && !scene.result) parts.push(make("div", begun ? "endgame begun" : "endgame", words));
 
     for (const name of scene.pile) {
       const card = make("div", "card", cardFace(name));
@@ -195,11 +213,10 @@ export class Felt {
     return parts;
   }
 
-  #seat(scene, seat, spot, layout, lay) {
+  #seat(scene, seat, spot, places, layout, lay) {
     const { name, score, size, hand, call } = scene.players[seat];
     const inFront = seat === scene.seat;
     const names = hand?.toSorted((one, other) => order(one) - order(other));
-    const places = spread(size, hand ? spot : { ...spot, least: 2, most: 0.3 });
     const origin = scene.result && !inFront ? { ...spot, angle: 0 } : layout.stock;
     const cards = places.map((place, index) => {
       if (!names) return lay(make("div", "card", cardBack()), `${seat}/${index}`, place, origin);
@@ -218,6 +235,7 @@ export class Felt {
     const shouts = scene.by === seat && SHOUTS.includes(scene.action);
     const held = scene.result?.held[seat];
     let words = held ? counted(held, "point") : call;
+    if (held && scene.result.points > scene.result.held.reduce((sum, each) => sum + each)) words += " × 2";
     if (scene.missed === seat) words = "Skipped";
     if (shouts) words = spoken(scene.action);
     const group = make("div", inFront ? "seat front" : "seat", plate, ...cards);

@@ -1,15 +1,20 @@
 // Setting a table up: its size, the opponents and the rules.
 
-import { cardFace, make } from "./cards.js";
-import { $, Refusal, ask, sentences } from "./page.js";
+import { cardFace, make } from "../felt/cards.js";
+import { $, addressOf, ask, sentences } from "./page.js";
 
-let lobby; // What the server offers.
-let chosen; // `opponents` as indices into the levels, and the `rules` as text by field.
-let asked = 0;
+const RANKS = ["7", "8", "9", "10", "J", "Q", "K", "A", "none"];
 
-function option(group, title, detail, checked, choose) {
-  const input = Object.assign(make("input"), { type: "radio", name: group, checked });
-  input.onchange = () => change(choose, input);
+let offer = await ask("offer"); // The server's last word.
+let { opponents, rules } = offer; // What is chosen: names by seat, and text by field.
+let checked = Promise.resolve(); // Choices are checked in the order in which they were made.
+
+function option(group, title, detail, chosen, choose) {
+  const input = Object.assign(make("input"), { type: "radio", name: group, checked: chosen });
+  input.onchange = () => {
+    choose();
+    check();
+  };
   return make("label", "option", input, make("b", "", title), make("small", "", detail));
 }
 
@@ -18,91 +23,102 @@ function select(choices, value) {
   return Object.assign(made, { value });
 }
 
-function houseRule({ field, label, choices }) {
-  const value = chosen.rules[field];
+function houseRule({ field, label, range }) {
+  const value = rules[field];
   const flag = value === "true" || value === "false";
-  const input = choices ? select(choices, value) : Object.assign(make("input"), { value });
-  if (flag) Object.assign(input, { type: "checkbox", checked: value === "true" });
+  const input = field.endsWith("_rank")
+    ? select(RANKS.map((rank) => [rank, rank]), value)
+    : Object.assign(make("input"), flag ? { type: "checkbox", checked: value === "true" } : { value });
   input.name = field;
   input.onchange = () => {
-    chosen.rules[field] = flag ? `${input.checked}` : input.value;
-    drawPresets();
-    describe();
+    rules = { ...rules, [field]: flag ? `${input.checked}` : input.value };
+    check({ edited: true });
   };
-  return make("label", "", make("span", "", label), input);
+  input.onkeydown = (event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault(); // It would deal.
+    input.onchange();
+  };
+  return make("label", "", make("span", "", label, make("small", "", range)), input);
 }
 
-function seat(level, index) {
-  const input = select(lobby.levels.map(({ title }, each) => [each, title]), level);
+function seat(agent, index) {
+  const input = select(offer.levels.map((level) => [level.agent, level.title]), agent);
   input.name = `seat-${index}`;
-  input.onchange = () => change(() => (chosen.opponents[index] = Number(input.value)), input);
-  const last = index === chosen.opponents.length - 1;
+  input.onchange = () => {
+    opponents = opponents.with(index, input.value);
+    check();
+  };
+  const last = index === opponents.length - 1;
   return make("label", "", index ? (last ? "On your right" : "Opposite") : "On your left", input);
 }
 
-/** Draws the form anew, and keeps the keyboard where it was. */
-function change(choose, input) {
-  choose();
-  draw();
-  document.querySelector(`[name="${input.name}"]:is(:checked, select)`)?.focus();
-}
+const drawHouseRules = () => $("house-rules").replaceChildren(...offer.fields.map(houseRule));
 
-function drawPresets() {
-  const inForce = (rules) => Object.keys(rules).every((key) => rules[key] === chosen.rules[key]);
-  $("presets").replaceChildren(
-    ...lobby.presets.map(({ title, detail, rules }) =>
-      option("preset", title, detail, inForce(rules), () => (chosen.rules = { ...rules })),
-    ),
-  );
-}
-
+/** Draws all but the house rules anew, and keeps the keyboard where it was. */
 function draw() {
-  const { opponents } = chosen;
+  const focused = document.activeElement;
   $("sizes").replaceChildren(
     ...[1, 2, 3].map((others) =>
       option("size", `${others + 1} players`, "", others === opponents.length, () => {
-        chosen.opponents = Array.from({ length: others }, (_, n) => opponents[n] ?? opponents[0]);
+        opponents = Array.from({ length: others }, (_, n) => opponents[n] ?? opponents[0]);
       }),
     ),
   );
   $("levels").replaceChildren(
-    ...lobby.levels.map(({ title, detail }, level) => {
-      const everywhere = opponents.every((each) => each === level);
-      return option("level", title, detail, everywhere, () => opponents.fill(level));
-    }),
+    ...offer.levels.map(({ agent, title, detail }) =>
+      option("level", title, detail, opponents.every((each) => each === agent), () => {
+        opponents = opponents.map(() => agent);
+      }),
+    ),
   );
   $("seats").replaceChildren(...(opponents.length > 1 ? opponents.map(seat) : []));
-  $("house-rules").replaceChildren(...lobby.fields.map(houseRule));
-  drawPresets();
-  describe();
+  const inForce = (preset) => Object.keys(rules).every((key) => preset.rules[key] === rules[key]);
+  $("presets").replaceChildren(
+    ...offer.presets.map((preset) =>
+      option("preset", preset.title, preset.detail, inForce(preset), () => {
+        rules = preset.rules;
+        drawHouseRules();
+      }),
+    ),
+  );
+  $("rules-chosen").replaceChildren(...sentences(offer.fault ? [] : offer.sentences));
+  $("refusal").textContent = offer.fault ?? "";
+  for (const input of $("house-rules").querySelectorAll("[name]")) {
+    input.setAttribute("aria-invalid", offer.marked?.includes(input.name) ?? false);
+  }
+  if (offer.marked?.length) $("house").open = true;
+  if (!focused.isConnected) document.querySelector(`[name="${focused.name}"]:is(:checked, select)`)?.focus();
 }
 
-async function describe() {
-  const mine = ++asked;
-  const { rules, fault } = await ask("rules", chosen);
-  if (mine !== asked) return;
-  $("rules-chosen").replaceChildren(...sentences(rules));
-  $("refusal").textContent = fault;
+/** The server may answer with other levels, since they follow the rules. */
+function check(more = {}) {
+  const choice = { opponents, rules };
+  const send = async () => {
+    offer = await ask("choose", { ...choice, ...more });
+    if (choice.opponents !== opponents || choice.rules !== rules) return;
+    if (!offer.fault) ({ opponents, rules } = offer);
+    draw();
+  };
+  checked = checked.then(send, send);
+  return checked;
 }
 
 $("set-up").onsubmit = async (event) => {
   event.preventDefault();
   $("deal").disabled = true;
   try {
-    await ask("deal", chosen);
-    location.hash = "#table";
+    await check();
+    if (offer.fault) document.querySelector('[aria-invalid="true"]')?.focus();
+    else location.assign(addressOf((await ask("deal", { opponents, rules })).id));
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
     $("refusal").textContent = error.message;
   } finally {
     $("deal").disabled = false;
   }
 };
 
-export function openLobby(offer, match) {
-  [lobby, chosen] = [offer, offer.chosen];
-  $("fan").replaceChildren(...["7D", "JC", "QH", "KS", "AH"].map(cardFace));
-  $("back").hidden = !match;
-  $("back").textContent = match?.over ? "Back to your last match" : "Go on with your match";
-  draw();
-}
+$("fan").replaceChildren(...["7D", "JC", "QH", "KS", "AH"].map(cardFace));
+drawHouseRules();
+draw();
+$("set-up").hidden = false;

@@ -1,6 +1,6 @@
 // What is written down beside the table: the score sheet and the moves.
 
-import { make, withChips } from "./cards.js";
+import { make, withChips } from "../felt/cards.js";
 import { $, capital } from "./page.js";
 
 const MOVES_KEPT = 60;

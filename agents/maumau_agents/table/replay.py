@@ -1,12 +1,22 @@
-"""A saved match with a position in it, to be moved forth and back."""
+"""A saved match, to be stepped through forth and back, or made into an animation."""
 
+import io
 from collections.abc import Iterator
 from typing import Any
 
-from maumau_env import Record, Renderer
+import numpy as np
 
-from .._util.text import printable
+from maumau_env import Record, Renderer
+from maumau_env._util.text import printable
+
+from .._util.progress import progress_meter
 from ..scenes.narration import Narrator, players_of
+
+MAX_FRAMES = 1000
+
+_COLOURS = 127
+_PALETTE_FRAMES = 12
+_LINGER = 3  # How many times as long the end of a round stays.
 
 
 class Playback:
@@ -52,3 +62,35 @@ class Playback:
                 first, ended = position, ended + 1
         if not game.is_over:
             yield range(first, len(self._record.moves) + 1)
+
+
+def animate(playback: Playback, positions: range, seconds: float) -> bytes:
+    """A GIF with one frame per position, each shown for that long."""
+    from PIL import Image
+
+    if len(positions) > MAX_FRAMES:
+        raise ValueError(
+            f"This would be {len(positions):,} frames, and a GIF has at most {MAX_FRAMES:,}. "
+            "Choose one round with --round."
+        )
+    renderer = Renderer("rgb_array")
+
+    def picture(position: int) -> Any:
+        playback.seek(position)
+        return playback.render(renderer, "; ".join(playback.story[:2]))
+
+    # With one palette for all, a frame stores only the pixels that changed.
+    samples = [*positions[:: len(positions) // _PALETTE_FRAMES + 1], positions[-1]]
+    strip = Image.fromarray(np.vstack([picture(position) for position in samples]))
+    palette = strip.quantize(_COLOURS, Image.Quantize.FASTOCTREE)
+    frames, durations = [], []
+    with progress_meter(True, len(positions), "frames") as show:
+        for position in positions:
+            frame = Image.fromarray(picture(position))
+            frames.append(frame.quantize(palette=palette, dither=Image.Dither.NONE))
+            lingers = len(playback.story) > 1 or position == positions[-1]
+            durations.append(round(1000 * seconds * (_LINGER if lingers else 1)))
+            show(len(frames))
+    file = io.BytesIO()
+    frames[0].save(file, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
+    return file.getvalue()

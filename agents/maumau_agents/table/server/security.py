@@ -22,7 +22,7 @@ SELF_CONTAINED = {
 }
 
 
-class Guard:
+class SecurityMiddleware:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
