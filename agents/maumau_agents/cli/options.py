@@ -14,9 +14,12 @@ def add_rules(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--preset",
         metavar="NAME",
-        help=f"the rules of a table, with --players and --rule on top: {', '.join(PRESETS)}",
+        help=f"the rules of a table, with --players and --rule on top: {', '.join(PRESETS)} "
+        "(default: those of the runs that are named, or standard)",
     )
-    parser.add_argument("--players", type=int, metavar="N", help="2 to 4 seats (default: 2)")
+    parser.add_argument(
+        "--players", type=int, metavar="N", help="2 to 4 seats (default: a run's own, or 2)"
+    )
     parser.add_argument(
         "--rule",
         action="append",

@@ -137,4 +137,4 @@ def test_a_custom_network_takes_a_folder_without_an_init_file_along(tmp_path):
 def test_a_stored_custom_network_survives_a_round_trip():
     folder = STORED.parents[1] / "network-v1"
     stored = (folder / "weights.safetensors").read_bytes()
-    assert AgentFile.load(folder).files()["weights.safetensors"] == stored
+    assert AgentFile.load(folder).to_bytes() == stored

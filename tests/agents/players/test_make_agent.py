@@ -6,7 +6,7 @@ import pytest
 
 from maumau_agents import DEFER, evaluate, make_agent
 from maumau_agents.players.loading.factory import factory_for
-from maumau_agents.players.loading.user_code import MAX_BOT_BYTES
+from maumau_agents.players.user_code import MAX_BOT_BYTES
 from maumau_env import DRAW, Batch, Rules
 from sample_bots import EXAMPLES, SHORT, Fixed, defers, write_bot, write_network
 

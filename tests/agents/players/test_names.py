@@ -7,7 +7,7 @@ import pytest
 from maumau_agents import evaluate, make_agent
 from maumau_agents.players.loading.factory import factory_for
 from maumau_agents.players.loading.folders import submissions_in
-from maumau_agents.players.loading.spec import anchored, parse_agent, stored_name
+from maumau_agents.players.loading.spec import parse_agent
 from maumau_env import DRAW, Batch, Rules
 from sample_bots import EXAMPLES, SHORT, defers, write_bot, write_network
 
@@ -15,6 +15,10 @@ from sample_bots import EXAMPLES, SHORT, defers, write_bot, write_network
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+def anchored(name):
+    return parse_agent(name).anchored(Rules())
 
 
 def training_folder(name):
@@ -132,13 +136,9 @@ def test_an_anchored_built_in_has_its_version_and_never_goes_through_the_disk():
     assert parse_agent("a=champion").anchored(Rules()) == "a=builtin:champion-v1"
 
 
-def test_a_bare_name_is_the_newest_version_but_the_first_in_a_stored_run():
+def test_a_bare_name_is_the_newest_version():
     assert factory_for("expert").full_name == "expert-v2"
     assert factory_for("hoarder").full_name == "hoarder-v1"
-    bare = ["Expert", "champion", "search@8"]
-    assert list(map(stored_name, bare)) == ["expert-v1", "champion-v1", "search-v1@8"]
-    others = ["greedy", "self", "", "expert-v2", "/runs/Champion", "expert@home"]
-    assert list(map(stored_name, others)) == others
 
 
 def test_only_code_that_is_named_counts_as_such():

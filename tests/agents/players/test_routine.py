@@ -6,8 +6,7 @@ import pickle
 import numpy as np
 import pytest
 
-from maumau_agents import evaluate, make_agent
-from maumau_agents.players.routine import with_routine
+from maumau_agents import evaluate, make_agent, with_routine
 from maumau_env import CATCH, MAU, MAU_MAU, PASS, Batch
 from sample_bots import SHORT, Fixed, never_calls
 

@@ -78,9 +78,9 @@ def make_builtin(name: str, rules: Rules, seed: int) -> Agent:
     return make(rules, seed, int(effort)) if effort else make(rules, seed)
 
 
-def builtin_network(name: str | None, rules: Rules) -> AgentFile | None:
+def builtin_network(name: str, rules: Rules) -> AgentFile | None:
     """The weights that this built-in player uses at this table, if it is a network and no more."""
-    player = full_name(name or "", rules)
+    player = full_name(name, rules)
     if player in PLAYERS and PLAYERS[player].make is PolicyPlayer:
         return shipped_network(player, rules)
     return None

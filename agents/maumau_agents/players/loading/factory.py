@@ -27,7 +27,7 @@ from ..networks.agent_file import MAX_BYTES, AgentFile
 from ..networks.custom import BOT_FILE, CODE_FILE, WEIGHTS_FILE, is_bot_file
 from ..networks.onnx import OnnxPlayer, read_model
 from ..networks.policy import PolicyPlayer
-from .folders import agent_file_in
+from .folders import AGENT_SUFFIXES, agent_file_in
 from .sb3_zip import MAX_ZIP_BYTES, ZipPlayer
 from .spec import AgentSpec, parse_agent
 
@@ -44,7 +44,7 @@ def make_agent(agent: AgentLike, rules: RulesLike = None, seed: int | None = Non
     Args:
         agent: A built-in player's name; the path of an agent file, a run, a zip, an ONNX model or a
             Python file; `file.py:name`, `module:name` or `cmd:COMMAND`; a class or a function. An
-            object with `act` is returned itself, told the rules and the seed if they are given.
+            object with `act` is returned itself, reseeded if a seed is given.
         rules: A `Rules` or a preset's name. By default a run's own, and else the standard game.
         seed: Fixes its chance. By default a new one.
 
@@ -99,20 +99,13 @@ class AgentFactory:
     quick: bool = False  # Known to need microseconds for a choice.
     rules: Rules | None = None  # Those that a run trained it under. A built-in player has none.
     spec: AgentSpec | None = None  # A Python object has none.
+    named_code: bool = False  # A user's code, named by its file or module, which may hang.
     command: Command | None = None  # Of a bot that is a program.
 
     @property
     def builtin(self) -> bool:
         """Its name does not tell: a user's function may be called `greedy`."""
         return self.spec is not None and self.spec.kind == "builtin"
-
-    @property
-    def named_code(self) -> bool:
-        """Whether it is a user's code, named by its file or module. An ONNX graph may loop too."""
-        if self.spec is None:
-            return False
-        is_graph = self.spec.kind == "path" and self.spec.target.lower().endswith(".onnx")
-        return is_graph or self.spec.kind in ("file", "module")
 
     def under(self, rules: Rules) -> "AgentFactory":
         """With the full name of the version that plays by these rules."""
@@ -135,73 +128,74 @@ def factory_for(agent: AgentLike) -> AgentFactory:
     if not isinstance(agent, str | os.PathLike):
         return _factory_for_object(agent)
     spec = parse_agent(agent)
-    named = partial(AgentFactory, spec.name, spec.text, spec=spec)
     if spec.kind == "builtin":
-        make = partial(make_builtin, spec.target)
-        return AgentFactory(
-            spec.name, spec.target, make, quick=not searches(spec.target), spec=spec
-        )
+        make, quick = partial(make_builtin, spec.target), not searches(spec.target)
+        return AgentFactory(spec.name, spec.target, make, quick=quick, spec=spec)
     if spec.kind == "cmd":
-        return _factory_for_command(spec.name, Command.parse(spec.target), named)
+        return _factory_for_command(spec, Command.parse(spec.target))
     if spec.kind == "file":
-        return _factory_for_source(spec, named)
+        return _factory_for_source(spec)
     if spec.kind == "module":
         if not user_code.module_exists(spec.target):
             raise ValueError(f"Unknown agent '{agent}': there is no module named {spec.target}.")
         find = partial(_copy_from_module, spec.target, spec.attribute)
-        return named(partial(_from_code, spec.text, find))
+        return _named(spec, partial(_from_code, spec.text, find), named_code=True)
     if spec.exists:
-        if file := command_file(spec.path):
-            return _factory_for_command(spec.name, Command.from_file(file), named)
-        return _factory_for_path(spec.path, named)
+        return _factory_for_path(spec, spec.path)
     close = difflib.get_close_matches(spec.text.lower(), BUILTIN_NAMES, 1)
     raise ValueError(
         f"Unknown agent '{agent}': no file or folder has that name. "
         + (f"Did you mean {close[0]}? " if close else "")
-        + f"An agent is {', '.join(BUILTIN_NAMES)}, a path, module:name or file.py:name."
+        + f"An agent is {', '.join(BUILTIN_NAMES)}, a path, module:name, file.py:name or cmd:..."
     )
 
 
-def _factory_for_command(
-    name: str, command: Command, named: Callable[..., AgentFactory]
-) -> AgentFactory:
-    return named(partial(ProgramAgent, command, name), command.sha256(), command=command)
+def _named(spec: AgentSpec, make: Maker, data: bytes | None = None, **more: Any) -> AgentFactory:
+    digest = None if data is None else hashlib.sha256(data).hexdigest()
+    return AgentFactory(spec.name, spec.text, make, digest, spec=spec, **more)
 
 
-def _factory_for_path(path: Path, named: Callable[..., AgentFactory]) -> AgentFactory:
+def _factory_for_command(spec: AgentSpec, command: Command) -> AgentFactory:
+    factory = _named(spec, partial(ProgramAgent, command, spec.name), command=command)
+    return replace(factory, sha256=command.sha256())
+
+
+def _factory_for_path(spec: AgentSpec, path: Path) -> AgentFactory:
+    if file := command_file(path):
+        return _factory_for_command(spec, Command.from_file(file))
     if path.is_dir():
         path = agent_file_in(path)
     elif path.name == WEIGHTS_FILE and (path.parent / BOT_FILE).exists():
         path = agent_file_in(path.parent)
-    if path.suffix.lower() == ".zip":
-        data = user_code.read_source(path, MAX_ZIP_BYTES)
-        return named(partial(ZipPlayer, data, str(path)), _digest(data), quick=True)
-    if path.suffix.lower() == ".onnx":
-        model, rules = read_model(path)
-        make = partial(OnnxPlayer, model, str(path), rules)
-        return named(make, _digest(path.read_bytes()), quick=True, rules=rules)
-    with path.open("rb") as file:
-        is_safetensors = file.read(9)[8:] == b"{"  # A header's length, and then its JSON.
-    if not is_safetensors and path.suffix.lower() != ".safetensors":
+    suffix = path.suffix.lower()
+    with path.open("rb") as opened:
+        is_safetensors = opened.read(9)[8:] == b"{"  # A header's length, and then its JSON.
+    if suffix not in AGENT_SUFFIXES and not is_safetensors:
         raise ValueError(
             f"{path} is a kind of file that maumau does not take. It takes a Python bot (.py), an "
             "agent file (.safetensors), a MaskablePPO model (.zip) and an ONNX model (.onnx). Load "
             'anything else in a Python bot, or name a program as "cmd:COMMAND".'
         )
-    data = user_code.read_source(path, MAX_BYTES)
+    data = user_code.read_source(path, MAX_ZIP_BYTES if suffix == ".zip" else MAX_BYTES)
+    if suffix == ".zip":
+        return _named(spec, partial(ZipPlayer, data, str(path)), data, quick=True)
+    if suffix == ".onnx":  # A graph is code: it may loop for ever.
+        model, rules = read_model(path)
+        make = partial(OnnxPlayer, model, str(path), rules)
+        return _named(spec, make, data, quick=True, rules=rules, named_code=True)
     network = AgentFile.from_bytes(data, str(path))
-    return named(partial(_from_network, network), _digest(data), quick=True, rules=network.rules)
+    return _named(spec, partial(_from_network, network), data, quick=True, rules=network.rules)
 
 
-def _factory_for_source(spec: AgentSpec, named: Callable[..., AgentFactory]) -> AgentFactory:
+def _factory_for_source(spec: AgentSpec) -> AgentFactory:
     file = spec.path.absolute()
     source = user_code.read_source(file)
     if is_bot_file(source) and spec.attribute in ("", "agent"):  # What lies beside it must travel.
-        network = AgentFile.load(file)
-        digest = _digest(user_code.read_source(file.with_name(CODE_FILE)))
-        return named(partial(_from_network, network), digest, quick=True, rules=network.rules)
+        network, code = AgentFile.load(file), user_code.read_source(file.with_name(CODE_FILE))
+        make = partial(_from_network, network)
+        return _named(spec, make, code, quick=True, rules=network.rules, named_code=True)
     find = partial(user_code.from_source, source, file, spec.attribute)
-    return named(partial(_from_code, spec.text, find), _digest(source))
+    return _named(spec, partial(_from_code, spec.text, find), source, named_code=True)
 
 
 def _factory_for_object(bot: Any) -> AgentFactory:
@@ -247,19 +241,12 @@ def _copy_from_module(module: str, name: str) -> Any:
 def _from_code(name: str, find: Callable[[], Any], rules: Rules, seed: int) -> Agent:
     with blame(name, NOT_MADE):
         bot = find()
-        return (
-            bot.make(rules, seed) if isinstance(bot, AgentFactory) else as_agent(bot, rules, seed)
-        )
+        if isinstance(bot, AgentFactory):  # As `with_routine` gives for a class.
+            return bot.make(rules, seed)
+        return as_agent(bot, rules, seed)
 
 
 def _from_network(network: AgentFile, rules: Rules, seed: int) -> Agent:
     player = PolicyPlayer(network, rules, seed)
     player.policy  # noqa: B018, since a mistake in a custom network should show now.
     return player
-
-
-check_folder = lambda text, folder: agent_file_in(folder)  # noqa: E731  Until training follows.
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()

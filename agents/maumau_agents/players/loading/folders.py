@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from ..isolation.program import command_file
 from ..networks.agent_file import AGENT_FILE_NAME
 from ..networks.custom import BOT_FILE
 from .spec import parse_agent
@@ -30,7 +31,9 @@ def submissions_in(agent: object) -> Submissions | None:
         return None
     spec = parse_agent(agent)
     folder = spec.path
-    if spec.kind != "path" or not spec.exists or not folder.is_dir() or _is_one_agent(folder):
+    if spec.kind != "path" or not spec.exists or not folder.is_dir():
+        return None
+    if is_training_folder(folder) or command_file(folder):
         return None
     entries, left_out = [], []
     for entry in sorted(folder.glob("[!._]*")):
@@ -59,10 +62,6 @@ def _may_be_agent(file: Path) -> bool:
     suffixes = [suffix.lower() for suffix in file.suffixes]
     is_note = file.suffix.lower() in _NOTES or file.name.lower() in ("thumbs.db", "desktop.ini")
     return not is_note or not set(suffixes).isdisjoint(AGENT_SUFFIXES)
-
-
-def _is_one_agent(folder: Path) -> bool:
-    return is_training_folder(folder) or (folder / COMMAND_FILE).exists()
 
 
 def is_training_folder(folder: Path) -> bool:

@@ -1,7 +1,7 @@
 """The one reader of an agent's name: a built-in player, a path, code or a command, and a label."""
 
 # `Path`'s own methods fail on a very long name or an unknown user, and `resolve` follows links.
-# ruff: noqa: PTH100, PTH110, PTH111, PTH112
+# ruff: noqa: PTH100, PTH110, PTH111, PTH112, PTH113
 
 import os
 from dataclasses import dataclass, replace
@@ -11,12 +11,11 @@ from typing import Literal
 from maumau_env import Rules
 
 from ..baselines.registry import BUILTIN_NAMES, full_name
-from ..networks.agent_file import AGENT_FILE_NAME
 
 BUILTIN, COMMAND = "builtin:", "cmd:"
 
-_FIRST_VERSIONS = {name: f"{name}-v1" for name in ("expert", "champion", "search")}
-_SIGNS_OF_TRAINING = AGENT_FILE_NAME, "checkpoint.safetensors"
+# What a run, the runs of several seeds, a bot or a class leave in a folder.
+_SIGNS = "*.safetensors", "seed-*/settings.json", "[!._]*.py", "bot.cmd", "*/bot.py", "*/bot.cmd"
 
 
 @dataclass(frozen=True)
@@ -36,11 +35,13 @@ class AgentSpec:
 
     @property
     def path(self) -> Path:
-        return as_path(self.target)
+        """As typed, or else with the backslashes of Windows read as separators."""
+        typed = os.path.expanduser(self.target)
+        return Path(typed if os.path.exists(typed) else typed.replace("\\", "/"))
 
     @property
     def exists(self) -> bool:
-        return self.kind in ("path", "file") and exists(self.target)
+        return self.kind in ("path", "file") and bool(self.target) and os.path.exists(self.path)
 
     def anchored(self, rules: Rules) -> str:
         """A name that means the same agent in every folder and every release."""
@@ -56,90 +57,48 @@ def parse_agent(agent: str | os.PathLike[str]) -> AgentSpec:
     """Read a name, and run nothing. `builtin:NAME` is ours, whatever lies on the disk."""
     if not isinstance(agent, str):
         return _parse_place(os.fspath(agent))
-    label, text = split_label(agent)
-    if text.lower().startswith(COMMAND):
-        return AgentSpec("cmd", text, text[len(COMMAND) :].strip(), label=label)
-    explicit = text.lower().startswith(BUILTIN)
-    name = text[len(BUILTIN) :] if explicit else text
+    label, _, name = (part.strip() for part in agent.partition("="))
+    is_label = label and name and not set(label) & set("/\\") and not label.startswith(COMMAND)
+    if is_label and not _parse_place(agent).exists:
+        return replace(_parse_name(name), label=label)
+    return _parse_name(agent)
+
+
+def _parse_name(text: str) -> AgentSpec:
+    if text.startswith(COMMAND):
+        return AgentSpec("cmd", text, text.removeprefix(COMMAND).strip())
+    name = text.removeprefix(BUILTIN)
     player = full_name(name)
-    if explicit and not player:
-        raise ValueError(f"{name!r} is none of the built-in players: {', '.join(BUILTIN_NAMES)}.")
+    if name == text:
+        place = _parse_place(text)
+        if not player:
+            return place
+        if _holds_agent(place.path):
+            raise ValueError(
+                f"{text} is both a built-in player and an agent in this folder. "
+                f"Write {BUILTIN}{text} for the first, or .{os.sep}{text} for the second."
+            )
     if not player:
-        return replace(_parse_place(text), label=label)
-    if not explicit and _holds_agent(as_path(text)):
-        raise ValueError(
-            f"{text} is both a built-in player and an agent in this folder. "
-            f"Write {BUILTIN}{text} for the first, or .{os.sep}{text} for the second."
-        )
-    return AgentSpec("builtin", name, player, label=label)
+        raise ValueError(f"{name!r} is none of the built-in players: {', '.join(BUILTIN_NAMES)}.")
+    return AgentSpec("builtin", name, player)
 
 
 def _parse_place(text: str) -> AgentSpec:
+    path = AgentSpec("path", text, text)
     place, _, attribute = text.rpartition(":")  # The last colon: a Windows path has one of its own.
-    if is_python(text) and not os.path.isdir(as_path(text)):
+    if text.lower().endswith(".py") and not os.path.isdir(path.path):
         return AgentSpec("file", text, text)
-    if not exists(text):
-        if is_python(place):
-            return AgentSpec("file", text, place, attribute)
-        if all(word.isidentifier() for word in f"{place}.{attribute}".split(".")):
-            return AgentSpec("module", text, place, attribute)
-    return AgentSpec("path", text, text)
+    if path.exists:
+        return path
+    if place.lower().endswith(".py"):
+        return AgentSpec("file", text, place, attribute)
+    is_module = all(word.isidentifier() for word in f"{place}.{attribute}".split("."))
+    return AgentSpec("module", text, place, attribute) if is_module else path
 
 
 def _holds_agent(path: Path) -> bool:
     """Unlike a data set, a log or a folder of pictures that happens to have a player's name."""
-    if os.path.isdir(path):
-        signs = *_SIGNS_OF_TRAINING, "seed-*/settings.json", "[!._]*.py", "*/bot.py", "bot.cmd"
-        return any(any(path.glob(sign)) for sign in signs)
-    if not os.path.isfile(path):  # noqa: PTH113
-        return False
-    with path.open("rb") as file:
-        return b'"maumau_agent"' in file.read(64)
-
-
-def builtin_name(text: str) -> str | None:
-    """The name of the built-in player that this text means, if it means one."""
-    spec = parse_agent(text)
-    return spec.target if spec.kind == "builtin" and not spec.label else None
-
-
-def stored_name(text: str) -> str:
-    """A name from a stored run, where a built-in player without a version is the first one."""
-    player, at, effort = text.strip().lower().partition("@")
-    bare = player in _FIRST_VERSIONS and full_name(text)
-    return _FIRST_VERSIONS[player] + at + effort if bare else text
-
-
-def split_label(text: str) -> tuple[str, str]:
-    """The two parts of `LABEL=NAME`; for any other text, an empty label and the text."""
-    label, _, name = (part.strip() for part in text.partition("="))
-    place = text.rpartition(":")[0]
-    is_path = exists(text) or (is_python(place) and exists(place)) or set(label) & set("/\\")
-    is_label = label and name and not is_path and not label.lower().startswith(COMMAND)
-    return (label, name) if is_label else ("", text)
-
-
-def anchored(text: str) -> str:
-    """An agent's name with any path in it made absolute, so that it holds in every folder."""
-    spec = parse_agent(text)
-    return text if spec.kind == "builtin" else spec.anchored(Rules())
-
-
-def is_training_folder(folder: Path) -> bool:
-    """A run of a user's own network may have been tidied down to its settings and `agent.py`."""
-    own_network = (folder / "settings.json").exists() and (folder / "agent.py").exists()
-    return own_network or any((folder / name).exists() for name in _SIGNS_OF_TRAINING)
-
-
-def is_python(name: str) -> bool:
-    return name.lower().endswith(".py")
-
-
-def exists(text: str) -> bool:
-    return bool(text) and os.path.exists(as_path(text))
-
-
-def as_path(text: str) -> Path:
-    """A path as typed, or else with the backslashes of Windows read as separators."""
-    typed = os.path.expanduser(text)
-    return Path(typed if os.path.exists(typed) else typed.replace("\\", "/"))
+    if os.path.isfile(path):
+        with path.open("rb") as file:
+            return b'"maumau_agent"' in file.read(64)
+    return os.path.isdir(path) and any(any(path.glob(sign)) for sign in _SIGNS)

@@ -1,7 +1,6 @@
 """The agent file: safetensors weights, and a JSON header that says how to use them."""
 
 import json
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,7 +15,7 @@ from safetensors import SafetensorError
 from maumau_env import NUM_CARDS, OBSERVATION_VERSION, Rules
 
 from ..agent import Floats
-from ..loading.user_code import read_source
+from ..user_code import read_source
 from .custom import CODE_FILE, WEIGHTS_FILE, CustomNetwork, NetworkCode
 from .encoding import NUM_CHOICES, Encoding
 
@@ -211,15 +210,3 @@ def unpack(data: bytes, kind: str) -> tuple[dict[str, NDArray[Any]], Any]:
     if kind not in metadata:
         raise ValueError(f"it holds weights of another kind, with no {kind} header")
     return tensors, json.loads(metadata[kind])
-
-
-def read_agent_bytes(path: str | os.PathLike[str]) -> bytes:
-    """The content of an agent file, or of the one in a training folder."""
-    file = Path(path)
-    if file.is_dir():
-        file /= AGENT_FILE_NAME
-        if not file.exists():
-            raise ValueError(f"The folder {path} holds no {AGENT_FILE_NAME}.")
-    if file.stat().st_size > MAX_BYTES:
-        raise ValueError(f"{file} is larger than the {MAX_BYTES >> 20} MB that an agent may have.")
-    return file.read_bytes()

@@ -13,7 +13,7 @@ from maumau_env import NUM_ACTIONS, OBSERVATION_SIZE, Rules, as_history
 
 from ..._util.seeds import fork_rng
 from ..agent import Floats, Ints, Masks
-from ..loading.user_code import describe
+from ..errors import describe
 from .custom import CustomNetwork
 from .encoding import NUM_CHOICES, WholeEncoding
 

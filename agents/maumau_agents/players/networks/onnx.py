@@ -14,7 +14,7 @@ from maumau_env import NUM_ACTIONS, OBSERVATION_SIZE, OBSERVATION_VERSION, PASS,
 from ..._util.extras import require_extra
 from ..agent import Ints, Probabilities, checked_rows
 from ..player import Player, one_hot, sample
-from .agent_file import MAX_BYTES, AgentFile, differences
+from .agent_file import AgentFile, differences
 from .encoding import NEW_SUITS, NUM_CHOICES, REAL_ACTIONS, suit_key_weights
 
 INPUTS, OUTPUT = {"observation": OBSERVATION_SIZE, "action_mask": NUM_ACTIONS}, "probabilities"
@@ -30,8 +30,6 @@ def read_model(path: Path) -> tuple[bytes, Rules | None]:
     require_extra("onnx", "An ONNX agent", "onnx", "onnxruntime")
     import onnx
 
-    if path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MB.")
     try:
         model = onnx.load(path, format="protobuf")
         onnx.checker.check_model(model)

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from numpy.typing import NDArray
 
-from ...loading import user_code
+from .. import user_code
 
 BOT_FILE, CODE_FILE, WEIGHTS_FILE = "agent.py", "network.py", "weights.safetensors"
 BOT_SOURCE = f'''\

@@ -1,7 +1,0 @@
-"""Old name, until training has followed."""
-
-from .._util import seeds
-
-
-def fork_rng(seed, gpus=False):
-    return seeds.fork_rng(seed)
