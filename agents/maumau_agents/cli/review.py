@@ -10,7 +10,7 @@ from ..analysis.review import MATCHES, BotReview, Review, review, review_bot
 from ..players.loading.folders import is_training_folder
 from ..players.loading.spec import parse_agent
 from . import measuring
-from .bot_options import add_bot_options, bot_options
+from .bot_options import bot_options
 from .options import add_rules, add_seed, rules_from, typed_rules
 
 _AGENT_FILES = (".zip", ".safetensors", ".onnx", ".cmd")
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="who plays on (default: the champion of the rules, or expert-v2)",
     )
     add_seed(parser)
-    add_bot_options(parser)
+    measuring.add_faults(parser)
     measuring.add_outputs(parser)
     add = parser.add_argument_group("for a saved match").add_argument
     add("--seat", type=int, metavar="N", help="whose moves (default: yours, or else 0)")
@@ -41,13 +41,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--matches", type=int, metavar="N", help=f"to play against the guide (default: {MATCHES})"
     )
     add_rules(parser)
-    for_a_bot.add_argument(
-        "--on-error",
-        type=str.lower,
-        choices=("raise", "forfeit"),
-        default="raise",
-        help="when the bot fails: stop, or let it lose that match (default: raise)",
-    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -110,6 +103,5 @@ def _review_bot(arguments: argparse.Namespace, agents: list[str]) -> BotReview:
         arguments.guide,
         arguments.seed,
         progress=True,
-        on_error=arguments.on_error,
-        **bot_options(arguments),
+        **measuring.faults_from(arguments),
     )

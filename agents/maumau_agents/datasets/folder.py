@@ -12,6 +12,7 @@ from maumau_env import Rules, RulesLike, as_rules, write_atomically
 
 from .._util.progress import Progress, progress_meter
 from .._util.signals import Interrupted, defer_signals
+from ..evaluation.matchups import ROUND_COUNTS
 from ..play_loop import Isolation
 from ..players.loading.factory import AgentFactory
 from . import shards
@@ -20,7 +21,7 @@ from .shards import Counts, Settings
 FORMAT, VERSION = "maumau dataset", 2
 CARD = "_card.json"  # Readers of a Parquet folder pass over a name that begins with "_".
 
-_NOT_SETTINGS = "complete", "matches", "rows", *shards.ROUND_COUNTS, "shards", "columns"
+_NOT_SETTINGS = "complete", "matches", "rows", *ROUND_COUNTS, "shards", "columns"
 _DAMAGE = OSError, ValueError, TypeError, KeyError  # What reading a broken or foreign file raises.
 
 
@@ -34,7 +35,7 @@ def fill(
 ) -> dict[str, Any]:
     """Check the shards that are there, and write the others."""
     wanted = range(settings["matches_wanted"])
-    counted = ["matches", "rows", *(shards.ROUND_COUNTS if settings["version"] > 1 else ())]
+    counted = ["matches", "rows", *(ROUND_COUNTS if settings["version"] > 1 else ())]
     card = settings | {"complete": False} | dict.fromkeys([*counted, "shards"], 0)
     card["columns"] = shards.MEANINGS
 

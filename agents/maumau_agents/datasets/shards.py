@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from maumau_env import Record, Reward, Rules, records_to_arrays
 
 from .._util.seeds import derive_seed
+from ..evaluation.matchups import ROUND_COUNTS
 from ..matches import play_matches
 from ..play_loop import Isolation
 from ..players.agent import Floats, Ints, Masks
@@ -41,7 +42,6 @@ MEANINGS = {
 }
 
 GROUP_ROWS = 8192  # About so many observations are in memory at once.
-ROUND_COUNTS = "rounds", "endgame_rounds", "blocked_rounds"
 # By the format's version. Hugging Face and others cast every integer to int64.
 SEED_BITS = {1: 64, 2: 63}
 

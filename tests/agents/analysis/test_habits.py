@@ -1,12 +1,13 @@
 import json
+import signal
 from pathlib import Path
 
 import pytest
 
 from maumau_agents import make_agent, review_bot, write_feedback
 from maumau_agents.analysis.review.decision import kind_of
-from maumau_agents.analysis.review.habits import _Tally
-from maumau_env import DRAW, JACK, PRESETS, Batch, Rules, view
+from maumau_agents.analysis.review.habits import _cost_per_match, _Departure
+from maumau_env import DRAW, JACK, PRESETS, Batch, Record, Rules, view
 from reviewed import EXPERT
 from sample_bots import defers, never_calls
 
@@ -54,9 +55,9 @@ def test_every_example_is_a_mistake_of_its_habits_kind(greedys):
 
 
 def test_the_interval_of_three_deals_has_students_t():
-    tally = _Tally(None, "bot")
-    tally.matches, tally._deals, tally.costs = 3, {1, 2, 3}, {"habit": {1: 0.1, 2: 0.2, 3: 0.3}}
-    cost, (_, high) = tally.per_match(["habit"])
+    records = [Record(None, seed) for seed in (1, 2, 3)]
+    departures = [_Departure("habit", record.seed / 10, record, 0, DRAW) for record in records]
+    cost, (_, high) = _cost_per_match(departures, records)
     assert (high - cost) / (0.1 / 3**0.5) == pytest.approx(4.303, abs=1e-3)
 
 
@@ -82,11 +83,12 @@ def test_the_costs_add_up_to_the_gap_in_win_rates(greedys):
 
 def test_an_interrupt_keeps_what_was_summed():
     def interrupt(done, total):
-        raise KeyboardInterrupt
+        signal.raise_signal(signal.SIGINT)
 
     with pytest.raises(KeyboardInterrupt) as caught:
         review_bot("random", 40, "small", progress=interrupt)
-    assert caught.value.results.habits and "16 matches only" in caught.value.results.to_html()
+    results = caught.value.results
+    assert results.habits[0].example and "16 matches only" in results.to_html()
 
 
 @pytest.mark.filterwarnings("error")  # Its matches repeat each other, which is no harm here.
@@ -118,6 +120,15 @@ def test_each_entrant_gets_a_page_whatever_its_name_or_its_faults(tmp_path):
     first, second, _ = (file.read_text(encoding="utf-8") for file in files.values())
     assert "&lt;b&gt;Anna" in first and "<b>Anna" not in first
     assert "ZeroDivisionError" in second and "ZeroDivisionError" not in first
+
+
+def test_a_bot_that_cannot_be_made_gets_a_page_that_says_so(tmp_path):
+    class Broken:
+        def __init__(self, rules, seed):
+            raise RuntimeError("No brain")
+
+    (page,) = write_feedback({"ann": Broken}, tmp_path, 2, "tiny").values()
+    assert "No brain" in page.read_text(encoding="utf-8")
 
 
 def test_feedback_replaces_its_own_pages_and_no_other_file(tmp_path):

@@ -7,11 +7,10 @@ against the guide they come to the gap between the two players' win rates.
 
 import os
 import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from heapq import nlargest
-from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,9 +29,9 @@ from maumau_env import (
 from ..._util.outputs import check_output, numbered
 from ..._util.progress import Progress, progress_meter
 from ..._util.seeds import derive_seed
-from ..._util.signals import Interrupted, interruptible
+from ..._util.signals import Interrupted, defer_signals, interruptible
 from ..._util.stats import Interval, t_quantile
-from ...evaluation import Evaluation, evaluate
+from ...evaluation import AgentRegistry, Evaluation, evaluate
 from ...play_loop import Isolation
 from ...players.loading.factory import AgentLike, rules_for
 from ...reporting import Column, Report, Reportable, Table, blocked_note, percent, span
@@ -46,6 +45,16 @@ MATCHES_AT_ONCE = 16
 SAMPLES = 8  # For each differing move.
 SHOWN = 10  # The costliest habits, which get a section of the page.
 CANDIDATES, CANDIDATE_SAMPLES = 12, 48  # An example is one of these, after a second look.
+
+
+class _Departure(NamedTuple):
+    """A move that the guide would not have made."""
+
+    kind: str
+    cost: float
+    record: Record
+    move: int
+    guide_action: int
 
 
 class Example(NamedTuple):
@@ -150,39 +159,40 @@ def review_bot(
         'draws although a card fits'
     """
     in_range("matches", matches, 1, MAX_MATCHES)
-    bots = dict(bot) if isinstance(bot, Mapping) else [bot]
-    agents = list(bots.values() if isinstance(bots, dict) else bots)
-    if len(agents) != 1:
-        raise ValueError(f"A review is of one bot, not of {len(agents)}.")
-    if guide is not None:
-        agents.append(guide.agent if isinstance(guide, Guide) else guide)
+    if len(bots := AgentRegistry().enter(bot, "bot")) != 1:
+        raise ValueError(f"A review is of one bot, not of {len(bots)}.")
+    agents = bots if guide is None or isinstance(guide, Guide) else [*bots, guide]
     isolation = Isolation(options.get("move_seconds"), options.get("in_process", False))
     guide = as_guide(guide, rules_for(agents, rules), seed, isolation)
     against, deals = {f"{guide.name} (guide)": guide.agent}, derive_seed(guide.seed, "matches")
     records: list[Record] = []
     options |= {"progress": progress is True, "save_matches": records.extend}
     played = evaluate(bots, against, guide.rules, matches, deals, **options)
-    tally = _Tally(guide, played[0].agent)
+    departures: list[_Departure] = []
+    done = 0
     try:
         with progress_meter(progress, len(records), "matches reviewed") as show:
-            for first in range(0, len(records), MATCHES_AT_ONCE):
-                tally.add(records[first : first + MATCHES_AT_ONCE])
-                show(tally.matches)
+            while some := records[done : done + MATCHES_AT_ONCE]:
+                seed = derive_seed(guide.seed, "habits", done)
+                departures += list(_departures(guide, some, played[0].agent, seed))  # All or none.
+                show(done := done + len(some))
+        return _summed(guide, played, records, departures)
     except KeyboardInterrupt:
-        raise Interrupted(
-            results=_summed(guide, played, tally) if tally.matches else None
-        ) from None
-    return _summed(guide, played, tally)
+        with defer_signals():  # The guide must still judge the examples.
+            so_far = _summed(guide, played, records[:done], departures) if done else None
+        raise Interrupted(results=so_far) from None
 
 
-def _summed(guide: Guide, played: Evaluation, tally: "_Tally") -> BotReview:
+def _summed(
+    guide: Guide, played: Evaluation, records: list[Record], departures: list[_Departure]
+) -> BotReview:
     (result,), report = played, played.report()
     cautions = {caution: report.details.get(caution, "") for caution in report.cautions}
     if note := blocked_note(result.blocked_rounds, result.rounds):
         cautions[note] = ""
-    if tally.matches < result.matches:
-        cautions[f"Interrupted: the costs are those of {tally.matches:,} matches only."] = ""
-    cost, cost_ci95 = tally.per_match(tally.costs)
+    if len(records) < result.matches:
+        cautions[f"Interrupted: the costs are those of {len(records):,} matches only."] = ""
+    cost, cost_ci95 = _cost_per_match(departures, records)
     return BotReview(
         bot=result.agent,
         guide=guide.name,
@@ -196,7 +206,7 @@ def _summed(guide: Guide, played: Evaluation, tally: "_Tally") -> BotReview:
         blocked_rounds=result.blocked_rounds,
         cost=cost,
         cost_ci95=cost_ci95,
-        habits=tally.habits(),
+        habits=_habits(guide, departures, records),
         cautions=cautions,
     )
 
@@ -250,92 +260,60 @@ def write_feedback(
     return files
 
 
-class _Departure(NamedTuple):
-    """A move that the guide would not have made."""
+def _departures(guide: Guide, records: list[Record], bot: str, seed: int) -> Iterator[_Departure]:
+    moves = records_to_arrays(records)
+    observations, masks, matches = moves["observation"], moves["mask"], moves["match"]
+    seats = np.array([(record.players or ()).index(bot) for record in records])
+    rows = np.flatnonzero((moves["seat"] == seats[matches]) & (masks.sum(axis=1) > 1))
+    advised = guide.choose(observations[rows], masks[rows], seed)
+    differs = advised != moves["action"][rows]
+    rows, pairs = rows[differs], np.column_stack([advised, moves["action"][rows]])[differs]
+    costs = guide.leads(observations[rows], masks[rows], pairs, SAMPLES, seed)
+    for row, (better, played), cost in zip(rows, pairs.tolist(), costs.tolist(), strict=True):
+        kind = kind_of(view(guide.rules, observations[row], masks[row]), played, better)
+        move = int(row - matches.searchsorted(matches[row]))
+        yield _Departure(kind, cost, records[matches[row]], move, better)
 
-    cost: float
-    record: Record
-    seat: int
-    move: int
-    guide_action: int
+
+def _cost_per_match(departures: list[_Departure], records: list[Record]) -> tuple[float, Interval]:
+    """The unit of the interval is the deal, since the matches of one deal share their luck."""
+    by_deal = {record.seed: 0.0 for record in records}
+    for departure in departures:
+        by_deal[departure.record.seed] += departure.cost
+    costs = np.array(list(by_deal.values())) * len(by_deal) / len(records)
+    cost = float(costs.mean())
+    if len(costs) < 3:  # Two deals often agree by chance, which would leave no interval.
+        return cost, (-1, 1)
+    margin = t_quantile(0.975, len(costs) - 1) * float(costs.std(ddof=1)) / len(costs) ** 0.5
+    return cost, (cost - margin, cost + margin)
 
 
-class _Tally:
-    """The costs of one bot's departures from the guide, by kind and deal."""
+def _habits(guide: Guide, departures: list[_Departure], records: list[Record]) -> list[Habit]:
+    by_kind = defaultdict(list)
+    for departure in departures:
+        by_kind[departure.kind].append(departure)
+    costliest = sorted(by_kind.values(), key=lambda cases: -sum(case.cost for case in cases))
+    habits = []
+    for rank, cases in enumerate(costliest):
+        cost, ci95 = _cost_per_match(cases, records)
+        example = _example(guide, cases) if rank < SHOWN and cost > 0 else None
+        habits.append(Habit(cases[0].kind, len(cases) / len(records), cost, ci95, example))
+    return habits
 
-    def __init__(self, guide: Guide, name: str) -> None:
-        self._guide, self._name = guide, name
-        self.matches = 0
-        self._deals: set[int] = set()
-        self._counts: Counter[str] = Counter()
-        self.costs: dict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
-        self._worst: dict[str, list[_Departure]] = defaultdict(list)
 
-    def add(self, records: Sequence[Record]) -> None:
-        for kind, departure in list(self._departures(records)):  # All of them count, or none.
-            self._counts[kind] += 1
-            self.costs[kind][departure.record.seed] += departure.cost
-            candidates = [*self._worst[kind], departure]
-            self._worst[kind] = nlargest(CANDIDATES, candidates, attrgetter("cost"))
-        self._deals |= {record.seed for record in records}
-        self.matches += len(records)
-
-    def _departures(self, records: Sequence[Record]) -> Iterator[tuple[str, _Departure]]:
-        guide, seed = self._guide, derive_seed(self._guide.seed, "habits", self.matches)
-        if not any(record.moves for record in records):
-            return
-        moves = records_to_arrays(records)
-        seats = np.array([(record.players or ()).index(self._name) for record in records])
-        own = (moves["seat"] == seats[moves["match"]]) & (moves["mask"].sum(axis=1) > 1)
-        rows = np.flatnonzero(own)
-        if not len(rows):
-            return
-        advised = guide.choose(moves["observation"][rows], moves["mask"][rows], seed)
-        pairs = np.column_stack([advised, moves["action"][rows]])
-        rows, pairs = rows[pairs[:, 0] != pairs[:, 1]], pairs[pairs[:, 0] != pairs[:, 1]]
-        if not len(rows):
-            return
-        observations, masks = moves["observation"][rows], moves["mask"][rows]
-        matches = moves["match"][rows]
-        costs = guide.leads(observations, masks, pairs, SAMPLES, seed)
-        indices = rows - np.searchsorted(moves["match"], matches)
-        for at, (better, played) in enumerate(pairs.tolist()):
-            kind = kind_of(view(guide.rules, observations[at], masks[at]), played, better)
-            record, seat = records[matches[at]], int(seats[matches[at]])
-            yield kind, _Departure(costs[at], record, seat, int(indices[at]), better)
-
-    def per_match(self, kinds: Collection[str]) -> tuple[float, Interval]:
-        """The cost of these kinds together. The unit of its interval is the deal."""
-        by_deal = [sum(self.costs[kind].get(deal, 0) for kind in kinds) for deal in self._deals]
-        costs = np.array(by_deal) * len(self._deals) / self.matches
-        cost = float(costs.mean())
-        if len(costs) < 3:  # Two deals often agree by chance, which would leave no interval.
-            return cost, (-1, 1)
-        margin = t_quantile(0.975, len(costs) - 1) * float(costs.std(ddof=1)) / len(costs) ** 0.5
-        return cost, (cost - margin, cost + margin)
-
-    def habits(self) -> list[Habit]:
-        costs = {kind: self.per_match([kind]) for kind in self.costs}
-        habits = []
-        for rank, kind in enumerate(sorted(costs, key=lambda kind: -costs[kind][0])):
-            cost, ci95 = costs[kind]
-            example = self._example(kind) if rank < SHOWN and cost > 0 else None
-            habits.append(Habit(kind, self._counts[kind] / self.matches, cost, ci95, example))
-        return habits
-
-    def _example(self, kind: str) -> Example | None:
-        """The costliest case that a full review also grades as a mistake of this kind."""
-        candidates = self._worst[kind]
-        games = [case.record.game(case.move) for case in candidates]
-        observations = np.array([game.observe(game.current_player) for game in games])
-        masks = np.array([game.action_mask(game.current_player) for game in games])
-        pairs = np.array([(case.guide_action, case.record.moves[case.move]) for case in candidates])
-        seed = derive_seed(self._guide.seed, "example")
-        costs = self._guide.leads(observations, masks, pairs, CANDIDATE_SAMPLES, seed)
-        for index in np.argsort(-costs):
-            if costs[index] < GRADES["mistake"]:
-                break
-            decision = judge(self._guide, games[index], int(pairs[index, 1]))
-            if decision.kind == kind and decision.loss >= GRADES["mistake"]:
-                return Example(candidates[index].record, candidates[index].seat, decision)
-        return None
+def _example(guide: Guide, cases: list[_Departure]) -> Example | None:
+    """The costliest case that a full review also grades as a mistake of this kind."""
+    cases = nlargest(CANDIDATES, cases, key=lambda case: case.cost)
+    games = [case.record.game(case.move) for case in cases]
+    observations = np.array([game.observe(game.current_player) for game in games])
+    masks = np.array([game.action_mask(game.current_player) for game in games])
+    pairs = np.array([(case.guide_action, case.record.moves[case.move]) for case in cases])
+    seed = derive_seed(guide.seed, "example")
+    costs = guide.leads(observations, masks, pairs, CANDIDATE_SAMPLES, seed)
+    for index in np.argsort(-costs):
+        if costs[index] < GRADES["mistake"]:
+            break
+        decision = judge(guide, games[index], int(pairs[index, 1]))
+        if decision.kind == cases[index].kind and decision.loss >= GRADES["mistake"]:
+            return Example(cases[index].record, games[index].current_player, decision)
+    return None
