@@ -57,11 +57,9 @@ class ZipPlayer(Player):
         import torch
 
         seen, masks = checked_rows(observations, action_masks)
-        parts = {
-            "observation": seen,
-            "history": checked_histories(histories, len(seen), self.history),
-        }
-        values = torch.from_numpy(np.hstack([parts[key] for key in self._parts], dtype=np.float32))
+        events = checked_histories(histories, len(seen), self.history).astype(np.float32)
+        parts = {"observation": seen, "history": events}
+        values = torch.from_numpy(np.hstack([parts[key] for key in self._parts]))
         for depth, (weight, bias) in enumerate(self._layers):
             values = torch.addmm(bias, self._activation(values) if depth else values, weight.T)
         return np.asarray(np.where(masks, values.numpy(), -np.inf).argmax(axis=1))

@@ -110,7 +110,8 @@ def to_onnx(agent: AgentFile, rules: Rules) -> bytes:
     require_extra("onnx", "An export", "onnx")
     from onnx import TensorProto, helper, numpy_helper
 
-    nodes, constants = [], []
+    nodes: list[Any] = []
+    constants: list[Any] = []
 
     def op(kind: str, *inputs: Any, **attributes: Any) -> str:
         """Add a node, and name its output. An input is such a name, or a constant."""
@@ -131,9 +132,9 @@ def to_onnx(agent: AgentFile, rules: Rules) -> bytes:
     # The order of the suits: count the suits that outrank each, and find the row with those places.
     keys = op("Gemm", flags("observation"), suit_key_weights(), floats(-np.arange(4)))
     leads = op(
-        "Greater", op("Unsqueeze", keys, np.int64([1])), op("Unsqueeze", keys, np.int64([2]))
+        "Greater", op("Unsqueeze", keys, np.array([1])), op("Unsqueeze", keys, np.array([2]))
     )
-    places = op("ReduceSum", flags(leads), np.int64([2]), keepdims=0)
+    places = op("ReduceSum", flags(leads), np.array([2]), keepdims=0)
     orders = op("ArgMax", op("MatMul", places, floats(NEW_SUITS.T)), axis=1, keepdims=0)
 
     # The features, and the perceptron.
@@ -146,7 +147,7 @@ def to_onnx(agent: AgentFile, rules: Rules) -> bytes:
 
     # By real action. A catch outranks all, then the calls. With no legal action, it passes.
     logits = op("GatherElements", values, op("Gather", REAL_ACTIONS.argsort(), orders), axis=1)
-    logits = op("Pad", logits, np.int64([0, 0, 0, NUM_ACTIONS - NUM_CHOICES]))
+    logits = op("Pad", logits, np.array([0, 0, 0, NUM_ACTIONS - NUM_CHOICES]))
     logits = op("Add", logits, floats([0] * NUM_CHOICES + [1e10, 2e10, 3e10]))
     illegal = floats(np.where(np.arange(NUM_ACTIONS) == PASS, -1e10, -2e10))
     logits = op("Where", op("Cast", "action_mask", to=TensorProto.BOOL), logits, illegal)
