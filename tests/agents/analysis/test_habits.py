@@ -30,6 +30,7 @@ class WastesJacks:
         (never_calls, "does not call its last card"),
     ],
 )
+@pytest.mark.slow
 def test_a_planted_habit_comes_first(bot, kind):
     result = review_bot(bot, 60, guide=EXPERT)
     worst = result.habits[0]
@@ -47,6 +48,7 @@ def greedys():
     return review_bot("greedy", 300, guide=EXPERT)
 
 
+@pytest.mark.slow
 def test_every_example_is_a_mistake_of_its_habits_kind(greedys):
     examples = {each.kind: each.example.decision for each in greedys.habits if each.example}
     assert len(examples) >= 5
@@ -69,6 +71,7 @@ def test_the_page_gives_the_blocked_share_above_one_percent(turns, shown):
     assert result.to_html().count(note) == shown
 
 
+@pytest.mark.slow
 def test_the_costs_add_up_to_the_gap_in_win_rates(greedys):
     result = greedys
     assert result.cost == pytest.approx(sum(habit.cost for habit in result.habits))

@@ -104,6 +104,15 @@ def test_three_players_on_a_phone(page, visit, three_players):
     assert page.locator("h1").inner_text() == f"Review: you against {names[1]}, {names[2]}"
     assert "points" not in page.locator("main").inner_text()
 
+    page.locator(".stock .note").scroll_into_view_if_needed()
+    assert page.locator(".stock .note").evaluate(
+        """(note) => {
+            const { left, right, top, bottom } = note.getBoundingClientRect();
+            const spots = [[left + 5, top + 3], [right - 5, top + 3], [right - 5, bottom - 3]];
+            return spots.every(([x, y]) => document.elementFromPoint(x, y) === note);
+        }"""
+    )
+
 
 def test_a_served_review_is_saved_without_the_servers_buttons(page, visit, one_round, tmp_path):
     html, address = one_round.to_html(TableLinks("/back", "/retry")), "http://127.0.0.1:1/review"

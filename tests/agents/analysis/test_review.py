@@ -69,6 +69,7 @@ def test_later_moves_change_no_chance_and_another_seed_does(guide):
     assert first != review(short, 0, EXPERT, seed=1, samples=32).decisions
 
 
+@pytest.mark.slow
 def test_chances_between_60_and_80_percent_come_true_as_often(guide):
     rng, promised, won = np.random.default_rng(0), [], []
     for record in matches_of([EXPERT, EXPERT], Rules(), 400):

@@ -71,6 +71,7 @@ def test_the_record_is_no_output(record, tmp_path, capsys):
     [
         ("review game.txt --guide {}", "time.sleep(3600)"),
         ("review {} --preset tiny", "os._exit(0)"),
+        ("exploit {} --exact --preset tiny", "time.sleep(3600)"),
     ],
 )
 def test_a_bot_cannot_hold_or_end_the_command(tmp_path, capsys, command, body):

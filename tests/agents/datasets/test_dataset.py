@@ -78,6 +78,7 @@ def test_a_player_against_itself_plays_no_match_twice(made):
     assert len({record.moves for record in records_of(rows, Rules(target_score=1))}) == 40
 
 
+@pytest.mark.slow
 def test_the_probability_is_the_agents_own_mixed_with_epsilon(made):
     rows = made(["greedy", "champion-v1"], epsilon=0.25)
     for name, own in rows.groupby("agent"):

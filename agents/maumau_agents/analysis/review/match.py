@@ -100,9 +100,8 @@ class Review(Reportable):
         rows = [decision.to_dict() for decision in self.decisions]
         return Table("Decisions", [Column(key) for key in keys], rows)
 
-    def to_html(self, table: TableLinks | None = None, at_table: bool = False) -> str:
+    def to_html(self, table: TableLinks | None = None) -> str:
         """One page that needs no other file. `table` adds the browser table's buttons."""
-        table = TableLinks("/#table", "/again") if at_table else table
         data = self.to_dict() | viewer_data(self.record, self.seat, self.decisions)
         return page("review", data, self.report(), review=self, grades=GRADES, links=table)
 
