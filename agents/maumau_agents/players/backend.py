@@ -6,6 +6,7 @@ A *slot* is one seat of one match. An agent with memory has a row of state for e
 import inspect
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Callable
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -46,26 +47,30 @@ class Provenance(NamedTuple):
         return cls(digest if isinstance(digest, str) else None, names)
 
 
+class Query(NamedTuple):
+    """The rows that an agent is asked about. `probabilities` needs the first three alone."""
+
+    observations: Floats
+    masks: Masks
+    histories: Histories | None = None
+    uniforms: Uniforms | None = None
+    slots: Any = None
+
+    def take(self, rows: Any) -> "Query":
+        return Query._make(None if array is None else array[rows] for array in self)
+
+
 class Backend(ABC):
-    """The methods are those of `Driver`, by slot. Those with a body here may do nothing."""
+    """The methods are those of `Driver`, by slot."""
 
     capabilities: Capabilities
     agent: Any = None  # The object, if it is in this process.
 
     @abstractmethod
-    def act(
-        self,
-        slots: Ints,
-        observations: Floats,
-        masks: Masks,
-        uniforms: Uniforms | None = None,
-        histories: Histories | None = None,
-    ) -> Ints: ...
+    def act(self, query: Query) -> Ints: ...
 
     @abstractmethod
-    def probabilities(
-        self, observations: Floats, masks: Masks, histories: Histories | None = None
-    ) -> Probabilities: ...
+    def probabilities(self, query: Query) -> Probabilities: ...
 
     @abstractmethod
     def seed(self, seed: int) -> None: ...
@@ -114,41 +119,34 @@ class LocalBackend(Backend):
         self._slots = 0
         self._counts_at_first = self._counters()
 
-    def act(
-        self,
-        slots: Ints,
-        observations: Floats,
-        masks: Masks,
-        uniforms: Uniforms | None = None,
-        histories: Histories | None = None,
-    ) -> Ints:
+    def act(self, query: Query) -> Ints:
         enter_imports(self._imports)
-        actions: Ints
+        rows = len(query.masks)
         if self.capabilities.remembers:
-            actions = masks.argmax(axis=1)
-            asked = np.flatnonzero(np.count_nonzero(masks, axis=1) > 1)
-            if len(asked):
-                state, extra = take_rows(self._state, slots[asked]), self._extra(histories, asked)
-                answer = self.agent.act(observations[asked], masks[asked], state, **extra)
-                if not isinstance(answer, tuple) or len(answer) != 2:
-                    raise TypeError("An agent with memory must return (actions, state) from act.")
-                actions[asked] = as_actions(answer[0], len(asked))
-                put_rows(self._state, slots[asked], answer[1])
-        elif self._in_place:
-            actions = self.agent.act_on_rows(observations, masks, np.arange(len(masks)), uniforms)
-        else:
-            answer = self.agent.act(observations.copy(), masks.copy(), **self._extra(histories))
-            actions = as_actions(answer, len(masks))
+            return self._act_from_memory(query)
+        if self._in_place:
+            arrays = query.observations, query.masks, np.arange(rows), query.uniforms
+            return np.asarray(self.agent.act_on_rows(*arrays))
+        return as_actions(self._call(self.agent.act, query), rows)
+
+    def _act_from_memory(self, query: Query) -> Ints:
+        actions: Ints = query.masks.argmax(axis=1)
+        if len(asked := np.flatnonzero(np.count_nonzero(query.masks, axis=1) > 1)):
+            query = query.take(asked)
+            answer = self._call(self.agent.act, query, take_rows(self._state, query.slots))
+            if not isinstance(answer, tuple) or len(answer) != 2:
+                raise TypeError("An agent with memory must return (actions, state) from act.")
+            actions[asked] = as_actions(answer[0], len(asked))
+            put_rows(self._state, query.slots, answer[1])
         return actions
 
-    def probabilities(
-        self, observations: Floats, masks: Masks, histories: Histories | None = None
-    ) -> Probabilities:
+    def probabilities(self, query: Query) -> Probabilities:
         enter_imports(self._imports)
-        extra = self._extra(histories)
-        return np.asarray(
-            self.agent.probabilities(observations.copy(), masks.copy(), **extra), np.float64
-        )
+        return np.asarray(self._call(self.agent.probabilities, query), np.float64)
+
+    def _call(self, method: Callable[..., Any], query: Query, *state: Any) -> Any:
+        extra = {"histories": np.array(query.histories)} if self.capabilities.history else {}
+        return method(query.observations.copy(), query.masks.copy(), *state, **extra)
 
     def seed(self, seed: int) -> None:
         reseed(self.agent, seed)
@@ -179,11 +177,6 @@ class LocalBackend(Backend):
     def _counters(self) -> Counter[str]:
         found = {name: getattr(self.agent, name, 0) for name in COUNTERS}
         return Counter({name: value for name, value in found.items() if type(value) is int})
-
-    def _extra(self, histories: Histories | None, rows: Any = slice(None)) -> dict[str, Histories]:
-        if histories is None or not self.capabilities.history:
-            return {}
-        return {"histories": histories[rows].copy()}
 
 
 def history_of(agent: Any) -> int:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from maumau_env import NUM_ACTIONS, Rules, Skip, action_name
 
 from .agent import Agent, Floats, Histories, Ints, Masks, Probabilities, Uniforms, is_legal
-from .backend import Backend, LocalBackend, Provenance
+from .backend import Backend, LocalBackend, Provenance, Query
 from .backend import history_of as history_of  # TEMPORARY
 from .errors import FAILED, ILLEGAL, NOT_MADE, BotError, blame
 
@@ -104,12 +104,21 @@ class Driver:
             raise error
         return actions
 
-    def propose(self, rows: Ints, seats: Ints | int, *arrays: Any) -> Ints:
+    def propose(
+        self,
+        rows: Ints,
+        seats: Ints | int,
+        observations: Floats,
+        masks: Masks,
+        uniforms: Uniforms | None = None,
+        histories: Histories | None = None,
+    ) -> Ints:
         """As `act`, for a caller that deals with illegal actions itself."""
         if not len(rows):
             return np.empty(0, np.int64)
+        slots = rows * self._players + seats if self.capabilities.remembers else None
         with self._blame():
-            return self._backend.act(rows * self._players + seats, *arrays)
+            return self._backend.act(Query(observations, masks, histories, uniforms, slots))
 
     def probabilities(
         self, observations: Floats, masks: Masks, histories: Histories | None = None
@@ -118,7 +127,7 @@ class Driver:
         if not (self.capabilities.has_probabilities and len(masks)):
             return np.full(masks.shape, np.nan)
         with self._blame():
-            policy = self._backend.probabilities(observations, masks, histories)
+            policy = self._backend.probabilities(Query(observations, masks, histories))
             fits = policy.shape == masks.shape and policy.min() >= 0
             if not (fits and np.allclose((policy * masks).sum(axis=1), 1, atol=1e-3)):
                 raise ValueError(

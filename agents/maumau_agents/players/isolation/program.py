@@ -20,8 +20,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from maumau_env import Rules
 
-from ..agent import Agent, Floats, Histories, Ints, Masks, Probabilities, Uniforms, checked_rows
-from ..backend import Backend, Capabilities, Provenance
+from ..agent import Agent, Ints, Probabilities, checked_rows
+from ..backend import Backend, Capabilities, Provenance, Query
 from ..driver import Driver
 from ..errors import FAILED, NOT_MADE, BotError, describe
 from ..user_code import read_source, refuse_utf16
@@ -122,23 +122,11 @@ class ProgramBackend(Backend):
             raise TypeError(f"{self._name} cannot be copied: its memory is in another process.")
         return vars(self) | {"_process": None}
 
-    def act(
-        self,
-        slots: Ints,
-        observations: Floats,
-        masks: Masks,
-        uniforms: Uniforms | None = None,
-        histories: Histories | None = None,
-    ) -> Ints:
-        arrays = {"slots": slots, "uniforms": uniforms, "histories": histories}
-        arrays |= {"observations": observations, "masks": masks}
-        return self._ask("act", protocol.read_actions, arrays)
+    def act(self, query: Query) -> Ints:
+        return self._ask("act", protocol.read_actions, query)
 
-    def probabilities(
-        self, observations: Floats, masks: Masks, histories: Histories | None = None
-    ) -> Probabilities:
-        arrays = {"observations": observations, "masks": masks, "histories": histories}
-        return self._ask("probabilities", protocol.read_probabilities, arrays)
+    def probabilities(self, query: Query) -> Probabilities:
+        return self._ask("probabilities", protocol.read_probabilities, query)
 
     def seed(self, seed: int) -> None:
         self._seed = seed
@@ -161,10 +149,9 @@ class ProgramBackend(Backend):
     def _read_greeting(self, reply: Message) -> None:
         self._fields, self.capabilities = protocol.read_greeting(reply)
 
-    def _request(self, arrays: dict[str, Any]) -> Message:
-        histories = arrays["histories"] if self.capabilities.history else None
-        shown = arrays["observations"], arrays["masks"], histories
-        return {"positions": protocol.positions(self._fields, self._rules, *shown)}
+    def _request(self, query: Query) -> Message:
+        events = self.capabilities.history > 0
+        return {"positions": protocol.positions(self._fields, events, self._rules, query)}
 
     def _note(self, reply: Message) -> None:
         """Hears each reply, an error too."""
@@ -180,30 +167,23 @@ class ProgramBackend(Backend):
         request = {"type": "hello", "protocol": protocol.VERSION, **self._greeting()}
         self._exchange(request, self._read_greeting, rows=0)
 
-    def _ask(
-        self, kind: str, read: Callable[[Message, int], NDArray[Any]], arrays: dict[str, Any]
-    ) -> NDArray[Any]:
+    def _ask(self, kind: str, read: Callable[..., NDArray[Any]], query: Query) -> NDArray[Any]:
         """A batch that is silent for too long may only be large, so it is asked row by row."""
-        rows = len(arrays["masks"])
-        if rows > 1 and self._row_by_row:
-            answers = []
-            for index in range(rows):
-                one = {
-                    name: None if each is None else each[[index]] for name, each in arrays.items()
-                }
-                try:
-                    answers.append(self._ask(kind, read, one))
-                except BotError as error:
-                    error.index = index
+        rows = len(query.masks)
+        if rows == 1 or not self._row_by_row:
+            try:
+                return self._call(kind, self._request(query), partial(read, rows=rows), rows)
+            except BotError as error:
+                if not error.timed_out or rows == 1 or self.capabilities.remembers:
                     raise
-            return np.concatenate(answers)
-        try:
-            return self._call(kind, self._request(arrays), partial(read, rows=rows), rows)
-        except BotError as error:
-            if not error.timed_out or rows == 1 or self.capabilities.remembers:
+        self._row_by_row, answers = True, []
+        for index in range(rows):
+            try:
+                answers.append(self._ask(kind, read, query.take([index])))
+            except BotError as error:
+                error.index = index
                 raise
-        self._row_by_row = True
-        return self._ask(kind, read, arrays)
+        return np.concatenate(answers)
 
     def _call(self, kind: str, request: Message, read: Callable[[Message], T], rows: int) -> T:
         if self._process is None:
@@ -324,8 +304,8 @@ class ServerBackend(ProgramBackend):
         self.capabilities = Capabilities(*reply["capabilities"])
         self._provenance = Provenance.checked(*reply["provenance"])
 
-    def _request(self, arrays: dict[str, Any]) -> Message:
-        return arrays
+    def _request(self, query: Query) -> Message:
+        return query._asdict()
 
     def _note(self, reply: Message) -> None:
         self._counts.update(reply.get("counts"))

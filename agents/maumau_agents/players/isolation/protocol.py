@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from maumau_env import MAX_HISTORY, NUM_ACTIONS, OBSERVATION_FIELDS, Rules, View, view
 
-from ..agent import Floats, Histories, Ints, Masks, Probabilities
-from ..backend import Capabilities
+from ..agent import Ints, Probabilities
+from ..backend import Capabilities, Query
 
 Message: TypeAlias = dict[str, Any]
 
@@ -49,14 +49,9 @@ def read_request(stream: IO[bytes]) -> Message | None:
     return request
 
 
-def positions(
-    fields: Sequence[str],
-    rules: Rules,
-    observations: Floats,
-    masks: Masks,
-    histories: Histories | None,
-) -> list[Message]:
+def positions(fields: Sequence[str], events: bool, rules: Rules, query: Query) -> list[Message]:
     """For each row, the fields that a bot has asked for."""
+    observations, masks, histories = query[:3]
     views: list[View] = []
     columns: dict[str, list[Any]] = {}
     for name in fields:
@@ -69,7 +64,8 @@ def positions(
         else:
             views = views or [view(rules, *row) for row in zip(observations, masks, strict=True)]
             columns[name] = [getattr(each, name) for each in views]
-    if histories is not None:
+    if events:
+        histories = np.zeros((len(masks), 0), np.int16) if histories is None else histories
         columns["events"] = _by_row(histories[histories != 0], histories)
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 

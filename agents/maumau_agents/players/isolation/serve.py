@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from numba.core import event
 
-from ..backend import LocalBackend
+from ..backend import LocalBackend, Query
 from ..errors import NOT_MADE, BotError, describe
 from . import protocol
 from .protocol import Message
@@ -65,9 +65,12 @@ class _Server(event.Listener):  # type: ignore[misc]
         return {"capabilities": backend.capabilities, "provenance": backend.provenance()}
 
     def _call(self, method: str, arguments: Message) -> Message:
-        answer = getattr(self._backend, method)(**arguments)
-        key = "actions" if method == "act" else method
-        return {} if answer is None else {key: answer.tolist()}
+        if method == "act":
+            return {"actions": self._backend.act(Query(**arguments)).tolist()}
+        if method == "probabilities":
+            return {"probabilities": self._backend.probabilities(Query(**arguments)).tolist()}
+        getattr(self._backend, method)(**arguments)
+        return {}
 
     def _counts(self) -> Counter[str]:
         backend = self._backend

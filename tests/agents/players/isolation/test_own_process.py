@@ -35,7 +35,7 @@ class Chronicler:
         return (3 * state + actions + seats) % 1009
 
     def act(self, observations, masks, state, histories):
-        if any(view(self.rules, *row).debt == 4 for row in zip(observations, masks)):
+        if any(view(self.rules, *row).debt == 2 and row[0][0] for row in zip(observations, masks)):
             {mishap}
         liking = 10 + np.outer(state + histories.sum(axis=1), np.arange(41)) % 37
         liking[:, [DRAW, PASS, MAU_MAU]] = 2, 1, 99
@@ -77,7 +77,7 @@ def test_a_lost_memory_costs_the_match_at_fault_alone(tmp_path):
         for record in records:
             for seat, reason in record.forfeits:
                 game = record.game()
-                assert view(SHORT, game.observe(seat), game.action_mask(seat)).debt == 4
+                assert view(SHORT, game.observe(seat), game.action_mask(seat)).debt == 2
                 assert ("status 3" if name == "exits" else "ZeroDivisionError") in reason
     assert moves["exits"] == moves["raises"]
 
