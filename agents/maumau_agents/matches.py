@@ -205,7 +205,7 @@ class Matches(PlayLoop):
 
     def ask(self, agent: int, question: Question) -> Ints:
         runner, rows = self._runners[agent], question.rows
-        call = partial(self._choose, runner.driver) if self._choose else runner.driver.propose
+        call = partial(self._choose or partial(Driver.act, check=False), runner.driver)
         actions = self._call(agent, call, *question, self._histories(agent, question))
         illegal = np.empty(len(rows), np.int64)
         for index in illegal[: _tally(actions, question.masks, illegal, runner.tally)].tolist():

@@ -13,14 +13,14 @@ from maumau_env import CALLER, Batch, Dispatcher, Question, Rules, Skip, as_seed
 from ._util.seeds import derive_seed
 from .players.adapters import is_agent, tell_rules
 from .players.agent import Agent, Histories, Ints
-from .players.backend import Backend, history_of
+from .players.backend import Backend
 from .players.driver import Driver
 from .players.errors import BotError
 from .players.isolation.process import reuse_processes
 from .players.isolation.program import MOVE_SECONDS, ProgramBackend, ServerBackend
 from .players.loading.factory import AgentFactory, AgentLike, make_agent
 
-__all__ = ["CALLER", "Isolation", "PlayLoop", "history_needed", "open_driver", "reuse_processes"]
+__all__ = ["CALLER", "Isolation", "PlayLoop", "open_driver", "reuse_processes"]
 
 MAX_MOVE_SECONDS = 86_400
 
@@ -163,17 +163,3 @@ class PlayLoop(Dispatcher):
             self._on_step(rows, movers, actions)
         for driver in self.drivers:
             driver.watch(rows, movers, actions)
-
-
-def history_needed(agents: Iterable[object]) -> int:
-    """The `history` that a batch must have for these agents or drivers."""
-    return max((history_of(agent) for agent in agents), default=0)
-
-
-def records_of(loop: PlayLoop, names: Any) -> Any:
-    """TEMPORARY."""
-    from maumau_env import Record
-
-    rules, players = loop.batch.rules, np.array(names, object)[loop.seating]
-    seeds = enumerate(loop.batch.seeds.tolist())
-    return [Record(rules, seed, loop.moves(row), players=players[row]) for row, seed in seeds]

@@ -41,11 +41,6 @@ class Provenance(NamedTuple):
     weights_sha256: str | None = None
     unfamiliar_rules: tuple[str, ...] = ()  # The fields that its training had otherwise.
 
-    @classmethod
-    def checked(cls, digest: object, fields: object) -> "Provenance":
-        names = tuple(map(str, fields)) if isinstance(fields, tuple | list) else ()
-        return cls(digest if isinstance(digest, str) else None, names)
-
 
 class Query(NamedTuple):
     """The rows that an agent is asked about. `probabilities` needs the first three alone."""
@@ -64,35 +59,22 @@ class Backend(ABC):
     """The methods are those of `Driver`, by slot."""
 
     capabilities: Capabilities
-    agent: Any = None  # The object, if it is in this process.
+    provenance: Provenance
 
     @abstractmethod
     def act(self, query: Query) -> Ints: ...
-
     @abstractmethod
     def probabilities(self, query: Query) -> Probabilities: ...
-
+    @abstractmethod
+    def reset(self, slots: Ints) -> None: ...
+    @abstractmethod
+    def watch(self, slots: Ints, movers: Ints, actions: Ints) -> None: ...
     @abstractmethod
     def seed(self, seed: int) -> None: ...
-
-    def reset(self, slots: Ints) -> None:
-        raise NotImplementedError("It has no memory.")
-
-    def watch(self, slots: Ints, movers: Ints, actions: Ints) -> None:
-        raise NotImplementedError("It has no memory.")
-
-    def provenance(self) -> Provenance:
-        return Provenance()
-
-    def counts(self) -> Counter[str]:
-        return Counter()
-
-    def culprit(self) -> int | None:
-        """After an error, the row of the call that is to blame, if that is known."""
-        return None
-
-    def close(self) -> None:
-        return None
+    @abstractmethod
+    def counts(self) -> Counter[str]: ...
+    @abstractmethod
+    def close(self) -> None: ...
 
 
 class LocalBackend(Backend):
@@ -115,6 +97,11 @@ class LocalBackend(Backend):
             # Others draw from one generator for all matches, or round differently in a large call.
             lockstep=kind not in (GreedyPlayer, RandomPlayer, ExpertPlayer),
         )
+        digest, fields = (getattr(agent, name, None) for name in Provenance._fields)
+        self.provenance = Provenance(
+            digest if isinstance(digest, str) else None,
+            tuple(map(str, fields)) if isinstance(fields, tuple | list) else (),
+        )
         self._state: Any = None
         self._slots = 0
         self._counts_at_first = self._counters()
@@ -126,7 +113,7 @@ class LocalBackend(Backend):
             return self._act_from_memory(query)
         if self._in_place:
             arrays = query.observations, query.masks, np.arange(rows), query.uniforms
-            return np.asarray(self.agent.act_on_rows(*arrays))
+            return self.agent.act_on_rows(*arrays)  # type: ignore[no-any-return]
         return as_actions(self._call(self.agent.act, query), rows)
 
     def _act_from_memory(self, query: Query) -> Ints:
@@ -165,18 +152,20 @@ class LocalBackend(Backend):
         state = self.agent.watch(movers.copy(), actions.copy(), take_rows(self._state, slots))
         put_rows(self._state, slots, state)
 
-    def provenance(self) -> Provenance:
-        return Provenance.checked(*(getattr(self.agent, name, None) for name in Provenance._fields))
-
     def counts(self) -> Counter[str]:
         return self._counters() - self._counts_at_first
 
-    def culprit(self) -> int | None:
-        return self.agent.index if self.capabilities.row_by_row else None
+    def close(self) -> None:
+        """There is nothing to hand back."""
 
     def _counters(self) -> Counter[str]:
         found = {name: getattr(self.agent, name, 0) for name in COUNTERS}
         return Counter({name: value for name, value in found.items() if type(value) is int})
+
+
+def culprit_of(agent: object) -> int | None:
+    """After an error, the row of the call that is to blame, if that is known."""
+    return agent.index if isinstance(agent, FunctionPlayer) else None
 
 
 def history_of(agent: Any) -> int:

@@ -1,9 +1,8 @@
 """One agent in the seats of many matches. Whatever goes wrong in a call of it is a `BotError`."""
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, Self
+from contextlib import AbstractContextManager, nullcontext
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +10,7 @@ from numpy.typing import NDArray
 from maumau_env import NUM_ACTIONS, Rules, Skip, action_name
 
 from .agent import Agent, Floats, Histories, Ints, Masks, Probabilities, Uniforms, is_legal
-from .backend import Backend, LocalBackend, Provenance, Query
-from .backend import history_of as history_of  # TEMPORARY
+from .backend import Backend, LocalBackend, Query, culprit_of
 from .errors import FAILED, ILLEGAL, NOT_MADE, BotError, blame
 
 
@@ -30,14 +28,11 @@ class Driver:
         name: str | None = None,
         skip: Skip | None = None,
     ) -> None:
-        if isinstance(rules, int):  # TEMPORARY: Driver(agent, num_games, num_players).
-            self.__init__(agent, Rules(name))
-            self.reset(np.arange(rules))
-            return
         self.name, self._players = name, rules.num_players
         with self._blame(NOT_MADE):
             self._backend = agent if isinstance(agent, Backend) else LocalBackend(agent)
-        self.agent, self.capabilities = self._backend.agent, self._backend.capabilities
+        self.agent = None if isinstance(agent, Backend) else agent
+        self.capabilities, self.provenance = self._backend.capabilities, self._backend.provenance
         self.history = self.capabilities.history
         self.skip: Skip = skip or ("routine" if self.capabilities.plays_routine else "forced")
         self._seated = np.ones((0, self._players), np.bool_)
@@ -51,11 +46,6 @@ class Driver:
     def close(self) -> None:
         """Ends the agent's process, if it has one, or keeps it for `reuse_processes`."""
         self._backend.close()
-
-    @property
-    def provenance(self) -> Provenance:
-        with self._blame(NOT_MADE):
-            return self._backend.provenance()
 
     def counts(self) -> Counter[str]:
         """What the agent has counted in this driver, such as its deferrals."""
@@ -89,36 +79,30 @@ class Driver:
         masks: Masks,
         uniforms: Uniforms | None = None,
         histories: Histories | None = None,
+        check: bool = True,
     ) -> Ints:
         """A legal action for each row. The arrays are already cut to `rows`, and stay as they are.
 
         `uniforms`, one a row, replace the generator of `random` and `greedy`, so that each match
-        can have chance of its own.
+        can have chance of its own. Without `check`, illegal actions are the caller's business.
         """
-        actions = self.propose(rows, seats, observations, masks, uniforms, histories)
-        if self.name is not None and not (legal := is_legal(actions, masks)).all():
-            action = int(actions[index := int(legal.argmin())])
-            shown = action_name(action) if 0 <= action < NUM_ACTIONS else action
-            error = BotError(self.name, f"{ILLEGAL} {shown} is not allowed there.")
-            error.index = index
-            raise error
-        return actions
-
-    def propose(
-        self,
-        rows: Ints,
-        seats: Ints | int,
-        observations: Floats,
-        masks: Masks,
-        uniforms: Uniforms | None = None,
-        histories: Histories | None = None,
-    ) -> Ints:
-        """As `act`, for a caller that deals with illegal actions itself."""
         if not len(rows):
             return np.empty(0, np.int64)
         slots = rows * self._players + seats if self.capabilities.remembers else None
-        with self._blame():
-            return self._backend.act(Query(observations, masks, histories, uniforms, slots))
+        query = Query(observations, masks, histories, uniforms, slots)
+        if self.name is None:
+            return self._backend.act(query)
+        try:
+            with blame(self.name):
+                actions = self._backend.act(query)
+        except BotError as error:
+            error.index = culprit_of(self.agent) if self.agent is not None else error.index
+            raise
+        if check and not (legal := is_legal(actions, masks)).all():
+            action = int(actions[index := int(legal.argmin())])
+            shown = action_name(action) if 0 <= action < NUM_ACTIONS else action
+            raise BotError(self.name, f"{ILLEGAL} {shown} is not allowed there.", index=index)
+        return actions
 
     def probabilities(
         self, observations: Floats, masks: Masks, histories: Histories | None = None
@@ -149,26 +133,5 @@ class Driver:
             with self._blame():
                 self._backend.watch(slots, relative % self._players, actions[which])
 
-    @contextmanager
-    def _blame(self, verdict: str = FAILED) -> Iterator[None]:
-        if self.name is None:
-            yield
-            return
-        try:
-            with blame(self.name, verdict):
-                yield
-        except BotError as error:
-            if verdict == FAILED and error.index is None:
-                error.index = self._backend.culprit()
-            raise
-
-
-class NamedDriver(Driver):
-    """TEMPORARY."""
-
-    def __init__(self, name: str, agent: Any, games: int, players: int, skip: Any = None) -> None:
-        super().__init__(agent, Rules(players), name, skip)
-        self.capabilities = self.capabilities._replace(hand_only=False)
-
-    def guarded(self, call: Any, *arguments: Any) -> Any:
-        return call(*arguments)
+    def _blame(self, verdict: str = FAILED) -> AbstractContextManager[None]:
+        return nullcontext() if self.name is None else blame(self.name, verdict)

@@ -44,12 +44,10 @@ class Failure:
 class BotError(ValueError):
     """An agent did not load, raised, gave no legal action, ran out of time or lost its process.
 
-    Args:
+    Attributes:
         agent: Its name.
         reason: What it did, in words that follow its name.
-        failure: The match's seed, the seat and the moves so far, where these are known.
-
-    Attributes:
+        failure: In an evaluation, the match's `seed`, the `seat` and the `moves` so far.
         results: What the run had finished by then, or `None`.
 
     Example:
@@ -61,14 +59,17 @@ class BotError(ValueError):
         lazy 0
     """
 
+    failure: Failure | None = None
     results: Any = None
-    index: int | None = None  # Which row of the call is to blame, if that is known.
-    timed_out = False
-    lost_process = False  # Whether it hung, exited, crashed or broke the protocol.
 
-    def __init__(self, agent: str, reason: str, failure: Failure | None = None) -> None:
+    def __init__(
+        self, agent: str, reason: str, index: int | None = None, lost_process: bool = False
+    ) -> None:
         super().__init__(agent, reason)
-        self.agent, self.reason, self.failure = agent, reason, failure
+        self.agent, self.reason = agent, reason
+        self.index = index  # Which row of the call is to blame, if that is known.
+        self.lost_process = lost_process  # It hung, exited, crashed or broke the protocol.
+        self.timed_out = False
 
     def __str__(self) -> str:
         place = f" It sat in {self.failure.position}" if self.failure else ""
@@ -103,15 +104,3 @@ def describe(error: BaseException) -> str:
     own = [frame for frame in frames if not frame.filename.startswith(libraries)] or frames
     place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
     return f"{type(error).__name__}: {error!s:.300}".rstrip(": .") + place
-
-
-# TEMPORARY, until their callers have followed.
-AgentFailed = BotError
-BotError.name = property(lambda self: self.agent)  # type: ignore[attr-defined]
-blaming = blame
-
-
-def __getattr__(name: str) -> Any:
-    if name != "NamedDriver":
-        raise AttributeError(name)
-    return __import__("importlib").import_module(".driver", __package__).NamedDriver

@@ -1,4 +1,3 @@
-import os
 import signal
 import sys
 import threading
@@ -7,7 +6,6 @@ import pytest
 
 from maumau_agents._util.locks import lock_directory
 from maumau_agents._util.signals import SIGNALS, defer_signals, interruptible, raise_if_interrupted
-from maumau_agents._util.surroundings import undisturbed
 from maumau_agents.cli import evaluate as evaluate_command
 from maumau_agents.cli import main
 
@@ -56,21 +54,6 @@ def test_the_programs_own_handlers_and_other_threads_are_left_alone():
     thread.start()
     thread.join()
     assert heard == ["own", "thread"]
-
-
-def test_a_closed_pipe_fails_no_print_and_the_surroundings_come_back(monkeypatch, tmp_path):
-    reader, writer = os.pipe()
-    os.close(reader)
-    folder = os.getcwd()  # noqa: PTH109
-    with os.fdopen(writer, "w") as pipe:
-        monkeypatch.setattr(sys, "stdout", pipe)
-        with undisturbed() as errors:
-            print("x" * 100_000)
-            sys.stdout.buffer.close()
-            sys.stdout = None
-            os.chdir(tmp_path)
-        assert (sys.stdout, pipe.closed, errors) == (pipe, False, [])
-    assert os.getcwd() == folder  # noqa: PTH109
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")

@@ -8,7 +8,7 @@ import sys
 import time
 import warnings
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -107,9 +107,10 @@ class ProgramBackend(Backend):
         self, command: Command, name: str, rules: Rules, seed: int, seconds: float = MOVE_SECONDS
     ) -> None:
         self._command, self._name, self._rules = command, name, rules
-        self._seed, self._seconds = seed, seconds
+        self._seed, self._seconds, self._key = seed, seconds, (command, name)
         self._process: Process | None = None
-        self._row_by_row = False
+        self._row_by_row, self.provenance = False, Provenance()
+        self._counts: Counter[str] = Counter()
         try:
             self._greet()
         except BaseException:
@@ -132,16 +133,22 @@ class ProgramBackend(Backend):
         self._seed = seed
         self._greet()
 
+    def reset(self, slots: Ints) -> None:
+        self._call("reset", {"slots": slots}, bool, len(slots))
+
+    def watch(self, slots: Ints, movers: Ints, actions: Ints) -> None:
+        step = {"slots": slots, "movers": movers, "actions": actions}
+        self._call("watch", step, bool, len(slots))
+
+    def counts(self) -> Counter[str]:
+        return self._counts.copy()
+
     def close(self) -> None:
         process, self._process = self._process, None
         if process:
             POOL.give_back(self._key, process)
 
     # What our own server does differently
-
-    @property
-    def _key(self) -> Hashable:
-        return self._command, self._name
 
     def _greeting(self) -> Message:
         return {"rules": self._rules.to_dict(), "seed": self._seed % protocol.SEEDS}
@@ -163,7 +170,7 @@ class ProgramBackend(Backend):
             self._process = self._process or POOL.take(self._key) or self._command.start()
         except OSError as error:
             cause = f"{self._command.words[0]} cannot be started: {error.strerror}."
-            raise self._failure(f"{NOT_MADE} {cause}", lost=True) from None
+            raise BotError(self._name, f"{NOT_MADE} {cause}", lost_process=True) from None
         request = {"type": "hello", "protocol": protocol.VERSION, **self._greeting()}
         self._exchange(request, self._read_greeting, rows=0)
 
@@ -199,7 +206,7 @@ class ProgramBackend(Backend):
             answer: Any = None if reply.get("error") else read(reply)
         except ValueError as error:
             reason = str(error) if rows else f"{NOT_MADE} It {error}"
-            failure = self._failure(reason, lost=True)
+            failure = BotError(self._name, reason, lost_process=True)
             failure.timed_out = isinstance(error.__cause__, TimeoutError)
             raise failure from None
         else:
@@ -210,10 +217,8 @@ class ProgramBackend(Backend):
         self._note(reply)
         if reply.get("error"):
             words = " ".join(str(reply["error"]).split())[:400].rstrip(".")
-            failure = self._failure(f"{FAILED if rows else NOT_MADE} {words}.")
-            if type(index := reply.get("index")) is int and 0 <= index < rows:
-                failure.index = index
-            raise failure
+            index = int(reply["index"]) if reply.get("index") in range(rows) else None
+            raise BotError(self._name, f"{FAILED if rows else NOT_MADE} {words}.", index)
         return answer  # type: ignore[no-any-return]
 
     def _reply(self, process: Process, request: bytes, rows: int) -> Message:
@@ -242,11 +247,6 @@ class ProgramBackend(Backend):
             raise ValueError(f"took more than {silence:g} s {task}{_after_half(half)}.") from error
         raise ValueError("flooded its output with heartbeats.")
 
-    def _failure(self, reason: str, lost: bool = False) -> BotError:
-        error = BotError(self._name, reason)
-        error.lost_process = lost
-        return error
-
 
 def _after_half(line: bytes) -> str:
     return f", after half a line: {protocol.quoted(line)}" if line else ""
@@ -271,7 +271,6 @@ class ServerBackend(ProgramBackend):
             raise ValueError(
                 f"{name} cannot be sent to a process of its own ({describe(error)}). Name its file."
             ) from error
-        self._counts: Counter[str] = Counter()
         words = sys.executable, "-c", _SERVER, *map(str, sys.path)
         super().__init__(Command(words, str(Path.cwd())), name, rules, seed, seconds)
 
@@ -279,30 +278,13 @@ class ServerBackend(ProgramBackend):
         self._seed = seed
         self._call("seed", {"seed": seed}, bool, rows=1)
 
-    def reset(self, slots: Ints) -> None:
-        self._call("reset", {"slots": slots}, bool, len(slots))
-
-    def watch(self, slots: Ints, movers: Ints, actions: Ints) -> None:
-        self._call(
-            "watch", {"slots": slots, "movers": movers, "actions": actions}, bool, len(slots)
-        )
-
-    def provenance(self) -> Provenance:
-        return self._provenance
-
-    def counts(self) -> Counter[str]:
-        return self._counts.copy()
-
-    @property
-    def _key(self) -> Hashable:
-        return self._name, self._command.folder
-
     def _greeting(self) -> Message:
         return {"make": self._make, "seed": self._seed}
 
     def _read_greeting(self, reply: Message) -> None:
         self.capabilities = Capabilities(*reply["capabilities"])
-        self._provenance = Provenance.checked(*reply["provenance"])
+        digest, fields = reply["provenance"]
+        self.provenance = Provenance(digest, tuple(fields))
 
     def _request(self, query: Query) -> Message:
         return query._asdict()
@@ -331,7 +313,7 @@ class ProgramAgent:
     ) -> Ints:
         seen, masks = checked_rows(observations, action_masks)
         events = None if histories is None else np.asarray(histories, np.int16)
-        return self._driver.propose(np.arange(len(seen)), 0, seen, masks, None, events)
+        return self._driver.act(np.arange(len(seen)), 0, seen, masks, None, events, check=False)
 
     def _probabilities(
         self, observations: ArrayLike, action_masks: ArrayLike, histories: ArrayLike | None = None

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from numba.core import event
 
-from ..backend import LocalBackend, Query
+from ..backend import LocalBackend, Query, culprit_of
 from ..errors import NOT_MADE, BotError, describe
 from . import protocol
 from .protocol import Message
@@ -49,7 +49,8 @@ class _Server(event.Listener):  # type: ignore[misc]
         try:
             reply = self._hello(request) if kind == "hello" else self._call(kind, request)
         except BaseException as error:  # No terminal reaches us, so even Ctrl-C is the bot's own.
-            reply = {"error": describe(error), "index": self._backend and self._backend.culprit()}
+            agent = self._backend and self._backend.agent
+            reply = {"error": describe(error), "index": culprit_of(agent)}
             if isinstance(error, BotError):
                 reply["error"] = error.reason.removeprefix(NOT_MADE)
         self._busy.clear()
@@ -62,7 +63,7 @@ class _Server(event.Listener):  # type: ignore[misc]
         self._backend, self._reported = None, Counter()  # The last bot may be large.
         make, rules = pickle.loads(request["make"])
         self._backend = backend = LocalBackend(make(rules, request["seed"]))
-        return {"capabilities": backend.capabilities, "provenance": backend.provenance()}
+        return {"capabilities": backend.capabilities, "provenance": backend.provenance}
 
     def _call(self, method: str, arguments: Message) -> Message:
         if method == "act":
