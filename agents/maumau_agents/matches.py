@@ -206,7 +206,8 @@ class Matches(PlayLoop):
     def ask(self, agent: int, question: Question) -> Ints:
         runner, rows = self._runners[agent], question.rows
         call = partial(self._choose or partial(Driver.act, check=False), runner.driver)
-        actions = self._call(agent, call, *question, self._histories(agent, question))
+        actions: Ints = self._call(agent, call, *question, self._histories(agent, question))
+        runner.counts["timed_choices"] += len(rows) if runner.tally[0] else 0
         illegal = np.empty(len(rows), np.int64)
         for index in illegal[: _tally(actions, question.masks, illegal, runner.tally)].tolist():
             if not self._memory_lost and (row := int(rows[index])) not in self._forfeits:
@@ -227,16 +228,15 @@ class Matches(PlayLoop):
         """Its answer. If a call on many matches fails, they are asked one by one, to see which."""
         runner, began = self._runners[agent], time.perf_counter()
         try:
+            answer = None if runner.one_by_one else call(rows, *arrays)
+        except BotError as error:
+            answer = self._call_each(agent, call, rows, arrays, error)
+        else:
             if runner.one_by_one:
-                return self._call_each(agent, call, rows, arrays)
-            try:
-                return call(rows, *arrays)
-            except BotError as error:
-                return self._call_each(agent, call, rows, arrays, error)
-        finally:
-            if runner.tally[0]:  # Its first choices may load or compile code.
-                choices = len(rows) if call != runner.driver.watch else 0
-                runner.counts.update(seconds=time.perf_counter() - began, timed_choices=choices)  # type: ignore[arg-type]
+                answer = self._call_each(agent, call, rows, arrays)
+        if runner.tally[0]:  # Its first choices may load or compile code.
+            runner.counts["seconds"] += time.perf_counter() - began  # type: ignore[assignment]
+        return answer
 
     def _call_each(
         self,
@@ -247,11 +247,12 @@ class Matches(PlayLoop):
         together: BotError | None = None,
     ) -> Ints:
         runner, actions = self._runners[agent], np.full(len(rows), -1)
-        culprit = together and (0 if len(rows) == 1 else together.index)
+        culprit = None
         if together:
+            culprit = 0 if len(rows) == 1 else together.index
             self._note_loss(runner, together)
-        if together and culprit is not None:
-            self._penalise(agent, rows[culprit], together)
+            if culprit is not None:
+                self._penalise(agent, rows[culprit], together)
         for index in range(len(rows)):
             if runner.out or self._memory_lost:
                 break

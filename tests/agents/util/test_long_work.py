@@ -1,6 +1,7 @@
 import signal
 import sys
 import threading
+from contextlib import suppress
 
 import pytest
 
@@ -59,9 +60,10 @@ def test_the_programs_own_handlers_and_other_threads_are_left_alone():
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 def test_output_lost_to_a_full_disk_is_an_error(monkeypatch, capsys):
     monkeypatch.setattr(evaluate_command, "run", lambda arguments: print("table"))
-    with open("/dev/full", "w") as full:  # noqa: PTH123
+    with suppress(OSError), open("/dev/full", "w") as full:  # noqa: PTH123
         monkeypatch.setattr(sys, "stdout", full)
-        assert main(["evaluate", "greedy"]) == 2
+        status = main(["evaluate", "greedy"])
+    assert status == 2
     assert "No space left" in capsys.readouterr().err
 
 
