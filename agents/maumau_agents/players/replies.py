@@ -18,12 +18,13 @@ _MOVE = "|".join(
     [
         rf"\b(?:{_RANK}|seven|eight|nine|ten|jack|queen|king|ace) of {_SUIT}\b",
         r"\b(?:(?:10|[789jqk])[cdhs]|(?-i:A[CDHS])|[cdhs](?:10|[789]))\b",
-        rf"\b{_RANK} ?[♣♦♥♠]|[♣♦♥♠]{_RANK}\b|[♣♦♥♠]|\b{_SUIT}\b",
+        rf"\b{_RANK}[♣♦♥♠]|[♣♦♥♠]{_RANK}\b|[♣♦♥♠]|\b{_SUIT}\b",
         rf"\bwish[ _-](?:{_SUIT}|[cdhs])\b",
-        r"\b(?:draw|pass|catch|mau[\W_]{0,8}mau|mau)\b",
+        r"\b(?:draw|pass|catch|mau[\s_,.!*-]{0,8}mau|mau)\b",
     ]
 )
 _VERB = r"(?:play|choose|pick|take|go with|call|say|wish)\b"
+_ANY_OF_A_SUIT = _pattern(rf"\b(?-i:a) (?:{_SUIT}|[♣♦♥♠])")  # "Play a heart" names no Ace.
 _MENTION = _pattern(_MOVE)
 _OPENING = _pattern(rf"(?:[ *_`\"']|(?:I|I'll|I will|{_VERB}|for|the|my)\b)*({_MOVE})")
 
@@ -87,7 +88,7 @@ def _plain(reply: str) -> str:
 def _labelled(text: str, legal: Sequence[int]) -> list[int] | None:
     """By the last label, such as `Move:`; `None` without one."""
     doubtful: list[int] = []  # After words such as "a safer move:", which may overrule a label.
-    for label in reversed(list(_LABEL.finditer(text))):
+    for label in reversed(list(_LABEL.finditer(text))[-100:]):
         before = (label["before"] or "").lower()
         if before in _OTHER or before.endswith("'s"):
             continue
@@ -116,7 +117,7 @@ def _decided(text: str, legal: Sequence[int]) -> list[int]:
 
 def _alone(line: str, legal: Sequence[int]) -> list[int]:
     with suppress(ValueError):
-        return [parse_action(line, legal)]
+        return [] if _ANY_OF_A_SUIT.search(line) else [parse_action(line, legal)]
     return []
 
 

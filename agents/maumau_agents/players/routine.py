@@ -32,7 +32,7 @@ def with_routine(agent: AgentLike) -> Any:
     Example:
         >>> from maumau_agents import evaluate, with_routine
         >>> evaluate([with_routine("random")], rules="german", matches=20)[0].missed_calls
-        0.0
+        0
     """
     if is_agent(agent):
         return RoutineAgent(agent)

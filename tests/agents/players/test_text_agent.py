@@ -84,6 +84,7 @@ def test_the_move_is_found_in_a_wordy_reply(reply, legal, move):
         ("I'll play AH.\nMove:", "no move"),
         ("Move: AH\nMove: the seven", "no move"),
         ("Move: not AH", "no move"),
+        ("Move: play a heart", "no move"),
         ("Move: AH is too good, take a card", "no move"),
         ("Move: AH. No, the seven.", "no move"),
         ("Move: the seven, to make them draw two", "no move"),
