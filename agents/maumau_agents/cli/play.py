@@ -111,7 +111,7 @@ def _in_browser(
         page = "/"
         if source := arguments.resume:
             match_id = source.stem if store.holds(source, start) else store.continuation(start)
-            page = server.address_of(match_id or api.begin(start, store.new_file())["id"])
+            page = server.address_of(match_id or api.begin(start)["id"])
         address = f"http://{server.LOOPBACK}:{listener.getsockname()[1]}{page}"
         print(f"The table is at {address}\nEvery move is saved. Ctrl-C stops it.", flush=True)
         if not arguments.no_open:  # A text browser would not return.

@@ -110,7 +110,7 @@ class Narrator:
         winner, others = self.names[result.winner], points_held(rules, result)
         own = others.pop(result.winner)
         if result.points > sum(others):
-            rank = action_words(result.last_card).split()[0]
+            rank = rank_word(result.last_card)
             sources = f"{' + '.join(map(str, others))}, doubled for the {rank}"
         elif len(others) > 1:
             sources = f"{' + '.join(map(str, others))} from the other hands"
@@ -169,6 +169,10 @@ def first_seats_view(game: Game) -> View:
 
 def _spell(actions: Sequence[int]) -> str:
     return " ".join(map(action_name, actions))
+
+
+def rank_word(card: int) -> str:
+    return action_words(card).partition(" of ")[0]
 
 
 def call_words(call: int | None) -> str:

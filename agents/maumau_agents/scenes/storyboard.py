@@ -1,6 +1,6 @@
 """The scene after each move, as plain data for a page."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from maumau_env import DRAW, NUM_CARDS, PASS, WISH_C, Record, action_name
@@ -22,9 +22,11 @@ class Storyboard:
         self._seat, self._open_hands = seat, open_hands
         self._wish: str | None = None
         self._public = first_seats_view(self.game)
-        self.scene = self._deal()
+        self.scenes = [self._deal()]
+        for action in start.moves:
+            self.step(action)
 
-    def step(self, action: int) -> list[Scene]:
+    def step(self, action: int) -> None:
         """Take the action. If it ends a round, the hands are laid open before the next deal."""
         game, before = self.game, self._public
         discards = len(game.discard)
@@ -38,14 +40,10 @@ class Storyboard:
             self._wish = None
         elif WISH_C <= action < DRAW:
             self._wish = action_name(action)[-1]
-        if not round_end:
-            shown = [self._position() | deed | {"reshuffled": len(game.discard) < discards}]
-        elif game.is_over:
-            shown = [self._laid_open(round_end) | deed]
-        else:
-            shown = [self._laid_open(round_end) | deed, self._deal()]
-        self.scene = shown[-1]
-        return shown
+        deed["reshuffled"] = not round_end and len(game.discard) < discards
+        self.scenes.append((self._laid_open(round_end) if round_end else self._position()) | deed)
+        if round_end and not game.is_over:
+            self.scenes.append(self._deal())
 
     def _deal(self) -> Scene:
         dealer = self._narrator.names[self.game.dealer]
@@ -82,7 +80,7 @@ class Storyboard:
 
     def _laid_open(self, lines: list[str]) -> Scene:
         """The engine has dealt again by now, so this builds on the scene before."""
-        game, before, result = self.game, self.scene, self.game.last_round
+        game, before, result = self.game, self.scenes[-1], self.game.last_round
         assert result is not None
         players = [
             player | {"score": score, "call": "", "size": len(hand), "hand": _names(hand)}
@@ -108,15 +106,8 @@ class Storyboard:
         }
 
 
-def scenes(
-    record: Record, seat: int, open_hands: bool = False, moves: Container[int] | None = None
-) -> list[Scene]:
-    """Every scene of the match, or those after these numbers of moves."""
-    board = Storyboard(record, seat, open_hands)
-    shown = [board.scene]
-    for action in record.moves:
-        shown += board.step(action)
-    return [scene for scene in shown if moves is None or scene["move"] in moves]
+def scenes(record: Record, seat: int, open_hands: bool = False) -> list[Scene]:
+    return Storyboard(record, seat, open_hands).scenes
 
 
 def _names(cards: Iterable[int]) -> list[str]:

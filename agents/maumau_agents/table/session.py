@@ -5,28 +5,16 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from maumau_env import (
-    CALLER,
-    DRAW,
-    MAU_MAU,
-    PASS,
-    Batch,
-    IllegalAction,
-    Record,
-    Rules,
-    View,
-    action_words,
-)
+from maumau_env import CALLER, DRAW, MAU_MAU, PASS, Batch, IllegalAction, Record, Rules, View
 from maumau_env._util.text import plural
 
 from .._util.seeds import derive_seed
 from ..analysis.review import Guide
 from ..play_loop import Isolation, PlayLoop, open_driver
-from ..players.agent import Ints
 from ..players.baselines.registry import full_name
 from ..players.loading.factory import AgentFactory, factory_for
 from ..scenes import Storyboard
-from ..scenes.narration import first_seats_view, missed_call, players_of
+from ..scenes.narration import first_seats_view, missed_call, players_of, rank_word
 from .store import PERSON, MatchFile
 
 
@@ -47,11 +35,9 @@ class Opponents:
     def factories(self, record: Record) -> list[AgentFactory]:
         """For the seats after the person's."""
         names = players_of(record)[1:]
-        missing = [
-            name for name in names if name not in self.named and not full_name(name, Rules())
-        ]
-        if missing:
-            raise ValueError(f"To play against {missing[0]}, name it in the command maumau play.")
+        for name in names:
+            if name not in self.named and not full_name(name, record.rules):
+                raise ValueError(f"To play against {name}, name it in the command maumau play.")
         return [self.named.get(name) or factory_for(f"builtin:{name}") for name in names]
 
 
@@ -77,13 +63,10 @@ class Session:
         self.save_error: OSError | None = None  # Play goes on, and each move tries again.
         self._start, self._opponents = start, opponents
         self._board = Storyboard(replace(start, players=titles or self.players), seat=0)
-        self.scenes = [self._board.scene]
-        for action in start.moves:
-            self.scenes += self._board.step(action)
-        self.names = [player["name"] for player in self._board.scene["players"]]
+        self.scenes = self._board.scenes
+        self.names = [player["name"] for player in self.scenes[0]["players"]]
         self._drivers = ExitStack()
         self._loop: PlayLoop | None = None
-        self._moves_in_loop = 0
 
     @property
     def view(self) -> View:
@@ -113,24 +96,20 @@ class Session:
 
     def question(self) -> str:
         view = self.view
-        only_draw = view.legal_actions == (DRAW,)
         if view.phase == "catch":
             return f"{self.names[view.turn_owner or 0]} did not call {missed_call(view)}!"
-        if view.phase == "call" and MAU_MAU in view.legal_actions:
-            return (
-                f"One card left, and a last {action_words(view.hand[0]).split()[0]} needs Mau Mau"
-            )
+        if MAU_MAU in view.legal_actions:
+            return f"One card left, and a last {rank_word(view.hand[0])} needs Mau Mau"
         if view.phase == "drawn":
             return "Play it or keep it" if PASS in view.legal_actions else "It fits, so play it"
         if view.phase != "turn":
             return "One card left" if view.phase == "call" else "Wish a suit"
         if view.debt:
-            return (
-                f"You owe {plural(view.debt, 'card')}{'' if only_draw else ', unless you play a 7'}"
-            )
+            way_out = "" if view.legal_actions == (DRAW,) else ", unless you play a 7"
+            return f"You owe {plural(view.debt, 'card')}{way_out}"
         if view.skip_pending:
             return "Pass the skip on, or miss a turn"
-        return "No card fits" if only_draw else "Your move"
+        return "No card fits" if view.legal_actions == (DRAW,) else "Your move"
 
     def play(self, action: int) -> None:
         """A move that is not legal changes nothing."""
@@ -164,17 +143,14 @@ class Session:
         """Each is asked for every move, so that each move is a step of its own."""
         if self._loop is None:
             drivers, isolation = [], self._opponents.isolation
-            with ExitStack() as stack:
-                for seat, factory in enumerate(self._opponents.factories(self._start), 1):
-                    seed = derive_seed(self._start.seed, "table agent", seat)
-                    driver = open_driver(factory, self.rules, seed, isolation, skip="nothing")
-                    drivers.append(stack.enter_context(driver))
-                self._drivers = stack.pop_all()
+            for seat, factory in enumerate(self._opponents.factories(self._start), 1):
+                seed = derive_seed(self._start.seed, "table agent", seat)
+                driver = open_driver(factory, self.rules, seed, isolation, skip="nothing")
+                drivers.append(self._drivers.enter_context(driver))
             history = max(driver.history for driver in drivers)
             batch = Batch.from_games([self._start.game(0)], history=history)
             seating = [CALLER, *range(len(drivers))]
-            self._loop = PlayLoop(batch, drivers, seating, skip="nothing", on_step=self._follow)
-            self._moves_in_loop = 0
+            self._loop = PlayLoop(batch, drivers, seating, skip="nothing", record=True)
         return self._loop
 
     def stop_opponents(self) -> None:
@@ -187,19 +163,16 @@ class Session:
         if self.view.legal_actions == (PASS,):
             self._step(PASS)
             return
-        loop = self.start_opponents()
+        loop, moves = self.start_opponents(), self._board.game.history
         # Only now do they hear the person's moves, which so never wait for a bot.
-        for action in self._board.game.history[self._moves_in_loop :]:
+        for action in moves[len(loop.moves(0)) :]:
             loop.play([action])
         loop.advance()
-
-    def _follow(self, rows: Ints, movers: Ints, actions: Ints) -> None:
-        self._moves_in_loop += 1
-        if self._moves_in_loop > len(self._board.game.history):
-            self._step(int(actions[0]))
+        for action in loop.moves(0)[len(moves) :]:
+            self._step(int(action))
 
     def _step(self, action: int) -> None:
-        self.scenes += self._board.step(action)
+        self._board.step(action)
         self.save()
 
 

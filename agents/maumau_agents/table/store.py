@@ -53,15 +53,13 @@ class MatchStore:
         self._first = first
         self._folder = (first.parent if first else FOLDER).absolute()
         self._suffix = first.suffix if first else ".maumau"
-        self._ids = re.compile(rf"{re.escape(first.stem)}(-\d+|-retry)*" if first else r"[^.].*")
+        ids = rf"{re.escape(first.stem)}(-\d+|-retry)*" if first else r"[^.].*"
+        self._names = re.compile(f"{ids}(?i:{re.escape(self._suffix)})")
 
     def paths(self) -> dict[str, Path]:
         """By id, the one played last first."""
-        files = [
-            file
-            for file in self._folder.glob("*")
-            if file.suffix == self._suffix and self._ids.fullmatch(file.stem) and file.is_file()
-        ]
+        found = self._folder.glob("*")
+        files = [file for file in found if self._names.fullmatch(file.name) and file.is_file()]
         files.sort(key=lambda file: (file.stat().st_mtime_ns, file.name), reverse=True)
         return {file.stem: file for file in files}
 

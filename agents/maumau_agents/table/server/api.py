@@ -8,7 +8,7 @@ from pathlib import Path
 from maumau_env import Record, Rules, as_seed, parse_action
 
 from ...analysis.review import Review
-from ..session import Opponents, Session, seated
+from ..session import Opponents, seated
 from ..store import MatchFile, MatchStore, original_of
 from .lobby import Json, Lobby, harder_than, titles_of
 from .match import LiveMatch, ReviewJob
@@ -62,20 +62,19 @@ class TableApi:
         return self._deal(*self.lobby.read(request))
 
     def _deal(self, rules: Rules, names: Sequence[str]) -> Json:
-        start = seated(Record(rules, as_seed(self._seed)), names)
-        session = Session(start, self._store.new_file(), self._opponents, titles_of(start))
-        session.start_opponents()  # One that cannot play these rules leaves no match behind.
         with self._lock:
+            start = seated(Record(rules, as_seed(self._seed)), names)
+            self._opponents.factories(start)  # It refuses a bot that was not named.
             if self._seed is not None:
                 self._seed = (self._seed + 1) % 2**64
-            session.save()
-            return self._keep(LiveMatch(session)).status
+            return self.begin(start)
 
-    def begin(self, start: Record, file: MatchFile) -> Json:
-        session = Session(start, file, self._opponents, titles_of(start))
-        if not file.path.exists():
-            session.save()
-        return self._keep(LiveMatch(session)).status
+    def begin(self, start: Record, retry_of: str | None = None) -> Json:
+        with self._lock:
+            file = self._store.new_file(retry_of)
+            match = self._open[file.path.stem] = LiveMatch(start, file, self._opponents)
+            match.save()
+            return match.status
 
     # A match
 
@@ -83,19 +82,14 @@ class TableApi:
         """Read anew if another program has written to its file."""
         with self._lock:
             match = self._open.pop(request["id"], None)
-            if match and (match.lock.locked() or not match.session.file.changed):
-                return self._keep(match)
-            if (path := self._store.paths().get(request["id"])) is None:
-                raise ValueError("This table has no such match. Was it started in another folder?")
-            file = MatchFile(path)
-            return self._open[self.begin(self._store.load(path), file)["id"]]
-
-    def _keep(self, match: LiveMatch) -> LiveMatch:
-        with self._lock:
+            if match is None or (not match.lock.locked() and match.session.file.changed):
+                if (path := self._store.paths().get(request["id"])) is None:
+                    raise ValueError("This table has no such match in its folder.")
+                match = LiveMatch(self._store.load(path), MatchFile(path), self._opponents)
             self._open[match.status["id"]] = match
             for older in list(self._open.values())[:-_AWAKE]:
                 older.rest()
-        return match
+            return match
 
     def status(self, request: Json) -> Json:
         return self._match(request).status
@@ -109,10 +103,7 @@ class TableApi:
         return self._match(request).play(request.get("move"), None, bool(request.get("again")))
 
     def hint(self, request: Json) -> Json:
-        match = self._match(request)
-        if request.get("move") != match.status["move"]:
-            return match.status | {"stale": True}
-        return match.hint()
+        return self._match(request).hint(request.get("move"))
 
     # Afterwards
 
@@ -143,6 +134,4 @@ class TableApi:
         old, move = self._finished(request).session.record, str(request.get("move"))
         if not move.isdecimal() or int(move) >= len(old.moves):
             raise ValueError(f"move must be from 0 to {len(old.moves) - 1}.")
-        with self._lock:
-            file = self._store.new_file(retry_of=request["id"])
-            return self.begin(replace(old, moves=old.moves[: int(move)]), file)
+        return self.begin(replace(old, moves=old.moves[: int(move)]), request["id"])

@@ -9,8 +9,8 @@ from maumau_env._util.text import printable
 
 from ...analysis.review import Review, review
 from ...players.errors import BotError
-from ..session import Session
-from ..store import original_of
+from ..session import Opponents, Session
+from ..store import MatchFile, original_of
 from .lobby import Json, harder_than, level_of, titles_of
 
 PATIENCE = 2  # Seconds that a request waits for another one at the same match.
@@ -20,9 +20,14 @@ _RECENT = 40  # Scenes that a page gets when it loads, beside the ends of rounds
 class LiveMatch:
     """A move holds `lock`. All else reads the status that the last move left, and never waits."""
 
-    def __init__(self, session: Session) -> None:
-        self.session, self.lock = session, threading.Lock()
+    def __init__(self, start: Record, file: MatchFile, opponents: Opponents) -> None:
+        self.session = Session(start, file, opponents, titles_of(start))
+        self.lock = threading.Lock()
         self.review: ReviewJob | None = None
+        self._update()
+
+    def save(self) -> None:
+        self.session.save()
         self._update()
 
     def play(self, known_moves: object, action: int | None, again: bool = False) -> Json:
@@ -69,7 +74,9 @@ class LiveMatch:
             self.session.stop_opponents()
             self.lock.release()
 
-    def hint(self) -> Json:
+    def hint(self, known_moves: object) -> Json:
+        if known_moves != self.status["move"]:
+            return self.status | {"stale": True}
         hint = self.session.hint()
         moves = [
             {"action": action_name(action), "chance": chance, "verdict": hint.verdicts[action]}
