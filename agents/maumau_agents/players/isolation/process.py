@@ -43,13 +43,12 @@ class Process:
         self._lines: SimpleQueue[bytes] = SimpleQueue()
         pipes = self._child.stdin, self._child.stdout, self._requests, self._lines
         threading.Thread(target=_relay, args=pipes, daemon=True).start()
-        self.kill = weakref.finalize(
-            self, _kill, self._child, watchdog, self._requests, os.getpid()
-        )
+        self.owner = os.getpid()  # A user's fork of our process inherits this object.
+        self.kill = weakref.finalize(self, _kill, self._child, watchdog, self._requests, self.owner)
 
     @property
     def is_alive(self) -> bool:
-        return self._child.poll() is None
+        return self.owner == os.getpid() and self._child.poll() is None
 
     def exchange(self, request: bytes, seconds: float) -> bytes:
         """Write the request and read a line, which lacks its end if the process has died."""
@@ -128,7 +127,7 @@ def _kill(
     requests: SimpleQueue[bytes | None],
     owner: int,
 ) -> None:
-    if os.getpid() == owner:  # A user's fork of this process inherits the finalizer.
+    if os.getpid() == owner:
         watchdog.communicate(b"!")
         child.kill()  # It may have left its group.
         child.wait()
@@ -146,13 +145,13 @@ class _Pool:
     def take(self, key: Hashable) -> Process | None:
         with self._lock:
             for index, (bot, process) in enumerate(self._idle):
-                if bot == (os.getpid(), key) and process.is_alive:
+                if bot == key and process.is_alive:
                     return self._idle.pop(index)[1]
         return None
 
     def give_back(self, key: Hashable, process: Process) -> None:
         with self._lock:
-            self._idle.append(((os.getpid(), key), process))
+            self._idle.append((key, process))
             self._trim(MOST_IDLE if self._users.total() else 0)
 
     def join(self, linger: bool) -> None:

@@ -120,7 +120,7 @@ class ProgramBackend(Backend):
     def __getstate__(self) -> dict[str, Any]:
         """A copy starts a process of its own."""
         if self.capabilities.remembers:
-            raise TypeError(f"{self._name} cannot be copied: its memory is in another process.")
+            raise TypeError(f"To copy {self._name} and its memory, run it with in_process=True.")
         return vars(self) | {"_process": None}
 
     def act(self, query: Query) -> Ints:
@@ -167,7 +167,8 @@ class ProgramBackend(Backend):
 
     def _greet(self) -> None:
         try:
-            self._process = self._process or POOL.take(self._key) or self._command.start()
+            if not (self._process and self._process.is_alive):
+                self._process = POOL.take(self._key) or self._command.start()
         except OSError as error:
             cause = f"{self._command.words[0]} cannot be started: {error.strerror}."
             raise BotError(self._name, f"{NOT_MADE} {cause}", lost_process=True) from None
@@ -193,7 +194,7 @@ class ProgramBackend(Backend):
         return np.concatenate(answers)
 
     def _call(self, kind: str, request: Message, read: Callable[[Message], T], rows: int) -> T:
-        if self._process is None:
+        if self._process is None or self._process.owner != os.getpid():
             self._greet()
         return self._exchange({"type": kind, **request}, read, rows)
 

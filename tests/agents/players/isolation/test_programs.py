@@ -5,6 +5,7 @@ import dataclasses
 import gc
 import hashlib
 import json
+import multiprocessing
 import os
 import pickle
 import queue
@@ -21,6 +22,7 @@ import pytest
 
 from maumau_agents import BotError, PlayLoop, evaluate, make_agent, matches, tournament
 from maumau_agents._util.signals import defer_signals
+from maumau_agents.cli import main
 from maumau_agents.play_loop import Isolation, open_driver
 from maumau_agents.players.isolation import process, program, protocol
 from maumau_agents.players.isolation.program import Command
@@ -333,3 +335,43 @@ def test_a_bot_may_start_in_one_thread_and_play_in_another(tmp_path):
         agent = thread.submit(make_agent, write_program(tmp_path)).result()
     batch = Batch(num_games=3)
     assert len(agent.act(batch.observations, batch.action_masks)) == 3
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a safe fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_users_fork_starts_a_process_of_its_own_and_leaves_ours(tmp_path):
+    agent, batch = make_agent(write_program(tmp_path)), Batch(num_games=3)
+    asked = batch.observations, batch.action_masks
+    fork = multiprocessing.get_context("fork").Process(target=agent.act, args=asked)
+    fork.start()
+    fork.join()
+    agent.act(*asked)
+    assert fork.exitcode == 0 and len(pids_in(tmp_path)) == 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "command",
+    [
+        "evaluate BOT --matches 2",
+        "evaluate greedy --against BOT --matches 2",
+        "tournament BOT random --matches 2 --on-error raise",
+        "dataset BOT --matches 2 --out data",
+        "review BOT --matches 2 --guide greedy",
+        "review random --matches 2 --guide BOT",
+        "exploit BOT --exact --preset tiny",
+        "exploit BOT --steps 500 --games 8 --matches 2 --start-from champion-v1",
+        "train --opponent BOT --out run --steps 500 --games 8",
+        "train --opponent BOT --out run --steps 500 --games 8 --learner maskable_ppo",
+    ],
+)
+def test_no_command_is_held_by_a_bot_that_hangs(command, tmp_path, monkeypatch, capsys):
+    if "--steps" in command:
+        pytest.importorskip("sb3_contrib")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(program, "BATCH_SECONDS", 0)
+    bot = f"Ann={write_program(tmp_path, 'time.sleep(999)')}"
+    words = [bot if word == "BOT" else word for word in command.split()]
+    assert main([*words, "--move-seconds", "0.2"]) == 2
+    assert "Ann took more than 0.2 s for a choice" in capsys.readouterr().err
+    assert not any(map(is_alive, pids_in(tmp_path)))
