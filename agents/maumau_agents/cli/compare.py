@@ -3,8 +3,7 @@
 import argparse
 
 from . import measuring
-from .bot_options import add_bot_options, bot_options
-from .options import add_rules, add_seed, rules_from
+from .options import add_bot_options, add_rules, add_seed, bot_options, rules_from
 
 OUTPUTS = *measuring.OUTPUTS, "latex", "curves"
 

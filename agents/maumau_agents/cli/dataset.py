@@ -5,9 +5,8 @@ from pathlib import Path
 
 from maumau_env._util.text import printable
 
-from .bot_options import add_bot_options, bot_options
 from .measuring import AGENT_FORMS
-from .options import add_rules, add_seed, rules_from, typed_rules
+from .options import add_bot_options, add_rules, add_seed, bot_options, rules_from, typed_rules
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

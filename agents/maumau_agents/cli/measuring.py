@@ -12,8 +12,7 @@ from maumau_env import write_atomically
 from .._util.outputs import check_output, free_path
 from .._util.progress import say
 from .._util.signals import Interrupted, defer_signals
-from .bot_options import add_bot_options, bot_options
-from .options import add_rules, add_seed, rules_from
+from .options import add_bot_options, add_rules, add_seed, bot_options, rules_from
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

@@ -43,6 +43,24 @@ def add_seed(
     )
 
 
+def add_bot_options(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--move-seconds",
+        type=float,
+        metavar="S",
+        help="the time that a bot has for one choice (default: 60)",
+    )
+    parser.add_argument(
+        "--in-process",
+        action="store_true",
+        help="run Python bots in this process and without a limit, for a debugger",
+    )
+
+
+def bot_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {"move_seconds": arguments.move_seconds, "in_process": arguments.in_process}
+
+
 def rules_from(
     arguments: argparse.Namespace, base: Rules | None = None, agents: Iterable["AgentLike"] = ()
 ) -> Rules:

@@ -17,7 +17,7 @@ from ..table.session import Opponents, Session, seated
 from ..table.store import FOLDER, PERSON, MatchFile, MatchStore
 from ..table.terminal import Screen, Terminal
 from . import options
-from .bot_options import add_bot_options, bot_options
+from .options import add_bot_options, bot_options
 
 OPPONENT = "champion"
 PORT = 8327  # Always the same, so that an open page finds a restarted server.

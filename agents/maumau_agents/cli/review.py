@@ -10,8 +10,7 @@ from ..analysis.review import MATCHES, BotReview, Review, review, review_bot
 from ..players.loading.folders import is_training_folder
 from ..players.loading.spec import parse_agent
 from . import measuring
-from .bot_options import bot_options
-from .options import add_rules, add_seed, rules_from, typed_rules
+from .options import add_rules, add_seed, bot_options, rules_from, typed_rules
 
 _AGENT_FILES = (".zip", ".safetensors", ".onnx", ".cmd")
 

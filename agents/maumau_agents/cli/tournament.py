@@ -6,7 +6,7 @@ from maumau_env._util.text import printable
 
 from .._util.outputs import check_folder
 from . import measuring
-from .bot_options import bot_options
+from .options import bot_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,8 +11,7 @@ from ..training.resolve import rules_in_force
 from ..training.run_dir import SEEDS, STAGES, RunFolder
 from ..training.settings import FLAGS, LEAGUE, RECIPES, SELF, TrainSettings, on_top, read_recipe
 from . import measuring
-from .bot_options import add_bot_options
-from .options import add_rules, add_seed, typed_rules
+from .options import add_bot_options, add_rules, add_seed, typed_rules
 
 _PLACEHOLDERS = {int: "N", float: "X"}
 

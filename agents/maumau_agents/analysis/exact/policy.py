@@ -35,6 +35,10 @@ class Policy:
             chances[rows] /= chances[rows].sum(axis=1, keepdims=True)  # They may be of float32.
         return chances
 
+    def close(self) -> None:
+        for driver in (self._driver, *self._askings):
+            driver.close()
+
     def _ask(self, observations: Floats, masks: Masks, histories: Histories) -> Probabilities:
         if not self._askings:
             return self._driver.probabilities(observations, masks, histories)

@@ -1,6 +1,7 @@
 """`exploitability`: how far an agent is from perfect play, exactly."""
 
 import time
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -121,8 +122,8 @@ def exploitability(
     if not max_size > 0:
         raise ValueError(f"max_size must be above 0, not {max_size}.")
     policy = Policy(factory, rules, Isolation(move_seconds, in_process))
-    size = _checked_size(policy, rules, max_size)
-    with progress_meter(progress, PARTS, "parts") as show:
+    with closing(policy), progress_meter(progress, PARTS, "parts") as show:
+        size = _checked_size(policy, rules, max_size)
         done = 0.0
 
         def report(share: float) -> None:
