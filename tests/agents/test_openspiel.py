@@ -12,6 +12,8 @@ from open_spiel.python.rl_agent_policy import JointRLAgentPolicy, RLAgentPolicy
 from maumau_agents import evaluate, exploitability
 from maumau_agents.openspiel import as_agent, as_policy
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def solved():

@@ -140,6 +140,7 @@ def test_a_recipe_outlives_its_file_and_carries_a_lambda(tmp_path):
         assert first_actions(recipe.make(Rules(), 0), 1) == [DRAW]
 
 
+@pytest.mark.slow
 def test_an_object_that_holds_a_trained_policy_can_be_evaluated():
     pytest.importorskip("torch")
     from sb3_contrib import MaskablePPO

@@ -103,6 +103,7 @@ def test_greedy_plays_its_lowest_jack_and_wishes_its_longest_suit():
     ("name", "players", "floor"),
     [("expert", 2, 0.62), ("champion-v1", 2, 0.77), ("champion", 3, 0.44), ("champion", 4, 0.29)],
 )
+@pytest.mark.slow
 def test_strength_against_greedy(name, players, floor):
     (result,) = evaluate([name], ["greedy"], Rules(num_players=players), matches=2400, seed=11)
     assert result.win_rate > floor
@@ -119,6 +120,7 @@ def test_strength_against_greedy(name, players, floor):
         ("champion", "greedy", "prsi", 0.55),
     ],
 )
+@pytest.mark.slow
 def test_strength_with_two_players(name, opponent, table, floor):
     assert evaluate([name], [opponent], table, matches=400, seed=11)[0].win_rate > floor
 
@@ -207,6 +209,7 @@ def test_the_networks_since_the_first_champion_fit_in_ten_megabytes():
     assert 0 < sum(file.stat().st_size for file in later) < 10_000_000
 
 
+@pytest.mark.slow
 def test_champion_and_search_run_without_torch():
     program = (
         "import sys; sys.modules['torch'] = None\n"

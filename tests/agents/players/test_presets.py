@@ -64,6 +64,7 @@ def test_a_match_is_stored_and_drawn(preset, tmp_path):
         assert not np.array_equal(first, last)
 
 
+@pytest.mark.slow
 def test_changing_the_rules_compiles_nothing():
     def play(rules):
         finish(Game(rules, 0)).recall(0, 8)

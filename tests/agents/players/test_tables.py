@@ -101,6 +101,7 @@ def test_both_experts_play_the_standard_game_alike(players):
 
 
 @pytest.mark.parametrize(("preset", "floor"), [("german", 0.67), ("prsi", 0.51)])
+@pytest.mark.slow
 def test_the_expert_beats_greedy_at_the_presets(preset, floor):
     (result,) = evaluate(["expert-v2"], ["greedy"], PRESETS[preset], matches=20_000, seed=11)
     assert result.ci95[0] > floor
