@@ -12,7 +12,7 @@ from maumau_env import Rules, RulesLike, as_rules, write_atomically
 
 from .._util.progress import Progress, progress_meter
 from .._util.signals import Interrupted, defer_signals
-from ..evaluation.matchups import ROUND_COUNTS
+from ..evaluation.arena import ROUND_COUNTS
 from ..play_loop import Isolation
 from ..players.loading.factory import AgentFactory
 from . import shards

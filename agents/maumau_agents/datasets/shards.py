@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from maumau_env import Record, Reward, Rules, records_to_arrays
 
 from .._util.seeds import derive_seed
-from ..evaluation.matchups import ROUND_COUNTS
+from ..evaluation.arena import ROUND_COUNTS
 from ..matches import play_matches
 from ..play_loop import Isolation
 from ..players.agent import Floats, Ints, Masks
@@ -105,7 +105,8 @@ def checked_counts(shard: Path, numbers: range, settings: Settings) -> Counts:
             if not np.isin(rows["match"], numbers).all():
                 raise ValueError("it holds the matches of another shard")
         # The shards of version 1 have no counts of their own.
-        counts = found | json.loads(file.schema_arrow.metadata.get(b"maumau_counts", "{}"))
+        stored: Counts = json.loads(file.schema_arrow.metadata.get(b"maumau_counts", "{}"))
+    counts = found | stored
     if counts["rows"] != found["rows"]:
         raise ValueError(f"it has {found['rows']:,} rows, not {counts['rows']:,}")
     return counts

@@ -22,6 +22,7 @@ from maumau_env import (
     IllegalAction,
     Renderer,
     Reward,
+    Rules,
     RulesLike,
     as_history,
     as_seed,
@@ -64,8 +65,8 @@ class Episodes:
     ) -> None:
         if unknown := rule_fields.keys() - OPTIONS:
             raise TypeError(f"{min(unknown)!r} is no option. The options: {', '.join(OPTIONS)}.")
-        factory = factory_for(opponent)
-        self.rules = rules_for([] if "preset" in rule_fields else [factory], rules, **rule_fields)
+        runs = [] if isinstance(opponent, Driver) or "preset" in rule_fields else [opponent]
+        self.rules = rules_for(runs, rules, **rule_fields)
         if on_illegal not in ("forfeit", "raise"):
             raise ValueError(f"on_illegal must be 'forfeit' or 'raise', not {on_illegal!r}.")
         if not isinstance(skip_forced, bool | np.bool_):
@@ -85,16 +86,8 @@ class Episodes:
         self._penalty = forfeit_rewards(self.rules, reward, 0)[0]
 
         seed = as_seed(seed)
-        opponent_seed, isolation = (
-            derive_seed(seed, "opponent"),
-            Isolation(move_seconds, in_process),
-        )
-        if isinstance(opponent, Driver):
-            driver = opponent
-        elif factory.command or isolation.separates(factory):
-            driver = open_driver(factory, self.rules, opponent_seed, isolation)
-        else:  # An object plays itself, not as a copy, and its errors pass unchanged.
-            driver = Driver(make_agent(opponent, self.rules, opponent_seed), self.rules)
+        isolation = Isolation(move_seconds, in_process)
+        driver = _driver_for(opponent, self.rules, derive_seed(seed, "opponent"), isolation)
         self._opened = None if driver is opponent else driver
         history = max(self.history, driver.history)
         self.batch = Batch(self.rules, size, 0, reward=reward, renew=False, history=history)
@@ -224,6 +217,18 @@ class Episodes:
 
 
 OPTIONS = (*list(signature(Episodes).parameters)[2:-1], "preset", *RULE_FIELDS)
+
+
+def _driver_for(
+    opponent: AgentLike | Driver, rules: Rules, seed: int, isolation: Isolation
+) -> Driver:
+    if isinstance(opponent, Driver):
+        return opponent
+    factory = factory_for(opponent)
+    if factory.command or isolation.separates(factory):
+        return open_driver(factory, rules, seed, isolation)
+    # An object plays itself, not as a copy, and its errors pass unchanged.
+    return Driver(make_agent(opponent, rules, seed), rules)
 
 
 def by_row(observations: Any) -> list[Any]:
