@@ -1,24 +1,27 @@
 PYTHON ?= python3
+# Where torch comes from. PyPI's build for Linux brings about 3 GB of CUDA, which nothing here needs.
+TORCH_INDEX ?=
 VENV := .venv
 BIN := $(VENV)/bin
 FLOORS_VENV := .venv-floors
 INTEGRATIONS_VENV := .venv-integrations
+PYTEST := -m pytest --numprocesses 2 --dist worksteal
+FIGURES := ladder blocked_rounds hoarding
 
-.PHONY: bench demo test test-floors test-integrations lint setup
+.PHONY: bench demo docs figures lint setup test test-fast test-floors test-integrations
 
 demo: setup  ## Train an agent for two minutes, then measure it.
-	$(BIN)/python train.py --out runs/demo --opponent greedy --learner batch_ppo --minutes 1.9 --overwrite
-	$(BIN)/python evaluate.py runs/demo --against random greedy expert --matches 10000
+	$(BIN)/maumau train --config demo --out runs/demo --overwrite
+	$(BIN)/maumau evaluate runs/demo --against random greedy expert --matches 10000
 
 test: setup
-	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal
+	$(BIN)/python $(PYTEST)
 
-bench: setup  ## Measure the speed beside other environments, and update docs/performance.md.
-	$(BIN)/python -m pip install --quiet --editable ".[bench]"
-	$(BIN)/python benchmarks/run.py
+test-fast: setup  ## All but the slow tests, in about a minute.
+	$(BIN)/python $(PYTEST) -m "not slow"
 
 test-floors: $(FLOORS_VENV)/ready  ## The tests, with the oldest version allowed of each library.
-	$(FLOORS_VENV)/bin/python -m pytest --numprocesses 2 --dist worksteal
+	$(FLOORS_VENV)/bin/python $(PYTEST)
 
 # Linux only. Ray's start would contact outside hosts, so the tests get loopback and nothing else.
 test-integrations: $(INTEGRATIONS_VENV)/ready  ## The TorchRL, Tianshou and RLlib examples.
@@ -31,12 +34,31 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+docs: setup  ## Build the manual into site/.
+	$(BIN)/python tools/update_docs.py
+	$(BIN)/mkdocs build
+
+bench: setup  ## Measure the speed beside other environments, for docs/performance.md.
+	$(BIN)/python -m pip install --quiet --editable ".[bench]"
+	$(BIN)/python benchmarks/run.py
+	$(BIN)/python tools/update_docs.py
+
+figures: setup  ## Measure the manual's other figures.
+	for name in $(FIGURES); do $(BIN)/python benchmarks/$$name.py || exit; done
+	$(BIN)/python tools/update_docs.py
+
 setup: $(VENV)/ready
 
 # torch goes first, in the version that we test with, or in any where a platform lacks that one.
+define new_venv
+	$(PYTHON) -m venv $(@D)
+	@echo "Installing torch. For its small CPU build, see TORCH_INDEX in the README."
+	$(@D)/bin/python -m pip install $(TORCH_INDEX:%=--index-url %) torch==2.13.0 || \
+		$(@D)/bin/python -m pip install $(TORCH_INDEX:%=--index-url %) torch
+endef
+
 $(VENV)/ready: pyproject.toml
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet torch==2.13.0 || $(BIN)/python -m pip install --quiet torch
+	$(new_venv)
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@
 
@@ -48,7 +70,7 @@ $(FLOORS_VENV)/ready: pyproject.toml
 
 # Kept apart from the main one, since RLlib pins an older Gymnasium.
 $(INTEGRATIONS_VENV)/ready: pyproject.toml examples/requirements.txt
-	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet torch==2.13.0 || $(@D)/bin/python -m pip install --quiet torch
-	$(@D)/bin/python -m pip install --quiet --editable . --requirement examples/requirements.txt pytest
+	$(new_venv)
+	$(@D)/bin/python -m pip install --quiet --editable . --requirement examples/requirements.txt \
+		pytest pytest-timeout
 	touch $@

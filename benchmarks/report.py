@@ -1,22 +1,16 @@
-"""The measurements as Markdown tables and a chart. Each is an array with one value per round."""
+"""The measurements as tables and a chart. Each is an array with one value per round."""
 
 import io
-import os
-import platform
-import re
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
-from pathlib import Path
 
 import numpy as np
 from contenders import CONTENDERS, GAMES
+from figures import machine
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 from training_time import LEARNERS, PARTS
 
-from maumau_env import write_atomically
-
-MARKED = re.compile(r"(?s)(?<=<!-- results -->).*(?=<!-- /results -->)")
 COLOURS = {"maumau": "#1b7f5c", "peer": "#8a8f98", "limit": "#d5d8dc"}
 PACKAGES = ["numpy", "numba", "open_spiel", "rlcard", "pettingzoo", "pgx", "jax"]
 
@@ -31,11 +25,6 @@ def _spread(values):
     return f"{_number(min(values))} to {_number(max(values))}" if len(values) > 1 else "one run"
 
 
-def _table(header, rows):
-    lines = [header, ["---"] * len(header), *rows] if rows else []
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
 def _speeds(measured):
     peer, rows = measured.get("open_spiel"), []
     for name, contender in CONTENDERS.items():
@@ -43,11 +32,11 @@ def _speeds(measured):
             ratio = "" if peer is None else _number(np.median(rates / peer))
             median = _number(np.median(rates))
             rows.append([contender.label, contender.observation, median, _spread(rates), ratio])
-    return _table(["environment", "observation", "steps/s", "range", "times OpenSpiel"], rows)
+    return ["environment", "observation", "steps/s", "range", "times OpenSpiel"], rows
 
 
 def _figures(measured, long_run):
-    """Each row: what it is, the goal, and a measurement or the quotient of two."""
+    """Each row: what it is, the bound that every release keeps, and a measurement or the quotient of two."""
     measured = {**measured, "games": GAMES, "megabyte": 1e6}
     for name, games in [("batch", 1), ("batch x10", 10), ("batch x100", 100)]:
         if name in measured:
@@ -63,11 +52,8 @@ def _figures(measured, long_run):
         (f"Two threads / one, {GAMES:,} games", "1.5 or more", "batch, 2 threads", "batch"),
         (f"Two threads / one, {ten}", "", "batch x10, 2 threads", "batch x10"),
         ("`Batch` with `history=64` / without", "0.67 or more", "history", "batch"),
-        ("`Batch` / version 0.1.0's", "1 or more", "stepping", "stepping, released"),
         ("Evaluating `expert-v1` against `greedy`, matches/s", "", "evaluation", None),
-        ("Its time / version 0.1.0's", "0.67 or less", "evaluation, released", "evaluation"),
         ("Self-play training, choices/s", "", "self-play", None),
-        ("That rate / version 0.1.0's", "1.2 or more", "self-play", "self-play, released"),
         ("Start Python, import and make a first step, s", "under 1.5", "first step", None),
         ("The same, until Python has shut down, s", "", "exit", None),
         ("`maumau --help`, s", "under 0.5", "help", None),
@@ -83,31 +69,24 @@ def _figures(measured, long_run):
         if top in measured and (bottom is None or bottom in measured):
             values = measured[top] / measured.get(bottom, 1)
             rows.append([label, _number(np.median(values)), _spread(values), goal])
-    return _table(["figure", "median", "range", "goal"], rows)
+    return ["figure", "median", "range", "bound"], rows
 
 
 def _training(measured):
     learners = (name for name in LEARNERS if name in measured)
     rows = [[name, *(f"{share:.0%}" for share in measured[name])] for name in learners]
-    return _table(["a training run's time", *PARTS], rows)
+    return ["a training run's time", *PARTS], rows
 
 
-def _machine():
-    processor, versions = platform.processor() or platform.machine(), []
-    with suppress(OSError, TypeError):
-        processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[1]
+def tables(measured, long_run):
+    """Each as a name, a header, its rows and its method."""
+    versions = []
     for package in PACKAGES:
         with suppress(PackageNotFoundError):
             versions.append(f"{package} {version(package)}")
-    return (
-        f"Measured on {processor}, {os.cpu_count()} cores, {platform.system()}, "
-        f"Python {platform.python_version()}, with {', '.join(versions)}."
-    )
-
-
-def markdown(measured, long_run):
-    parts = _speeds(measured), _figures(measured, long_run), _training(measured), _machine()
-    return "\n\n".join(filter(None, parts))
+    yield "speed", *_speeds(measured), f"Measured on {machine()}, with {', '.join(versions)}."
+    yield "ratios", *_figures(measured, long_run), "Every release must keep each bound."
+    yield "training_time", *_training(measured), "The game includes the opponent."
 
 
 def chart(measured):
@@ -130,12 +109,3 @@ def chart(measured):
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(picture := io.BytesIO(), format="png", dpi=120)
     return picture.getvalue()
-
-
-def publish(page, text, picture):
-    """Put the tables between the page's markers, and the chart beside the page."""
-    content, found = MARKED.subn(lambda _: f"\n{text}\n", page.read_text(encoding="utf-8"))
-    if not found:
-        raise ValueError(f"{page} lacks the markers <!-- results --> and <!-- /results -->.")
-    write_atomically(page.parent / "images" / "speed.png", picture)
-    write_atomically(page, content)

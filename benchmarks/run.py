@@ -1,14 +1,12 @@
-"""Measure maumau beside its peers and its first release, and rewrite docs/performance.md."""
+"""Measure maumau beside its peers, and store the figures of docs/performance.md."""
 
 import argparse
-import tempfile
 import time
 from collections import defaultdict
-from contextlib import ExitStack
 from dataclasses import dataclass
-from pathlib import Path
 
 import costs
+import figures
 import jobs
 import numpy as np
 import report
@@ -17,7 +15,8 @@ from contenders import CONTENDERS, GAMES
 from rich.progress import track
 from threadpoolctl import threadpool_limits
 
-PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+from maumau_env import write_atomically
+
 LAPS = 5  # In each round, since a shared machine's speed can change within a second.
 
 
@@ -31,8 +30,8 @@ class Effort:
     cold_compile: bool
 
 
-FULL = Effort(7, 0.3, {"stepping": 500, "evaluation": 12_288, "self-play": 3}, 10**8, 2**17, True)
-QUICK = Effort(3, 0.1, {"stepping": 100, "evaluation": 4096, "self-play": 2}, 10**6, 2**15, False)
+FULL = Effort(7, 0.3, {"evaluation": 12_288, "self-play": 3}, 10**8, 2**17, True)
+QUICK = Effort(3, 0.1, {"evaluation": 4096, "self-play": 2}, 10**6, 2**15, False)
 
 
 def steps_per_second(loop, seconds):
@@ -57,17 +56,10 @@ def time_loops(effort):
 
 
 def time_jobs(effort):
-    with ExitStack() as stack:
-        workers = {"": stack.enter_context(jobs.worker(jobs.ROOT))}
-        if jobs.unpack_release(folder := stack.enter_context(tempfile.TemporaryDirectory())):
-            workers[", released"] = stack.enter_context(jobs.worker(folder))
-        else:
-            print(f"No comparison with the first release: git has no commit {jobs.RELEASE} here.")
-        turns = [(name, version) for name in effort.jobs for version in workers]
-        for name, version in track(turns, "Compiling"):
-            workers[version](name, 1)
-        for name, version in track(turns * effort.rounds, "Whole jobs"):
-            yield name + version, workers[version](name, effort.jobs[name])
+    for name in effort.jobs:
+        jobs.rate(name, 1)  # Compiles and imports.
+    for name in track([*effort.jobs] * effort.rounds, "Whole jobs"):
+        yield name, jobs.rate(name, effort.jobs[name])
 
 
 def measure_costs(effort):
@@ -116,9 +108,13 @@ def main():
             for name, value in PARTS[part](effort):
                 values[name].append(value)
     measured = {name: np.array(each) for name, each in values.items()}
-    print(text := report.markdown(measured, effort.long_run))
+    for name, header, rows, method in report.tables(measured, effort.long_run):
+        if publishes:
+            figures.store(name, header, rows, method)
+        elif rows:
+            print(figures.table(header, rows), end="\n\n")
     if publishes:
-        report.publish(PAGE, text, report.chart(measured))
+        write_atomically(figures.ROOT / "docs" / "images" / "speed.png", report.chart(measured))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,13 @@
 """The benchmark's loops and its report. Nothing here depends on a timing."""
 
 import importlib
+import json
 from pathlib import Path
 
 import numpy as np
 import pytest
+
+from maumau_env import Rules
 
 
 @pytest.fixture
@@ -28,31 +31,33 @@ def test_memory_is_small_and_in_proportion_to_the_games(load):
     assert peak_bytes(10_000) <= 12 * peak_bytes(1000)
 
 
-def test_a_worker_answers_for_its_own_tree_and_no_history_means_no_release(
-    load, tmp_path, monkeypatch
-):
-    jobs = load("jobs")
-    with jobs.worker(jobs.ROOT) as ask:
-        assert ask("evaluation", 2) > 0
-    monkeypatch.setattr(jobs, "ROOT", tmp_path)
-    assert not jobs.unpack_release(tmp_path)
-
-
 def test_every_part_of_training_is_found_in_the_profile(load):
     training_time = load("training_time")
     for learner in training_time.LEARNERS:
         assert min(training_time.shares(learner, 1, games=8, horizon=4, minibatch=32)) > 0
 
 
-def test_the_report_takes_ratios_within_rounds_and_rewrites_only_its_part(load, tmp_path):
-    report, page = load("report"), tmp_path / "page.md"
+def test_the_report_takes_ratios_within_rounds(load):
+    report = load("report")
     measured = {name: np.array([1e3, 2e3, 4e3]) for name in load("contenders").CONTENDERS}
     measured |= {"batch": np.array([9e4, 1e5, 8e4]), "open_spiel, lists": np.ones(3)}
-    measured |= {"evaluation": np.array([4.0, 4, 8]), "evaluation, released": np.array([1.0, 2, 8])}
-    page.write_text("before\n<!-- results -->\nstale\n<!-- /results -->\nafter\n")
-    report.publish(page, report.markdown(measured, 10), report.chart(measured))
-    lines = page.read_text().splitlines()
-    assert (lines[0], lines[-1], "stale" in lines) == ("before", "after", False)
-    assert "| `Batch` / OpenSpiel | 50 | 20 to 90 | 35 or more |" in lines
-    assert "| Its time / version 0.1.0's | 0.5 | 0.25 to 1 | 0.67 or less |" in lines
-    assert (tmp_path / "images" / "speed.png").read_bytes().startswith(b"\x89PNG")
+    rows = {name: rows for name, _, rows, _ in report.tables(measured, 10)}
+    assert ["`Batch` / OpenSpiel", "50", "20 to 90", "35 or more"] in rows["ratios"]
+    assert report.chart(measured).startswith(b"\x89PNG")
+
+
+def test_storing_a_figure_keeps_the_others(load, tmp_path, monkeypatch):
+    figures = load("figures")
+    monkeypatch.setattr(figures, "FILE", tmp_path / "figures.json")
+    for name, value in [("a", "1"), ("b", "2"), ("a", "3")]:
+        figures.store(name, ["x"], [[value]], "By counting.")
+    stored = json.loads(figures.FILE.read_bytes())
+    assert {name: each["rows"] for name, each in stored.items()} == {"a": [["3"]], "b": [["2"]]}
+
+
+def test_blocked_rounds_are_counted(load):
+    count, pair = load("blocked_rounds").count, ["greedy", "random"]
+    rounds, _, blocked = count(Rules(max_round_turns=1), pair, 50)
+    assert blocked == rounds >= 50
+    rounds, endgames, blocked = count(Rules(), ["random", "random"], 200)
+    assert blocked == 0 < endgames < rounds

@@ -88,8 +88,9 @@ def run(batch, steps):
 @each_house
 @pytest.mark.parametrize("reward", ["win", "points"])
 def test_a_finished_match_is_replaced_within_the_step(rules, reward):
-    batch = Batch(replace(rules, target_score=70, max_round_turns=23), 5, seed=1, reward=reward)
-    assert shadow(batch, games_of(batch), 150, reward, renews=True) >= 5
+    short = replace(rules, target_score=70, max_round_turns=23, max_redeals=1)
+    batch = Batch(short, 5, seed=1, reward=reward)
+    assert shadow(batch, games_of(batch), 200, reward, renews=True) >= 5
 
 
 def test_with_seeds_a_finished_match_stays_and_ignores_its_action():

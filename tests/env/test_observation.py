@@ -67,8 +67,8 @@ def test_the_version_and_the_spare_field():
 )
 def test_the_docs_tables_are_made_from_the_code(name, cell):
     page = (DOCS / f"{name}.md").read_text(encoding="utf-8")
-    updated = runpy.run_path(DOCS.parent / "tools" / "update_fields.py")["updated"]
-    assert updated(page) == page, "Run: python tools/update_fields.py"
+    updated = runpy.run_path(DOCS.parent / "tools" / "update_docs.py")["updated"]
+    assert updated(page) == page, "Run: python tools/update_docs.py"
     assert cell in page
     assert updated(page.replace(cell, "| wrong |", 1)) == page
 

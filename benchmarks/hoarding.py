@@ -1,21 +1,21 @@
-"""Draw the picture in hoarding.md, and count how rounds end: python tools/draw_hoarding.py"""
+"""The picture and the table of docs/hoarding.md: who wins under `timed`, and how."""
 
-from pathlib import Path
+from itertools import combinations
 
 import numpy as np
+from figures import ROOT, SEED, store, win_rate
 from matplotlib.figure import Figure
 
-from maumau_agents import make_agent
-from maumau_agents._util.stats import interval
-from maumau_env import Game
+from maumau_agents import evaluate, make_agent
+from maumau_env import Game, Rules
 
-PICTURE = Path(__file__).parents[1] / "docs" / "images" / "hoarding.png"
-ROUNDS, SEED = 1000, 2026
+PLAYERS = "champion-v2", "hoarder-v1", "champion-v1", "greedy"
+MATCHES = 2_000
 
 
 def first_round(agents, seed):
     """Its result, and the sizes of both hands and of the stock before each move."""
-    game, sizes = Game(seed=seed), []
+    game, sizes = Game("timed", seed), []
     while not game.rounds_played:
         sizes.append([*map(len, game.hands), len(game.stock)])
         seat = game.current_player
@@ -25,7 +25,8 @@ def first_round(agents, seed):
 
 def draw():
     names = "hoarder-v1", "champion-v1"
-    rounds = [first_round([make_agent(name) for name in names], SEED + n) for n in range(25)]
+    agents = [make_agent(name, "timed", SEED) for name in names]
+    rounds = [first_round(agents, SEED + n) for n in range(25)]
     won = sorted((sizes for result, sizes in rounds if result.winner == 0), key=len)
     own, other, stock = np.transpose(won[len(won) // 2])  # The win of middling length.
     figure = Figure(figsize=(7, 3), layout="constrained")
@@ -36,19 +37,19 @@ def draw():
     axes.set(xlabel="move", ylabel="cards", xlim=(0, len(stock)), ylim=(0, 32))
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside upper center", ncols=3, frameon=False)
-    figure.savefig(PICTURE, dpi=110)
+    figure.savefig(ROOT / "docs" / "images" / "hoarding.png", dpi=110)
 
 
-def count(name):
-    agents = [make_agent(name, seed=seat) for seat in range(2)]
-    rounds = [first_round(agents, SEED + n) for n in range(ROUNDS)]
-    blocked = sum(result.blocked for result, _ in rounds)
-    low, high = interval([ROUNDS - blocked, blocked])
-    moves = np.mean([len(sizes) for _, sizes in rounds])
-    print(f"{name}: {moves:.0f} moves; {blocked / ROUNDS:.1%} blocked ({low:.1%} to {high:.1%})")
+def row(player, opponent):
+    tables = "timed", Rules.preset("timed", max_round_turns=100), "standard"
+    timed, *others = (evaluate([player], [opponent], rules, MATCHES, SEED)[0] for rules in tables)
+    blocked = f"{timed.blocked_rounds / timed.rounds:.0%}"
+    return [f"`{player}`", f"`{opponent}`", win_rate(timed), blocked, *map(win_rate, others)]
 
 
 if __name__ == "__main__":
     draw()
-    for name in ("champion-v1", "champion-v2"):
-        count(name)
+    header = ["player", "against", "wins under `timed`", "rounds blocked"]
+    header += ["wins with 100 turns", "wins under `standard`"]
+    method = f"A win rate is {MATCHES:,} two-player matches on seed {SEED}, with its 95% interval."
+    store("timed", header, [row(*pair) for pair in combinations(PLAYERS, 2)], method)

@@ -1,5 +1,6 @@
-"""Rewrite the tables that are made from the code: python tools/update_fields.py"""
+"""Rewrite the tables that are made from the code or from docs/figures.json: python tools/update_docs.py"""
 
+import json
 import re
 from pathlib import Path
 
@@ -17,7 +18,9 @@ from maumau_env import (
 )
 from maumau_env import observation as fields
 
-PAGES = [Path(__file__).parents[1] / "docs" / name for name in ("environment.md", "rules.md")]
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FIGURES = json.loads((ROOT / "docs" / "figures.json").read_bytes())
 
 
 def table(head, rows):
@@ -57,9 +60,20 @@ def preset_table():
     return table(["field", *(f"`{name}`" for name in PRESETS)], rows)
 
 
+def figure(command, method, header, rows):
+    return f"{table(header, rows)}\n\n{method} From `{command}`."
+
+
+def headline():
+    """The ladder's first table, for the README."""
+    ladder = FIGURES["ladder"]
+    return table(ladder["header"], [row for row in ladder["rows"] if "random" not in row[0]])
+
+
 def updated(page):
     """The page with new text between each pair of markers."""
     texts = {
+        **{name: figure(**stored) for name, stored in FIGURES.items()},
         "sizes": f"`OBSERVATION_SIZE` is {OBSERVATION_SIZE} and `STATE_SIZE` is {STATE_SIZE}.",
         "table": field_table(fields.TABLE),
         "memory": field_table(fields.MEMORY),
