@@ -44,7 +44,7 @@ def contents():
         "evaluate r --json r/settings.json --matches 4",
         "evaluate r --csv r/curve.csv --matches 4",
         f"compare random --latex paper.tex {TINY}",
-        "review m.maumau --report m.maumau --samples 4",
+        "review m.maumau --report m.maumau --samples 16",
         "exploit random --exact --preset tiny --json r/settings.json",
         "replay m.maumau --gif link.gif",
         "play --save ann.py --overwrite",

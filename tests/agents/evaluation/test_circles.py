@@ -53,6 +53,11 @@ def test_a_class_of_equal_bots_hardly_ever_forms_a_circle(table):
     assert sum(bool(circles_in(results_of(table, wins, 400))) for wins in runs) <= 1
 
 
+def test_a_win_rate_short_of_all_never_reads_as_100(table):
+    page = replace(table, results=results_of(table, {"ab": 1999, "bc": 1999, "ca": 1999}, 2000))
+    assert "99.95 ±" in page.to_html() and "100.0 ±" not in page.to_html()
+
+
 def test_each_agents_worst_result_is_shown(table):
     assert (table.worst["c"].opponent, table.worst["b"].opponent) == ("b", "c")
     assert json.loads(table.to_json())["worst_opponents"]["c"] == "b"

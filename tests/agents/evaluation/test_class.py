@@ -41,14 +41,15 @@ def test_every_entry_plays_or_is_named_and_the_yardstick_keeps_its_name():
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
 def test_a_class_of_30_stops_with_each_entry_at_fault_or_gives_a_full_table(capsys, monkeypatch):
     monkeypatch.setattr("maumau_agents.matches.STRIKES", 2)
-    for number in range(25):
-        write_bot(Path("class", f"student{number:02}.py"), "")
+    for name in "ann.py", "bob.py":
+        write_bot(Path("class", name), "")
+    for number in range(24):  # Each Python bot would cost the start of a process.
+        write_network(Path("class", f"net{number}.safetensors"))
     write_bot(Path("class", "hangs.py"), "time.sleep(999)")
     write_bot(Path("class", "exits.py"), "os._exit(0)")
-    write_network(Path("class", "net.safetensors"))
     Path("class", "notes.ipynb").write_text("{}")
     Path("class", "js").mkdir()
-    shutil.copy(next(EXAMPLES.parent.rglob("*.js")), Path("class", "js", "bot.js"))
+    shutil.copy(EXAMPLES / "_starters" / "bot.js", Path("class", "js", "bot.js"))
     Path("class", "js", "bot.cmd").write_text("node bot.js\n")
     command = "tournament class --rule target_score=1 --matches 2 --json r.json --move-seconds 3"
 
