@@ -21,7 +21,7 @@ from .extras import require_extra
 J = TypeVar("J")
 T = TypeVar("T")
 
-MAX_WORKERS = 61 if sys.platform == "win32" else 256  # Windows cannot wait for more.
+MAX_WORKERS, MAX_ON_WINDOWS = 256, 61  # Windows cannot wait for more processes.
 JOBS_AHEAD = 256  # How many are with the executor at once. This keeps memory flat.
 RETRIES = 3
 POLL_SECONDS = 0.5  # On Windows, Ctrl-C does not end a wait that has no timeout.
@@ -36,39 +36,18 @@ def check_executor(executor: Executor | None) -> None:
 
 
 def run_jobs(
-    executor: Executor,
-    function: Callable[[J], T],
-    jobs: Iterable[J],
-    describe: Callable[[J], str],
-    on_wait: Callable[[], object] = lambda: None,
+    executor: Executor, function: Callable[[J], T], jobs: Iterable[J], describe: Callable[[J], str]
 ) -> Generator[T, None, None]:
-    """The results in the order of the jobs. A lost worker costs time, never a result.
+    """The results in the order of the jobs. A lost worker costs time, never a result."""
 
-    `on_wait` is called about twice a second while a result is due. Closing cancels what is left.
-    """
-
-    def submit(job: J) -> Future[T]:
+    def submit(job: J) -> Future[T] | None:
         try:
             return executor.submit(function, job)
         except BrokenExecutor:  # A plain `ProcessPoolExecutor` never recovers.
             warnings.warn("The executor has lost a worker; going on without it.", stacklevel=1)
-            return never_submitted
+            return None
 
-    def is_lost(future: Future[T]) -> bool:
-        while future is not never_submitted:
-            try:
-                error = future.exception(POLL_SECONDS)
-                return isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker"
-            except TimeoutError:
-                on_wait()
-            except CancelledError:
-                raise ConnectionError(
-                    "The executor dropped a job. Has its scheduler stopped?"
-                ) from None
-        return False
-
-    never_submitted: Future[T] = Future()
-    waiting, pending = iter(jobs), deque[tuple[J, Future[T]]]()
+    waiting, pending = iter(jobs), deque[tuple[J, Future[T] | None]]()
     try:
         while True:
             pending.extend((job, submit(job)) for job in islice(waiting, JOBS_AHEAD - len(pending)))
@@ -76,19 +55,31 @@ def run_jobs(
                 return
             # A lost job goes again before the others, so it is blamed only if it kills its worker.
             job, losses = pending[0][0], 0
-            while is_lost(pending[0][1]):
+            while (future := pending[0][1]) and _was_lost(future):
                 if (losses := losses + 1) > RETRIES:
                     raise ChildProcessError(f"Each worker that took {describe(job)} died.")
                 pending[0] = job, submit(job)
+            pending.popleft()
             if losses:
-                for index, (other, future) in enumerate(list(pending)):
-                    if future.done() and is_lost(future):
+                for index, (other, promise) in enumerate(list(pending)):
+                    if promise and promise.done() and _was_lost(promise):
                         pending[index] = other, submit(other)
-            future = pending.popleft()[1]
-            yield function(job) if future is never_submitted else future.result()
+            yield future.result() if future else function(job)
     finally:
         for _, future in pending:
-            future.cancel()
+            if future:
+                future.cancel()
+
+
+def _was_lost(future: Future[Any]) -> bool:
+    """Wait for it, and say whether its worker died."""
+    try:
+        while True:
+            with suppress(TimeoutError):
+                error = future.exception(POLL_SECONDS)
+                return isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker"
+    except CancelledError:
+        raise ConnectionError("The executor dropped a job. Has its scheduler stopped?") from None
 
 
 class LocalWorkers(Executor):
@@ -97,8 +88,9 @@ class LocalWorkers(Executor):
     def __init__(self, workers: int) -> None:
         from loky import get_reusable_executor
 
-        if not 1 <= workers <= MAX_WORKERS:
-            raise ValueError(f"workers must be from 1 to {MAX_WORKERS}, not {workers:,}.")
+        most = MAX_ON_WINDOWS if sys.platform == "win32" else MAX_WORKERS
+        if not 1 <= workers <= most:
+            raise ValueError(f"workers must be from 1 to {most}, not {workers:,}.")
         theirs, self._ours = multiprocessing.Pipe(duplex=False)
         self._pool = partial(
             get_reusable_executor,

@@ -29,6 +29,10 @@ def interval(counts: ArrayLike, low: float = 0, high: float = 1) -> Interval:
     return float(max(low, mean - margin)), float(min(high, mean + margin))
 
 
+def excludes_zero(ends: Interval | None) -> bool:
+    return ends is not None and not ends[0] <= 0 <= ends[1]
+
+
 class Mean(NamedTuple):
     value: float
     ci95: Interval | None  # One run shows nothing of the spread between seeds.

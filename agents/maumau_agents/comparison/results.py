@@ -7,24 +7,12 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from .._util.stats import Interval, t_quantile
+from .._util.stats import Interval, excludes_zero, t_quantile
 from ..evaluation import Evaluation
-from ..evaluation.report import AGAINST, DIFFERENCE, WIN_RATE, row_of
+from ..evaluation.report import AGAINST, WIN_RATE, differences, row_of
 from ..evaluation.results import Measurement
 from ..players.loading.factory import AgentFactory
-from ..reporting import (
-    Column,
-    Estimate,
-    Plot,
-    Report,
-    Table,
-    blocked_column,
-    label,
-    percent,
-    points,
-    render,
-    span,
-)
+from ..reporting import Column, Plot, Report, Table, blocked_column, percent, points, render, span
 from ..reporting.plots import Curve, as_element, curve_plot
 from ..training.run_dir import History
 from ..training.settings import TrainSettings
@@ -82,7 +70,7 @@ class GroupDifference:
 
     @property
     def clear(self) -> bool:
-        return self.ci95 is not None and not self.ci95[0] <= 0 <= self.ci95[1]
+        return excludes_zero(self.ci95)
 
 
 @dataclass
@@ -125,7 +113,11 @@ class Comparison(Measurement):
         return [*dict.fromkeys([*self._flaws, *few, *unclear])]
 
     def report(self) -> Report:
-        tables = self._win_rates(), self._differences()
+        first = Column("first", heading="group")
+        tables = (
+            self._win_rates(),
+            differences(self.differences, first, "second", "In percentage points."),
+        )
         report = self._as_report("comparison", tables, self.evaluation, self.cautions)
         rows = [*map(row_of, self.evaluation)]
         columns = Column("agent", heading="run"), AGAINST, *WIN_RATE, *blocked_column(rows)
@@ -177,35 +169,14 @@ class Comparison(Measurement):
                 break
         return curves, opponent
 
-    def _label(self, pattern: str, *names: str) -> str:
-        several_opponents = len(self.groups) > len(self._members)
-        return label(f"{pattern} against {{}}" if several_opponents else pattern, *names)
-
     def _win_rates(self) -> Table:
         rows, even = [*map(row_of, self.groups)], 1 / self.setup.rules.num_players
         extremes = Column("win_rates", lambda all_: span(percent)((min(all_), max(all_))), "range")
         columns = Column("name", heading="group"), AGAINST, Column("runs", str), *WIN_RATE, extremes
-        rates = [
-            Estimate(self._label("{}", g.name, g.opponent), g.win_rate, g.ci95)
-            for g in self.groups
-            if g.ci95
-        ]
+        label = "{name} against {opponent}" if len(rows) > len(self._members) else "{name}"
         note = f"The mean over the runs, each in {self.groups[0].matches:,} matches."
-        plot = Plot(rates, even, "matches won, %", 100) if rates else None
+        plot = Plot(rows, "win_rate", label, even, "matches won, %")
         return Table("Win rates", [*columns, *blocked_column(rows)], rows, note, plot)
-
-    def _differences(self) -> Table:
-        names = Column("first", heading="group"), Column("second", heading="minus"), AGAINST
-        leads = [
-            Estimate(
-                self._label("{} minus {}", d.first, d.second, d.opponent), d.difference, d.ci95
-            )
-            for d in self.differences
-            if d.ci95
-        ]
-        note = "In percentage points. Clear: the interval excludes zero."
-        plot = Plot(leads, 0, "percentage points", 100) if leads else None
-        return Table("Differences", names + DIFFERENCE, [*map(vars, self.differences)], note, plot)
 
 
 def mean_curve(name: str, histories: Sequence[History], opponent: str) -> Curve | None:

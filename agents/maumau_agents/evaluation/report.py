@@ -9,58 +9,57 @@ from typing import Any
 
 from maumau_env import OBSERVATION_VERSION, PRESETS, __version__, format_rule
 
+from .._util.stats import excludes_zero
 from ..players.errors import Failure
 from ..reporting import (
     Column,
-    Estimate,
     Plot,
     Table,
     blocked_column,
     blocked_note,
     duration,
-    label,
     percent,
     points,
     span,
 )
 from .matchups import AgentInfo, Setup
-from .metrics import Difference, Rating, Result
+from .metrics import Rating, Result
 
 PLOTTED_ELO, PLOTTED_ROWS = 800, 30
 
 AGENT, AGAINST = Column("agent"), Column("opponent", heading="against")
 WIN_RATE = Column("win_rate", percent), Column("ci95", span(percent), "95% interval")
-DIFFERENCE = (
-    Column("difference", points),
-    Column("ci95", span(points), "95% interval"),
-    Column("ci95", lambda ends: "yes" if ends and not ends[0] <= 0 <= ends[1] else "no", "clear"),
-)
 
 
 def row_of(result: Any) -> dict[str, Any]:
-    return vars(result) | {"blocked_share": result.blocked_rounds / max(result.rounds, 1)}
+    return dict(vars(result)) | {"blocked_share": result.blocked_rounds / max(result.rounds, 1)}
 
 
 def win_rates(results: Sequence[Result], setup: Setup) -> Table:
     rows, even = [*map(row_of, results)], 1 / setup.rules.num_players
     seats = Column("win_rate_by_seat", lambda rates: " / ".join(map(percent, rates)), "by seat")
     columns = AGENT, AGAINST, *WIN_RATE, Column("matches", "{:,}".format), seats
-    rates = [
-        Estimate(label("{} against {}", r.agent, r.opponent), r.win_rate, r.ci95) for r in results
-    ]
-    note, plot = f"An equal player wins {even:.1%}.", Plot(rates, even, "matches won, %", 100)
+    plot = Plot(rows, "win_rate", "{agent} against {opponent}", even, "matches won, %")
+    note = f"An equal player wins {even:.1%}."
     return Table("Win rates", [*columns, *blocked_column(rows)], rows, note, plot)
 
 
-def differences(pairs: Sequence[Difference]) -> Table:
-    columns = AGENT, Column("other", heading="minus"), AGAINST, *DIFFERENCE
-    pattern = "{} minus {}, against {}" if len({d.opponent for d in pairs}) > 1 else "{} minus {}"
-    leads = [
-        Estimate(label(pattern, d.agent, d.other, d.opponent), d.difference, d.ci95) for d in pairs
+def differences(pairs: Sequence[Any], first: Column, second: str, note: str) -> Table:
+    """`first` and `second` are the columns of the two names."""
+    rows, label = [*map(vars, pairs)], f"{{{first.key}}} minus {{{second}}}"
+    if len({pair.opponent for pair in pairs}) > 1:
+        label += ", against {opponent}"
+    columns = [
+        first,
+        Column(second, heading="minus"),
+        AGAINST,
+        Column("difference", points),
+        Column("ci95", span(points), "95% interval"),
+        Column("ci95", lambda ci95: "yes" if excludes_zero(ci95) else "no", "clear"),
     ]
-    plot = Plot(leads, 0, "percentage points", 100) if len(leads) <= PLOTTED_ROWS else None
-    note = "In percentage points, paired by deal. Clear: the interval excludes zero."
-    return Table("Differences", columns, list(map(vars, pairs)), note, plot)
+    plot = Plot(rows, "difference", label, 0, "percentage points")
+    note += " Clear: the interval excludes zero."
+    return Table("Differences", columns, rows, note, plot if len(rows) <= PLOTTED_ROWS else None)
 
 
 def ratings(
@@ -72,7 +71,7 @@ def ratings(
     axis = "Elo points above greedy"
     if len(shown) < len(rated):
         axis += f" ({len(rated) - len(shown)} off the scale)"
-    plot = Plot([Estimate(label("{}", r.agent), r.rating, r.ci95) for r in shown], 0, axis)
+    plot = Plot([*map(vars, shown)], "rating", "{agent}", 0, axis, scale=1)
     shares = _shares_by_agent(results)
     rows = [
         shares[r.agent] | vars(r) | {"worst": worst[r.agent], "opponent": worst[r.agent].opponent}

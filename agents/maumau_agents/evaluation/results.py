@@ -88,8 +88,10 @@ class Evaluation(list[Result], Measurement):
         vars(self).update(attributes)
 
     def report(self) -> Report:
-        tables = report.win_rates(self, self.setup), report.differences(self.differences)
-        return self._as_report("evaluation", [*tables, report.conduct(self)], self, [])
+        note = "In percentage points, paired by deal."
+        leads = report.differences(self.differences, report.AGENT, "other", note)
+        tables = report.win_rates(self, self.setup), leads, report.conduct(self)
+        return self._as_report("evaluation", tables, self, [])
 
     def to_dict(self) -> dict[str, Any]:
         results, differences = [*map(asdict, self)], [*map(asdict, self.differences)]

@@ -78,14 +78,8 @@ class Schedule:
     @property
     def setup(self) -> Setup:
         options, agents = self._options, tuple(self._agents.values())
-        return Setup(
-            self.rules,
-            self.seed,
-            options.matches,
-            options.on_error,
-            agents,
-            **vars(options.isolation),
-        )
+        limit = vars(options.isolation)
+        return Setup(self.rules, self.seed, options.matches, options.on_error, agents, **limit)
 
     def summary(self, complete: bool) -> dict[str, Any]:
         """The attributes of a `Measurement`."""

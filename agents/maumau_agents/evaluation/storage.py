@@ -81,9 +81,7 @@ class Checkpoint:
         if difference and not self._attempts:
             raise ValueError(f"The stopped run had {difference}. Give the same, or do not resume.")
         if not self._attempts:
-            warnings.warn(
-                "No stopped run of these agents is here, so it begins anew.", stacklevel=1
-            )
+            warnings.warn("No stopped run of these agents is here; beginning anew.", stacklevel=1)
         elif changed := ", ".join(name for name, _ in sorted(self._agents.items() - unchanged)):
             note = f"The code or time limit of {changed} is not as before, so they play again."
             warnings.warn(note, stacklevel=1)
@@ -201,9 +199,7 @@ def _fingerprint(agent: AgentFactory, setup: Setup) -> str:
     elif spec.kind == "module":
         found = PathFinder.find_spec(spec.target.partition(".")[0], [str(Path.cwd()), *sys.path])
         if found:
-            folder = Path(
-                next(iter(found.submodule_search_locations or ()), found.origin or "")
-            ).parent
+            folder = Path([*(found.submodule_search_locations or ()), found.origin or ""][0]).parent
         sources = NetworkCode(f"import {spec.target}".encode(), folder / "_", "").helpers()
     named = {name.decode() for source in sources.values() for name in _WEIGHTS.findall(source)}
     files = [place / name for name in sorted({WEIGHTS_FILE, *named}) for place in (folder, Path())]

@@ -2,14 +2,12 @@
 
 from .tables import (
     Column,
-    Estimate,
     Plot,
     Report,
     Table,
     blocked_column,
     blocked_note,
     duration,
-    label,
     percent,
     points,
     span,
@@ -18,7 +16,6 @@ from .writers import Reportable, render, show
 
 __all__ = [
     "Column",
-    "Estimate",
     "Plot",
     "Report",
     "Reportable",
@@ -26,7 +23,6 @@ __all__ = [
     "blocked_column",
     "blocked_note",
     "duration",
-    "label",
     "percent",
     "points",
     "render",

@@ -38,7 +38,10 @@ class Curve(NamedTuple):
 
 def interval_plot(plot: Plot) -> str:
     """A row for each estimate, with its label above it, as an element of a page."""
-    estimates, even, axis, scale = plot
+    rows, key, pattern, even, axis, scale = plot
+    estimates = [(label(pattern, row), row[key], row["ci95"]) for row in rows if row["ci95"]]
+    if not estimates:
+        return ""
     height, file = ROW_HEIGHT * len(estimates) + TOP + BOTTOM, io.BytesIO()
     with _figure(file, "svg", figsize=(WIDTH, height)) as figure:
         axes = figure.add_axes((0.04, BOTTOM / height, 0.92, 1 - (TOP + BOTTOM) / height))
@@ -71,7 +74,7 @@ def curve_plot(curves: Sequence[Curve], opponent: str, kind: str) -> bytes:
             band = np.clip(rates + np.array([[-1], [1]]) * margins, 0, 1)
             axes.fill_between(steps, *band, color=line.get_color(), alpha=0.2, linewidth=0)
         # Given outright, since a label that begins with an underscore would be left out.
-        names = [f"{label('{}', curve.name)} (n = {curve.runs})" for curve in curves]
+        names = [f"{label('{name}', {'name': curve.name})} (n = {curve.runs})" for curve in curves]
         axes.legend(axes.lines, names, frameon=False, loc="lower right")
         axes.set(xlabel="training steps", ylabel=f"matches won against {opponent}", xlim=0)
         axes.xaxis.set_major_formatter(EngFormatter())

@@ -23,17 +23,15 @@ class Column(NamedTuple):
         return (self.show or str)(row[self.key]) if self.key in row else ""
 
 
-class Estimate(NamedTuple):
-    label: str
-    value: float
-    ci95: tuple[float, float]
-
-
 class Plot(NamedTuple):
-    estimates: Sequence[Estimate]
+    """One figure of each row that has a `ci95`."""
+
+    rows: Sequence[Mapping[str, Any]]
+    key: str
+    label: str  # Such as "{agent} against {opponent}".
     even: float  # A dashed line marks it.
     axis: str
-    scale: float = 1
+    scale: float = 100
 
 
 class Table(NamedTuple):
@@ -54,11 +52,13 @@ class Report(NamedTuple):
     details: Mapping[str, str] = {}  # What follows a caution, which a page folds away.
 
 
-def label(pattern: str, *names: str) -> str:
+def label(pattern: str, row: Mapping[str, Any]) -> str:
     """Long names lose their middle, so that the label fits a plot. The table has them whole."""
-    room = LABEL_LENGTH // pattern.count("{}")
-    half, shown = room // 2, map(printable, names)
-    return pattern.format(*(n if len(n) <= room else f"{n[: half - 1]}…{n[-half:]}" for n in shown))
+    room = LABEL_LENGTH // pattern.count("{")
+    half, names = room // 2, {key: printable(str(value)) for key, value in row.items()}
+    return pattern.format_map(
+        {key: n if len(n) <= room else f"{n[: half - 1]}…{n[-half:]}" for key, n in names.items()}
+    )
 
 
 def percent(share: float) -> str:

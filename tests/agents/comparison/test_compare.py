@@ -16,6 +16,8 @@ from maumau_env import DRAW, MAU, MAU_MAU, Rules
 from sample_bots import Fixed
 from tiny_runs import ROLLOUT, ROOT, TINY, tiny, write_network
 
+pytestmark = pytest.mark.slow
+
 RULES = Rules(3, target_score=1)
 
 
@@ -33,7 +35,6 @@ def test_students_t_is_that_of_the_printed_tables():
     assert points == pytest.approx([12.706, 4.303, 2.776, 1.984], abs=1e-3)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seeds", [2, 3, 5])
 @pytest.mark.parametrize(("spread", "luck"), [(0.06, 0.3), (0.02, 0.3), (0.04, 0), (0, 0.1)])
 def test_the_interval_of_a_group_holds_the_truth(seeds, spread, luck):
@@ -42,7 +43,6 @@ def test_the_interval_of_a_group_holds_the_truth(seeds, spread, luck):
         rates = 0.5 + rng.uniform(-luck, luck, deals) + rng.normal(0, spread, (seeds, 1))
         low, high = group_mean(rng.binomial(2, rates.clip(0, 1)) / 2).ci95
         held += low <= 0.5 <= high
-    print(f"{held / trials:.1%}")
     assert 0.94 <= held / trials <= 0.98
 
 

@@ -15,8 +15,7 @@ DATA = Path(__file__).parents[2] / "data"
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def folder(monkeypatch):
     monkeypatch.setattr("maumau_agents.evaluation.ratings.RESAMPLES", 20)
     Path("class").mkdir()
 

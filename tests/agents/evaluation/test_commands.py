@@ -17,7 +17,7 @@ from maumau_agents.reporting import percent, show
 from maumau_env import Rules
 from sample_bots import SHORT, write_bot
 
-QUICK = ["--matches", "20", "--rule", "target_score=30"]
+QUICK = ["--matches", "20", "--rule", "target_score=30", "--in-process"]
 NAMES = ["<b>=1+1", "[red]", "[/]:smile:", r"$\frac$ {} &amp;", "</svg><script>", "名前"]
 
 
@@ -35,6 +35,7 @@ class Page(HTMLParser):
         self.texts.append(text)
 
 
+@pytest.mark.slow
 def test_evaluate_py_writes_all_that_repeats_the_run(tmp_path):
     bot = write_bot(tmp_path / "bot.py", "")
     script = Path(__file__).parents[3] / "evaluate.py"
@@ -154,7 +155,9 @@ def test_each_entrant_of_a_class_gets_feedback(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     write_bot(Path("students", "ann.py"), "")
     write_bot(Path("students", "bob", "bot.py"), "1 // 0")
-    words = "tournament students Coin=random --preset tiny --matches 4 --on-error forfeit"
+    words = (
+        "tournament students Coin=random --preset tiny --matches 4 --on-error forfeit --in-process"
+    )
     assert main([*words.split(), "--feedback", "students/ann.py"]) == 2
     assert capsys.readouterr().out == ""
     assert main([*words.split(), "--feedback", "pages"]) == 0

@@ -9,6 +9,7 @@ from maumau_env import Rules
 from sample_bots import SHORT, Fixed
 
 
+@pytest.mark.slow
 def test_the_interval_covers_the_long_run_value_in_95_percent_of_2000_runs():
     runs, deals = 2000, 50
     lineup = factory_for("greedy"), factory_for(Fixed(-1))

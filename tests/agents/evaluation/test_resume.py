@@ -19,10 +19,9 @@ HOW = {"rules": SHORT, "matches": 8, "in_process": True, "checkpoint": "kept"}
 
 
 @pytest.fixture(autouse=True)
-def played(tmp_path, monkeypatch):
+def played(monkeypatch):
     """The jobs that were really played."""
     jobs, play = [], schedule.play
-    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("maumau_agents.evaluation.ratings.RESAMPLES", 20)
     monkeypatch.setattr(schedule, "play", lambda job, show: jobs.append(job) or play(job, show))
     return jobs

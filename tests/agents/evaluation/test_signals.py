@@ -12,6 +12,8 @@ from maumau_agents.cli import main
 from maumau_agents.evaluation.schedule import Schedule
 from maumau_env import load_records
 
+pytestmark = pytest.mark.slow
+
 MOMENTS = 8
 
 

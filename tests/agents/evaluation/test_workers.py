@@ -5,12 +5,14 @@ import signal
 import subprocess
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
 from maumau_agents import BotError, evaluate, tournament
-from maumau_agents._util.parallel import LocalWorkers, cluster
+from maumau_agents._util.parallel import LocalWorkers, cluster, run_jobs
 from maumau_agents.cli import main
 from sample_bots import (
     EXAMPLES,
@@ -22,6 +24,8 @@ from sample_bots import (
     write_bot,
     write_network,
 )
+
+pytestmark = pytest.mark.slow
 
 DICE = f"{EXAMPLES / 'class_bot.py'}:Dice"
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
@@ -39,8 +43,8 @@ def killer(folder):
 
 
 def command_results(folder, *words):
-    arguments = ["--rule", "target_score=30", "--matches", "300", "--json", f"{folder}/out.json"]
-    assert main([*words, *arguments]) == 0
+    arguments = ["--rule", "target_score=30", "--matches", "300", "--in-process"]
+    assert main([*words, *arguments, "--json", f"{folder}/out.json"]) == 0
     written = json.loads((folder / "out.json").read_text())
     for result in written["results"]:
         del result["seconds_per_decision"]
@@ -48,9 +52,9 @@ def command_results(folder, *words):
 
 
 def test_threads_give_the_results_of_a_plain_run():
-    field = [DICE, Fixed(), "random"]
+    run = partial(tournament, [DICE, Fixed(), "random"], SHORT, 100, 4, in_process=True)
     with ThreadPoolExecutor(3) as executor:
-        assert tournament(field, SHORT, 100, 4, executor) == tournament(field, SHORT, 100, 4)
+        assert run(executor) == run()
 
 
 def test_two_workers_give_the_results_of_one_although_a_worker_is_killed(tmp_path):
@@ -68,15 +72,47 @@ def test_a_users_own_pool_reports_the_same_error_and_may_break(tmp_path):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         assert failure(pool) == failure(None)
         with pytest.warns(UserWarning, match="lost a worker"):
-            results = evaluate(killer(tmp_path), rules=SHORT, matches=300, executor=pool)
-    assert results == evaluate(killer(tmp_path), rules=SHORT, matches=300)
+            results = evaluate(
+                killer(tmp_path), rules=SHORT, in_process=True, matches=300, executor=pool
+            )
+    assert results == evaluate(killer(tmp_path), rules=SHORT, in_process=True, matches=300)
+
+
+def test_on_windows_a_pool_is_small_enough_and_every_wait_has_a_timeout(monkeypatch):
+    class Late(Future):
+        def exception(self, timeout=None):
+            timeouts.append(timeout)
+            if len(timeouts) < 3:
+                raise TimeoutError
+            self.set_result("done")
+
+    timeouts = []
+    executor = SimpleNamespace(submit=lambda *_: Late())
+    assert [*run_jobs(executor, str, [0], str)] == ["done"] and all(timeouts)
+    pytest.importorskip("loky")
+    monkeypatch.setattr(sys, "platform", "win32")
+    with pytest.raises(ValueError, match="from 1 to 61"):
+        LocalWorkers(62)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs `is_alive`")
+def test_a_busy_worker_ends_with_its_killed_parent():
+    program = """
+import os, time
+from maumau_agents._util.parallel import LocalWorkers
+pool = LocalWorkers(1)
+pool.submit(lambda: print(os.getpid(), flush=True) or time.sleep(999)).result()"""
+    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as parent:
+        worker = int(parent.stdout.readline())
+        parent.kill()
+    wait_for(lambda: not is_alive(worker))
 
 
 def test_a_bot_that_kills_every_worker_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr("maumau_agents._util.parallel.RETRIES", 1)
     bot = write_bot(tmp_path / "crash.py", "os._exit(1)")
     with LocalWorkers(1) as pool, pytest.raises(OSError, match=r"crash\.py:bot .* died"):
-        evaluate(["greedy", bot], rules=SHORT, matches=20, executor=pool)
+        evaluate(["greedy", bot], rules=SHORT, matches=20, executor=pool, in_process=True)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
