@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import PureWindowsPath
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -53,9 +53,11 @@ def lasting_name(agent: Any, rules: RulesLike = None) -> Any:
     """A name that means the same in every folder and every release."""
     if type(agent) is tuple:
         return tuple(lasting_name(each, rules) for each in agent)
-    if not isinstance(agent, str) or agent in ("", SELF, LEAGUE):
-        return agent
-    return parse_agent(agent).anchored(as_rules(rules))
+    return parse_agent(agent).anchored(as_rules(rules)) if is_name(agent) else agent
+
+
+def is_name(agent: object) -> TypeGuard[str]:
+    return isinstance(agent, str) and agent not in ("", SELF, LEAGUE)
 
 
 def can_resume(given: TrainSettings, kind: str) -> bool:
@@ -79,7 +81,7 @@ def check_inputs(given: TrainSettings) -> None:
     out = RunFolder(given.out).path.resolve()
     starts = [] if given.resume else [given.start_from, given.network]
     for name in (*given.named_opponents, *starts):
-        if isinstance(name, str) and name and (spec := parse_agent(name)).kind in ("path", "file"):
+        if is_name(name) and (spec := parse_agent(name)).kind in ("path", "file"):
             path = spec.path.resolve()
             of_a_run = path.is_dir() or path.suffix == ".safetensors"
             if path.is_relative_to(out) and (of_a_run or path.name in (BOT_FILE, CODE_FILE)):
@@ -139,6 +141,8 @@ def _resumed(given: TrainSettings, run: TrainSettings) -> TrainSettings:
             )
         changes["opponent"] = lasting_name(given.opponent, run.rules)
         del kept["opponent"]
+    if run.start_from and given.start_from and not _can_be_found(run.start_from):
+        kept["start_from"] = changes["start_from"] = lasting_name(given.start_from, run.rules)
     for name in sorted(changes.keys() & kept.keys() - FREE - {"out"}):
         if conflict := _conflict(name, changes.pop(name), kept[name]):
             raise ValueError(f"The run in {run.out} has {conflict}.")
@@ -176,8 +180,8 @@ def _means(typed: Any, kept: Any) -> bool:
     return theirs.kind == "builtin" and ours.text.lower() == re.sub(r"-v\d+", "", theirs.text)
 
 
-def _can_be_found(opponent: str) -> bool:
+def _can_be_found(name: str) -> bool:
     try:
-        return opponent in (SELF, LEAGUE) or bool(factory_for(opponent))
+        return name in (SELF, LEAGUE) or bool(factory_for(name))
     except ValueError:
         return False

@@ -16,10 +16,10 @@ from .._util.signals import interruptible
 from ..players.loading.factory import factory_for
 from .exploit import train_exploiter
 from .migrate import FORMAT_VERSION
-from .resolve import can_resume, check_inputs, lasting_name, resolve_settings
+from .resolve import can_resume, check_inputs, is_name, lasting_name, resolve_settings
 from .run import train
 from .run_dir import RUN, STAGES, RunFolder
-from .settings import LEAGUE, SELF, TrainSettings, on_top, read_recipe
+from .settings import TrainSettings, on_top, read_recipe
 
 STAGE = "stage:"  # Names the agent of an earlier stage.
 
@@ -86,9 +86,7 @@ def train_stages(
 
 def _renamed(settings: TrainSettings, rename: Callable[[str], str]) -> TrainSettings:
     def renamed(agent: Any) -> Any:
-        return (
-            rename(agent) if isinstance(agent, str) and agent not in ("", SELF, LEAGUE) else agent
-        )
+        return rename(agent) if is_name(agent) else agent
 
     opponents = tuple(map(renamed, settings.opponents)) or None
     return replace(settings, opponent=opponents, start_from=renamed(settings.start_from))

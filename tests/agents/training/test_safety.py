@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -162,13 +163,12 @@ def test_the_help_shows_the_defaults_of_a_league(capsys):
 
 
 @pytest.mark.slow
-@pytest.mark.timeout(90)
 @pytest.mark.parametrize("command", ["train --opponent", "exploit"])
 def test_a_bot_that_hangs_ends_the_run_saved(tmp_path, capsys, command):
     bot = write_bot(tmp_path / "bot.py", HANGING)
     flags = "--out=run", "--start-from=champion-v1", *QUICK, "--steps=1000000", "--move-seconds=2"
     assert main([*command.split(), bot, *flags]) == 2
-    assert "Saved after" in capsys.readouterr().err
+    assert re.search("took more than 2 s.* Saved after", capsys.readouterr().err)
     assert make_agent("run")
 
 

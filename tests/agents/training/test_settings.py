@@ -142,6 +142,11 @@ def test_one_command_runs_and_resumes_the_stages(tmp_path, monkeypatch, capsys):
     assert Rules.from_dict(second["rules"]) == Rules.preset("tiny", max_round_turns=5)
     assert (second["entropy"], second["width"]) == (0.5, 8)
 
+    (tmp_path / "run").rename("moved")
+    assert main(["train", "--out=moved", "--resume"]) == 0
+    (tmp_path / "moved").rename("run")
+    assert main(command) == 0
+
     before = contents("run")
     for flags, cause in [
         ([*command[1:], "--entropy=0.4"], "has entropy=0.5, not 0.4"),
