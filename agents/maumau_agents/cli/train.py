@@ -19,9 +19,9 @@ _PLACEHOLDERS = {int: "N", float: "X"}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", metavar="DIR", help="the run's folder")
     add_settings(parser, {}, {mode: read_recipe(mode) for mode in (SELF, LEAGUE)})
-    group = parser.add_argument_group("several seeds")
-    group.add_argument("--seeds", type=int, metavar="N", help="train N runs, in DIR/seed-0 and on")
-    measuring.add_workers(group)
+    seeds: Any = parser.add_argument_group("several seeds")
+    seeds.add_argument("--seeds", type=int, metavar="N", help="train N runs, in DIR/seed-0 and on")
+    measuring.add_workers(seeds)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -41,8 +41,9 @@ def run(arguments: argparse.Namespace) -> None:
     if "stages" in recipe or (resumed == STAGES and not arguments.config):
         if several:
             raise ValueError("A recipe with stages takes --seed, and no --seeds.")
-        rules = {"rules": typed_rules(arguments)} if typed_rules(arguments) else {}
-        paths = list(train_stages(arguments.config or folder.recipe, **typed | rules).values())
+        if rules := typed_rules(arguments):
+            typed["rules"] = rules
+        paths = list(train_stages(arguments.config or folder.recipe, **typed).values())
     elif several:
         with measuring.executor_of(arguments) as executor:
             paths = train_seeds(settings_from(arguments, recipe, typed), arguments.seeds, executor)

@@ -18,7 +18,7 @@ FORMAT_VERSION = 3
 _BUILTIN = re.compile(r"(.+=)?(random|greedy|expert|champion|search|hoarder)(-v\d)?(@\d+)?")
 
 # Each setting that only batch_ppo takes, at the value that asked nothing of it.
-_BATCH_PPO = {
+_BATCH_PPO: dict[str, Any] = {
     **dict.fromkeys(("network", "start_from"), ""),
     **dict.fromkeys(("belief_width", "openings", "magnet", "haste"), 0),
     "learn_share": 1,
@@ -40,7 +40,8 @@ def migrate_settings(saved: dict[str, Any]) -> dict[str, Any]:
     """The content of a settings.json of any version, as today's settings."""
     if (version := take_version(saved)) == FORMAT_VERSION:
         return saved
-    values = _BATCH_PPO | saved | {"rules": Rules.from_dict(saved["rules"])}
+    values = _BATCH_PPO | saved
+    values["rules"] = Rules.from_dict(saved["rules"])
     names = saved["opponent"] if isinstance(saved["opponent"], list) else [saved["opponent"]]
     values["opponent"] = [_versioned(name, version) for name in names]
     values["start_from"] = _versioned(values["start_from"], version)

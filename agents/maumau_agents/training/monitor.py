@@ -50,7 +50,7 @@ class Monitor:
 
     def _write(self, **content: Any) -> None:
         event = Event(wall_time=time.time(), **content)
-        RecordWriter(self._events).write(event.SerializeToString())  # type: ignore[no-untyped-call]
+        RecordWriter(self._events).write(event.SerializeToString())
 
     def _log(self, group: str, scalars: Mapping[str, float]) -> None:
         values = [{"tag": f"{group}/{name}", "simple_value": scalars[name]} for name in scalars]

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import replace
@@ -123,17 +123,17 @@ def _work(job: tuple[int | None, bytes]) -> str:
     group = RunFolder(settings.out.parent)
     try:
         if group.path.exists() and group.in_use():
-            return _attempt(settings, group)
+            return _attempt(settings, lambda: not group.in_use())
     except KeyboardInterrupt:
         return "It was stopped; --resume goes on."
     return f"A worker cannot see {group.path}, or its lock. All workers need it at that path."
 
 
-def _attempt(settings: TrainSettings, group: RunFolder | None = None) -> str:
+def _attempt(settings: TrainSettings, called_off: Callable[[], bool] | None = None) -> str:
     """What went wrong, as text: a user's exception may not survive the way back."""
     try:
         with RunFolder(settings.out).lock():
-            run(settings, called_off=group and (lambda: not group.in_use()))
+            run(settings, called_off=called_off)
     except (ValueError, OSError, ImportError, MemoryError) as error:
         return str(error) or type(error).__name__
     return ""

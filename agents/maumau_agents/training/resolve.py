@@ -29,7 +29,7 @@ def resolve_settings(given: TrainSettings, defaults: Mapping[str, Any] = {}) -> 
         return _sized(_resumed(given, RunFolder(given.out).load_settings()).with_defaults(), given)
     if given.resume and not (given.steps or given.minutes):
         raise ValueError(f"There is no run to resume in {RunFolder(given.out).path}.")
-    run = TrainSettings(**on_top(defaults, given.given) | {"resume": False}).with_defaults()
+    run = TrainSettings(**on_top(defaults, {**given.given, "resume": False})).with_defaults()
     rules = rules_in_force(run)
     lasting = {name: lasting_name(run.given[name], rules) for name in _NAMES if name in run.given}
     return _sized(replace(run, rules=rules, seed=as_seed(run.seed), **lasting), given)
@@ -120,7 +120,7 @@ def _sized(run: TrainSettings, given: TrainSettings) -> TrainSettings:
     """The sizes of a start hold, so others are refused."""
     if not (run.start_from and (start := load_start(run))):
         return run
-    sizes = {}
+    sizes: dict[str, Any] = {}
     if layers := start.networks.get("policy") or start.networks.get("critic"):
         sizes = {"width": len(layers[0][1]), "depth": len(layers) - 1}
     if run.belief_width and (layers := start.networks.get("belief")):

@@ -65,7 +65,7 @@ class TrainSettings:
     """
 
     out: str | os.PathLike[str] = ""
-    opponent: AgentLike | Sequence[AgentLike] = _opponents(  # noqa: RUF009
+    opponent: AgentLike | Sequence[AgentLike] | None = _opponents(  # noqa: RUF009
         "builtin:greedy", "one or more agents; 'self' for self-play; 'league'", shown="AGENT"
     )
     _: KW_ONLY
@@ -87,8 +87,10 @@ class TrainSettings:
     attack_share: float = _opponents(
         0.15, "an exploiter's share of the steps in a league", 0, 0.5, needs=A_LEAGUE
     )
-    move_seconds: float | None = _opponents(None, "as for evaluate", kind=float, free=True)
-    in_process: bool = _opponents(False, "as for evaluate", free=True)
+    move_seconds: float | None = _opponents(
+        None, "a bot's time for one choice", kind=float, free=True
+    )
+    in_process: bool = _opponents(False, "run Python bots in this process", free=True)
 
     start_from: str = _network(
         "", "an agent file or a built-in network to train on", shown="AGENT", needs=BATCH_PPO
@@ -351,13 +353,11 @@ def _checked_flag(flag: Field[Any], value: Any) -> Any:
     accepted = {int: numbers.Integral, float: numbers.Real}.get(kind, kind)
     if not isinstance(value, accepted) or (kind is not bool and isinstance(value, bool)):
         raise TypeError(f"{name} must be of type {kind.__name__}, not {value!r}.")
-    if not limits:
-        return kind(value)
-    if kind is str:
-        if value.lower() not in limits:
+    if kind is str and limits:
+        if (word := str(value).lower()) not in limits:
             raise ValueError(f"{name} must be one of {', '.join(limits)}, not {value!r}.")
-        return value.lower()
-    if not limits[0] <= value <= limits[1]:
+        return word
+    if limits and not limits[0] <= value <= limits[1]:
         raise ValueError(f"{name} must be from {limits[0]:,} to {limits[1]:,}, not {value:,}.")
     return kind(value)
 

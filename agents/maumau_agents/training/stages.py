@@ -55,7 +55,7 @@ def train_stages(
     for name, table in tables.items():  # A mistake in the last stage shows before the first runs.
         if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", name):
             raise ValueError(f"A stage's name has small letters, digits, - and _, not {name!r}.")
-        values = on_top(table, changes) | {"out": Path(out, name)}
+        values = on_top(table, {**changes, "out": Path(out, name)})
         if "exploit" in values:
             values["opponent"] = values.pop("exploit")
         stages[name] = _renamed(TrainSettings(**values), partial(_checked_name, list(stages)))

@@ -76,7 +76,7 @@ def test_a_league_meets_an_opponent_more_often_the_more_it_wins(mode, ratio):
 @pytest.mark.slow
 def test_a_league_on_a_tiny_deck_gets_harder_to_beat_than_greedy(tmp_path):
     sizes = {"games": 256, "minibatch": 256, "width": 32, "report_matches": 10, "threads": 1}
-    settings = TrainSettings(tmp_path, "league", "tiny", steps=120_000, exact=True, **sizes)
+    settings = TrainSettings(tmp_path, "league", rules="tiny", steps=120_000, exact=True, **sizes)
     path = train(replace(settings, reports=2, learning_rate=0.01))
     rows = list(csv.DictReader((tmp_path / "curve.csv").read_text().splitlines()))
     assert 0.5 <= float(rows[-1]["best_response"]) < exploitability("greedy", "tiny").win_rate

@@ -113,7 +113,7 @@ def test_an_unknown_recipe_lists_the_shipped_ones():
 @pytest.mark.parametrize("name", RECIPES)
 def test_every_shipped_recipe_runs(name):
     flags = [f"--{setting}={value}" for setting, value in SHORT.items()]
-    assert main(["train", f"--config={name}", "--out=run", "--steps=1", *flags]) == 0
+    assert main(["train", f"--config={name}", "--out=run", "--steps=1", "--threads=1", *flags]) == 0
     for stage in read_recipe(name).get("stages", ()):
         rules = saved(f"run/{stage}")["rules"]
         assert (rules["free_stocks"], rules["max_redeals"], rules["max_round_turns"]) == (

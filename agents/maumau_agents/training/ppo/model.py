@@ -121,7 +121,7 @@ class CustomActor:
         if not logits.requires_grad:
             raise module.mistake("has nothing to learn: its logits depend on no parameter")
         with module.blamed("failed in the backward pass"):
-            logits.logsumexp(1).mean().backward()
+            torch.autograd.backward(logits.logsumexp(1).mean())
         for name, parameter in module.network.named_parameters():
             if parameter.grad is not None and not parameter.grad.isfinite().all():
                 raise module.mistake(f"has NaN or infinity in the gradient of {name}")
