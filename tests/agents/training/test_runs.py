@@ -254,12 +254,7 @@ def test_a_viewer_that_holds_the_curve_does_not_end_the_run(tmp_path, monkeypatc
 
 def start(out, *flags):
     command = [sys.executable, ROOT / "train.py", f"--out={out}", *TINY_FLAGS, *flags]
-    # A suite that a shell runs in the background ignores SIGINT, and a child would inherit that.
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        return subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
-    finally:
-        signal.signal(signal.SIGINT, before)
+    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
 
 
 def wait_for_steps(process, folder, steps):
