@@ -7,6 +7,7 @@ const SUIT_ORDER = "CDSH"; // Black and red take turns.
 const RANK_ORDER = "7891JQKA";
 const SHOUTS = ["MAU", "MAU_MAU", "CATCH"];
 const PLATE = 46; // The room for a name and its score.
+const CORNER = 124; // The room for the words on the endgame.
 
 const clamp = (low, value, high) => Math.max(low, Math.min(value, high));
 const order = (card) => 8 * SUIT_ORDER.indexOf(card.at(-1)) + RANK_ORDER.indexOf(card[0]);
@@ -29,13 +30,14 @@ function spread(count, { x, y, room, size: whole, least, most, upwards }) {
   });
 }
 
-/** Where the seats, counted from the one in front, and the two piles are on a table this big. */
-function plan(width, height, seats) {
+/** Where the seats, counted from the one in front, and the centre are on a table this big. */
+function plan(width, height, seats, tellsEndgame) {
   const size = clamp(46, Math.min(width / 4.7, height / 5.9), 118);
   const wide = width > 1.35 * height;
   const small = size * (wide ? 0.62 : seats > 2 ? 0.5 : 0.6);
+  const aside = tellsEndgame && width < 420 ? CORNER : 0;
   const front = {
-    plate: { x: width / 2, y: height - PLATE / 2 - 2 },
+    plate: { x: (width + aside) / 2, y: height - PLATE / 2 - 2, room: width - aside - 16 },
     x: width / 2,
     y: height - PLATE - (size * TALL) / 2 - 8,
     room: Math.min(width - 40, 9 * size),
@@ -50,7 +52,7 @@ function plan(width, height, seats) {
     const top = wide && seats === 4 && index !== 1 ? height * 0.2 : 10;
     const y = top + PLATE + (small * TALL) / 2 + 4;
     const room = Math.min(column - 18, 7 * small);
-    const plate = { x, y: top + PLATE / 2 };
+    const plate = { x, y: top + PLATE / 2, room: room + 12 };
     return { plate, x, y, room, size: small, least: 0.3 * small, most: 0.5 };
   });
   const between = (10 + PLATE + small * TALL + front.y - (size * TALL) / 2) / 2;
@@ -111,7 +113,7 @@ export class Felt {
     const [root, before, former] = [this.#root, this.#scene, this.#places];
     const focused = root.contains(document.activeElement) && document.activeElement.dataset.action;
     const seats = scene.players.length;
-    const { spots, centre } = plan(root.clientWidth, root.clientHeight, seats);
+    const { spots, centre } = plan(root.clientWidth, root.clientHeight, seats, scene.endgame.words);
     const spotOf = (seat) => spots[(seat - scene.seat + seats) % seats];
     const hands = scene.players.map(({ size, hand }, seat) =>
       spread(size, hand ? spotOf(seat) : { ...spotOf(seat), least: 2, most: 0.3 }),
@@ -227,7 +229,7 @@ export class Felt {
 
     const facts = make("span", "", `${counted(size, "card")} · ${score} pts`);
     const plate = pin(make("div", "plate", make("b", "", name), facts), spot.plate);
-    plate.style.maxWidth = `${inFront ? spot.room : spot.room + 12}px`;
+    plate.style.maxWidth = `${spot.plate.room}px`;
     plate.classList.toggle("moving", scene.mover === seat);
     plate.classList.toggle("winner", scene.result?.winner === seat);
     if (scene.dealer === seat) plate.append(labelled(make("i", "dealer", "D"), "dealer"));
