@@ -19,13 +19,14 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import Request
-from starlette.responses import FileResponse, HTMLResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from maumau_env._util.text import printable
 
 from ...analysis.review import TableLinks
+from ...reporting import render
 from .api import TableApi
 from .lobby import Json
 from .security import SELF_CONTAINED, SecurityMiddleware
@@ -81,7 +82,7 @@ def _make_app(api: TableApi) -> Starlette:
 
 
 async def _page(name: str, _: Request) -> Response:
-    return FileResponse(_WEB / "table" / f"{name}.html")
+    return HTMLResponse(render(f"table/{name}.html", name=name))
 
 
 async def _answer(answer: Callable[[Json], Json], beat: float, request: Request) -> Response:

@@ -2,6 +2,7 @@
 
 import { cardFace, make } from "../felt/cards.js";
 import { $, addressOf, ask, sentences } from "./page.js";
+import "./saved.js";
 
 const RANKS = ["7", "8", "9", "10", "J", "Q", "K", "A", "none"];
 
