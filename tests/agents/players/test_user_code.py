@@ -78,24 +78,29 @@ def test_a_bot_file_takes_no_librarys_name(name, tmp_path):
 
 
 @pytest.mark.slow
-def test_numbas_cache_and_a_pool_of_processes_work_in_every_run(tmp_path):
+def test_numbas_cache_works_in_every_run(tmp_path):
     kernel = "import numba\n@numba.njit(cache=True)\ndef _one():\n    return 1\n"
     (tmp_path / "kernels.py").write_text(kernel)
     (tmp_path / "bot.py").write_text(f"""{kernel}
-import multiprocessing, kernels
-def _draw():
-    return 34 + _one() + kernels._one()
-class Bot:
-    def __init__(self, rules, seed):
-        assert _draw() == 36
-        if not kernels._one.stats.cache_hits:
-            with multiprocessing.get_context("spawn").Pool(1) as pool:
-                assert pool.apply(_draw) == 36
-    def act(self, observations, masks):
-        return masks.argmax(axis=1)""")
+import kernels
+def bot(view):
+    return view.legal_actions[_one() - kernels._one()]""")
     for _ in range(2):
-        assert evaluate(tmp_path / "bot.py", rules=ONE_ROUND, matches=2)[0].decisions
+        assert evaluate(tmp_path / "bot.py", rules=ONE_ROUND, matches=2, move_seconds=60)
     assert len(list(tmp_path.rglob("*.nbi"))) == 2
+    assert evaluate(tmp_path / "bot.py", rules=ONE_ROUND, matches=2, in_process=True)
+
+
+def test_a_fresh_process_of_the_bots_finds_its_functions(tmp_path):
+    (tmp_path / "pooled.py").write_text("""
+import pickle, subprocess, sys
+def _draw():
+    return 36
+def bot(view):
+    program = f"import pickle, sys; sys.path = {sys.path}; exit(pickle.load(sys.stdin.buffer)())"
+    return subprocess.run([sys.executable, "-c", program], input=pickle.dumps(_draw)).returncode""")
+    batch = Batch(num_games=1)
+    assert make_agent(tmp_path / "pooled.py").act(batch.observations, batch.action_masks) == [36]
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])

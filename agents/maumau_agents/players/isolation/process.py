@@ -6,7 +6,6 @@ import subprocess
 import sys
 import threading
 import weakref
-from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
@@ -19,6 +18,7 @@ TICK_SECONDS = 0.1  # Windows hears Ctrl-C only between two waits.
 EXIT_SECONDS = 2  # For a bot to finish its files, or its choice after a signal that we deferred.
 LINGER_SECONDS = 2  # A worker is not told that a run is over, so it waits this long for a job.
 MOST_IDLE = 32  # A class.
+MOST_IDLE_ON_WORKER = 4  # One match's, since a machine has many workers.
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # Waits until we write to it or die, and kills the bot with all that the bot has started.
@@ -139,40 +139,36 @@ class _Pool:
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
-        self._idle: list[tuple[Hashable, Process]] = []
-        self._users: Counter[bool] = Counter()  # By whether they linger.
+        self.idle: list[tuple[Hashable, Process]] = []
+        self._claims: list[int] = []  # How many each `reuse_processes` wants kept.
 
     def take(self, key: Hashable) -> Process | None:
         with self._lock:
-            for index, (bot, process) in enumerate(self._idle):
+            for index, (bot, process) in enumerate(self.idle):
                 if bot == key and process.is_alive:
-                    return self._idle.pop(index)[1]
+                    return self.idle.pop(index)[1]
         return None
 
     def give_back(self, key: Hashable, process: Process) -> None:
         with self._lock:
-            self._idle.append((key, process))
-            self._trim(MOST_IDLE if self._users.total() else 0)
+            self.idle.append((key, process))
+            self._trim()
 
-    def join(self, linger: bool) -> None:
+    def claim(self, most: int) -> None:
+        self._claims.append(most)
+
+    def release(self, most: int) -> None:
         with self._lock:
-            self._users[linger] += 1
+            self._claims.remove(most)
+            self._trim()
 
-    def leave(self, linger: bool) -> None:
-        with self._lock:
-            self._users[linger] -= 1
-            if not (self._users.total() if linger else self._users[False]):
-                self._trim(0)
-
-    def _trim(self, most: int) -> None:
-        surplus = [self._idle.pop(0)[1] for _ in range(len(self._idle) - most)]
+    def _trim(self) -> None:
+        most = max(self._claims, default=0)
+        surplus = [self.idle.pop(0)[1] for _ in range(len(self.idle) - most)]
         for process in surplus:
             process.hang_up()
         for process in surplus:
             process.end()
-
-    def __len__(self) -> int:
-        return len(self._idle)
 
 
 POOL = _Pool()
@@ -184,13 +180,14 @@ def reuse_processes(linger: bool = False) -> Iterator[None]:
 
     With `linger`, which is for a job on a worker, it waits a moment longer.
     """
-    POOL.join(linger)
+    most = MOST_IDLE_ON_WORKER if linger else MOST_IDLE
+    POOL.claim(most)
     try:
         yield
     finally:
-        if linger and len(POOL):
-            timer = threading.Timer(LINGER_SECONDS, POOL.leave, [linger])
+        if linger and POOL.idle:
+            timer = threading.Timer(LINGER_SECONDS, POOL.release, [most])
             timer.daemon = True
             timer.start()
         else:
-            POOL.leave(linger)
+            POOL.release(most)
