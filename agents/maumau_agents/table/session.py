@@ -43,7 +43,7 @@ class Opponents:
 
 def seated(start: Record, names: Sequence[str]) -> Record:
     """With these opponents, each built-in one in the version that plays by these rules."""
-    return replace(start, players=[PERSON, *(full_name(n, start.rules) or n for n in names)])
+    return replace(start, players=(PERSON, *(full_name(n, start.rules) or n for n in names)))
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Session:
     """Goes on from wherever `start` ends, and saves every move. Scenes may use other `titles`."""
 
     def __init__(
-        self, start: Record, file: MatchFile, opponents: Opponents, titles: Sequence[str] = ()
+        self, start: Record, file: MatchFile, opponents: Opponents, titles: tuple[str, ...] = ()
     ) -> None:
         self.rules, self.players, self.file = start.rules, players_of(start), file
         self.save_error: OSError | None = None  # Play goes on, and each move tries again.
@@ -83,7 +83,7 @@ class Session:
 
     @property
     def record(self) -> Record:
-        return replace(self._start, moves=self._board.game.history)
+        return replace(self._start, moves=tuple(self._board.game.history))
 
     def save(self) -> None:
         try:

@@ -88,8 +88,8 @@ def level_of(name: str, rules: Rules) -> Level:
     return levels(rules).get(full_name(name, rules)) or Level(name, name, "Named by you.")
 
 
-def titles_of(record: Record) -> list[str]:
-    return [level_of(name, record.rules).title for name in record.players or ()]
+def titles_of(record: Record) -> tuple[str, ...]:
+    return tuple(level_of(name, record.rules).title for name in record.players or ())
 
 
 def harder_than(names: Sequence[str], rules: Rules) -> Level | None:
