@@ -95,7 +95,7 @@ class LocalBackend(Backend):
             row_by_row=kind is FunctionPlayer,
             hand_only=kind in (GreedyPlayer, RandomPlayer),
             # Others draw from one generator for all matches, or round differently in a large call.
-            lockstep=kind not in (GreedyPlayer, RandomPlayer, ExpertPlayer),
+            lockstep=kind not in (GreedyPlayer, RandomPlayer, ExpertPlayer, FunctionPlayer),
         )
         digest, fields = (getattr(agent, name, None) for name in Provenance._fields)
         self.provenance = Provenance(
