@@ -33,12 +33,10 @@ def check_output(
         raise ValueError(f"{file} is a folder; name a file.")
     if file.exists() and not file.is_file():
         return
-    if file.exists() and not _is_our_stream(file):
+    if _would_be_replaced(file):
         if any(os.path.exists(other) and file.samefile(other) for other in inputs):  # noqa: PTH110
             raise ValueError(f"{file} is an input of this command, so it is not written over.")
-        with file.open("rb") as old:
-            head = old.read(65_536).removeprefix(b"\xef\xbb\xbf")
-        if head and not re.match(_SIGNATURES[kind], head):
+        if not _is_ours(file, kind):
             raise ValueError(
                 f"{file} exists, and is no {kind} output of ours, so it is not written over. "
                 "Name another file, or delete it."
@@ -48,10 +46,25 @@ def check_output(
     check_folder(Path(os.path.realpath(file)).parent, file)
 
 
-def _is_our_stream(file: Path) -> bool:
-    """Such as /dev/stdout, which the shell may have sent to a log. That is appended to."""
+def safe_path(file: Path, kind: str, partial: bool) -> Path:
+    """Go beside a file that partial results would replace, or another kind that has appeared."""
+    if _would_be_replaced(file) and file.stat().st_size and (partial or not _is_ours(file, kind)):
+        return free_path(file.with_stem(f"{file.stem}.partial") if partial else file)
+    return file
+
+
+def _would_be_replaced(file: Path) -> bool:
+    """Unlike /dev/stdout, which the shell may have sent to a log. That is appended to."""
+    if not file.is_file():
+        return False
     streams = (os.fstat(descriptor) for descriptor in (1, 2))
-    return file.is_symlink() and any(os.path.samestat(file.stat(), found) for found in streams)
+    return not (file.is_symlink() and any(os.path.samestat(file.stat(), s) for s in streams))
+
+
+def _is_ours(file: Path, kind: str) -> bool:
+    with file.open("rb") as old:
+        head = old.read(65_536).removeprefix(b"\xef\xbb\xbf")
+    return not head or bool(re.match(_SIGNATURES[kind], head))
 
 
 def check_folder(folder: Path, wanted: Path | None = None) -> None:

@@ -16,7 +16,18 @@ _DEFAULTS = signal.SIG_DFL, signal.default_int_handler
 
 
 class Interrupted(KeyboardInterrupt):
-    """Long work was stopped by a signal. `results` holds what it had finished, if anything."""
+    """Long work was stopped by a signal. `results` holds what it had finished, if anything.
+
+    Example:
+        >>> def stop(finished, total):
+        ...     if finished > 2:
+        ...         raise KeyboardInterrupt
+        >>> try:
+        ...     evaluate(["random", "expert"], matches=2, progress=stop)
+        ... except Interrupted as interrupt:
+        ...     print([result.agent for result in interrupt.results])
+        ['random']
+    """
 
     def __init__(self, message: str = "", results: Any = None) -> None:
         super().__init__(message)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from maumau_env import write_atomically
 
-from .._util.outputs import check_output, free_path
+from .._util.outputs import check_output, safe_path
 from .._util.progress import say
 from .._util.signals import Interrupted, defer_signals
 from .options import add_bot_options, add_rules, add_seed, bot_options, rules_from
@@ -170,11 +170,10 @@ def publish(results: Any, arguments: argparse.Namespace, partial: bool = False) 
     from ..reporting import show
 
     def write(flag: str, file: Path, kind: str) -> None:
-        if partial and file.is_file() and file.stat().st_size:
-            file = free_path(file.with_stem(f"{file.stem}.partial"))
-            say(f"The partial results are in {file}.")
+        if (target := safe_path(file, kind, partial)) != file:
+            say(f"{file} is kept, and these results are in {target}.")
         content = results.curves(kind) if flag == "curves" else getattr(results, f"to_{kind}")()
-        write_atomically(file, content)
+        write_atomically(target, content)
 
     with defer_signals(), ExitStack() as afterwards:
         for output in reversed(list(_outputs(arguments))):

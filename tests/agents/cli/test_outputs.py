@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -30,7 +31,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def contents():
-    return {file: file.read_bytes() for file in Path().rglob("*") if file.is_file()}
+    return {file: file.read_bytes() for file in Path().rglob("[!.]*") if file.is_file()}
 
 
 @pytest.mark.parametrize(
@@ -48,6 +49,7 @@ def contents():
         "exploit random --exact --preset tiny --json r/settings.json",
         "replay m.maumau --gif link.gif",
         "play --save ann.py --overwrite",
+        "exploit r --out r --overwrite",
         "export r --onnx r/agent.safetensors",
     ],
 )
@@ -55,7 +57,7 @@ def test_no_command_writes_over_an_input_or_another_kind_of_file(command, capsys
     before = contents()
     status = main(command.split())
     assert contents() == before
-    assert status == 2 and "is not written over" in capsys.readouterr().err
+    assert status == 2 and re.search("not written over|--out", capsys.readouterr().err)
 
 
 def test_our_own_outputs_are_replaced_and_keep_their_mode():
@@ -70,7 +72,7 @@ def test_our_own_outputs_are_replaced_and_keep_their_mode():
 
 
 def test_partial_results_go_beside_complete_ones_and_say_what_they_are(capsys):
-    command = f"evaluate random ann.py {TINY} --json r.json --csv r.csv".split()
+    command = f"evaluate random ann.py {TINY} --json r.json --csv r.csv --in-process".split()
     assert main(command) == 0
     complete = Path("r.json").read_bytes(), Path("r.csv").read_bytes()
     write_bot(Path("ann.py"), "1 // 0")
@@ -80,3 +82,10 @@ def test_partial_results_go_beside_complete_ones_and_say_what_they_are(capsys):
     (row,) = csv.DictReader(Path("r.partial.csv").read_text().splitlines())
     assert "Stopped early" in row["cautions"]
     assert not json.loads(Path("r.partial.json").read_text())["complete"]
+
+
+def test_a_file_that_appears_during_the_work_is_kept_too():
+    bot = write_bot(Path("ann.py"), "pathlib.Path('r.json').write_text('{}')")
+    assert main(f"evaluate {bot} {TINY} --json r.json --in-process".split()) == 0
+    assert Path("r.json").read_text() == "{}"
+    assert json.loads(Path("r-2.json").read_text())["complete"]
