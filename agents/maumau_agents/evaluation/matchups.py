@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any, TypeAlias
 
@@ -43,7 +43,7 @@ class Setup:
     on_error: str
     agents: tuple[AgentInfo, ...]
     move_seconds: float | None = None
-    in_process: bool = False
+    in_process: bool = field(default=False, compare=False)
 
 
 class AgentRegistry:
