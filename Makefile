@@ -6,7 +6,8 @@ BIN := $(VENV)/bin
 FLOORS_VENV := .venv-floors
 INTEGRATIONS_VENV := .venv-integrations
 PYTEST := -m pytest --numprocesses 2 --dist worksteal
-FIGURES := ladder blocked_rounds hoarding
+FIGURES := ladder blocked_rounds hoarding demo replay_gain review_quality own_network example_runs \
+	exact exact_speed exploitability_curves bots lobby
 
 .PHONY: bench demo docs figures lint setup test test-fast test-floors test-integrations
 
@@ -43,7 +44,7 @@ bench: setup  ## Measure the speed beside other environments, for docs/performan
 	$(BIN)/python benchmarks/run.py
 	$(BIN)/python tools/update_docs.py
 
-figures: setup  ## Measure the manual's other figures.
+figures: demo  ## Measure the manual's other figures, in about an hour.
 	for name in $(FIGURES); do $(BIN)/python benchmarks/$$name.py || exit; done
 	$(BIN)/python tools/update_docs.py
 

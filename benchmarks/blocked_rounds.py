@@ -47,8 +47,8 @@ if __name__ == "__main__":
     header += ["endgames of `greedy`", "of `champion-v1`", "of `random`"]
     rows = [row(*table) for table in product(("standard", "german", "prsi"), (2, 3, 4))]
     method = (
-        f"Each pairing of {len(PLAYERS) + len(SEARCHERS)} built-in players, a player with itself too, "
-        f"plays whole matches until {ROUNDS:,} rounds have ended; a `search` plays {SEARCH_ROUNDS}, "
-        "with an effort of 4. The endgames are those of a player against itself."
+        "Each pairing of the built-in players, a player with itself too, plays whole matches until "
+        f"{ROUNDS:,} rounds have ended; with a `search`, at an effort of 4, until {SEARCH_ROUNDS}. "
+        "The endgames are those of a player against itself."
     )
     store("blocked", header, rows, method)

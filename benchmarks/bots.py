@@ -8,10 +8,12 @@ import tempfile
 import time
 from pathlib import Path
 
+from figures import store
+
 from maumau_agents import evaluate
 
 BOTS = Path(__file__).parents[1] / "examples" / "bots"
-MOST_RATIO, LEAST_CHOICES = 1.5, 50_000  # The goals.
+MOST_RATIO, LEAST_CHOICES = 1.5, 50_000
 
 
 def processor_time():
@@ -40,6 +42,10 @@ def c_choices_a_second(clock, matches):
     return choices / seconds
 
 
+def spread(values, form):
+    return f"{statistics.median(values):{form}}", f"{min(values):{form}} to {max(values):{form}}"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--matches", type=int, default=10_000)
@@ -50,14 +56,18 @@ def main():
     evaluate(BOTS / "function_bot.py", matches=2, in_process=True)  # Loads the compiled code.
     ratios = [own_process_ratio(clock, arguments.matches) for _ in range(arguments.rounds)]
     rates = [c_choices_a_second(clock, arguments.matches) for _ in range(arguments.rounds)]
-    print(
-        f"The function bot in its own process: {statistics.median(ratios):.2f} times as long as in "
-        f"ours ({min(ratios):.2f} to {max(ratios):.2f}; goal: {MOST_RATIO} or less)"
+    rows = [
+        [
+            "The function bot's time in its own process / in ours",
+            *spread(ratios, ".2f"),
+            f"{MOST_RATIO} or less",
+        ],
+        ["The C starter's choices a second", *spread(rates, ",.0f"), f"{LEAST_CHOICES:,} or more"],
+    ]
+    method = (
+        f"{arguments.rounds} evaluations of {arguments.matches:,} matches, with the bot's start."
     )
-    print(
-        f"The C starter: {statistics.median(rates):,.0f} choices a second "
-        f"({min(rates):,.0f} to {max(rates):,.0f}; goal: {LEAST_CHOICES:,} or more)"
-    )
+    store("bots", ["a bot as a program", "median", "range", "bound"], rows, method)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import argparse
 import time
 
 import pyspiel
+from figures import store
 
 from maumau_agents import exploitability
 from maumau_agents.openspiel import as_policy
@@ -43,8 +44,7 @@ def main():
     tree = pyspiel.load_game(f"cached_tree(game={game})")
     _, building = timed(pyspiel.UniformRandomPolicy, tree)  # It visits every node.
     states = one_of_each_information_state(tree)
-    print("| agent | win rates | difference | ours | OpenSpiel | ratio |")
-    print("| --- | --- | --- | --- | --- | --- |")
+    rows = []
     for agent in arguments.agents:
         policy = as_policy(game, agent)
         table = {key: [*policy.action_probabilities(each).items()] for key, each in states.items()}
@@ -52,9 +52,12 @@ def main():
         exploitability(agent, game.rules)  # Loads the compiled code.
         result, ours = timed(exploitability, agent, game.rules)
         gap = max(abs(a - b) for a, b in zip(result.win_rates, expected, strict=True))
-        rates, theirs = ", ".join(f"{rate:.6f}" for rate in result.win_rates), building + solving
-        cells = f"{rates} | {gap:.0e} | {ours:.2f} s | {theirs:.1f} s | {theirs / ours:.0f}"
-        print(f"| `{agent}` | {cells} |", flush=True)
+        rows.append([f"`{agent}`", f"{gap:.0e}", f"{(building + solving) / ours:.0f}"])
+    header = ["agent", "largest difference from OpenSpiel's win rates", "times as fast"]
+    method = (
+        "Beside `TabularBestResponse` on `tiny`, by processor time with the building of its tree."
+    )
+    store("exact_speed", header, rows, method)
 
 
 if __name__ == "__main__":

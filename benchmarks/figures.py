@@ -25,7 +25,7 @@ def table(header, rows):
 def store(name, header, rows, method):
     """`method` is a sentence or two, which stands below the table."""
     print(table(header, rows), method, sep="\n\n", end="\n\n", flush=True)
-    command = f"python benchmarks/{Path(sys.argv[0]).name}"
+    command = " ".join([f"python benchmarks/{Path(sys.argv[0]).name}", *sys.argv[1:]])
     figures = json.loads(FILE.read_bytes()) if FILE.exists() else {}
     figures[name] = {"command": command, "method": method, "header": header, "rows": rows}
     write_atomically(FILE, json.dumps(dict(sorted(figures.items())), indent=1) + "\n")

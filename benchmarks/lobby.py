@@ -12,6 +12,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from figures import store
 from playwright.sync_api import sync_playwright
 
 from maumau_agents import evaluate
@@ -60,8 +61,11 @@ def main(count=1000):
         browser = playwright.chromium.launch(executable_path=program, args=OFFLINE)
         times = [first_visit_seconds(browser, name, len(records)) for _ in range(STARTS)]
     moves = statistics.mean(len(record.moves) for record in records)
-    print(f"{len(records):,} saved matches, of {moves:.0f} moves on average")
-    print(f"The lobby opens in {', '.join(f'{each:.2f}' for each in times)} s (goal: {GOAL:g} s)")
+    row = [f"{len(records):,}", ", ".join(f"{seconds:.2f}" for seconds in times), f"under {GOAL:g}"]
+    method = (
+        f"In Chromium, after each of {STARTS} starts. A match has {moves:.0f} moves on average."
+    )
+    store("lobby", ["saved matches", "seconds until the lobby is open", "bound"], [row], method)
     return statistics.median(times) < GOAL
 
 

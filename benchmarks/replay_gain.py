@@ -7,6 +7,8 @@ independent variances add up.
 
 import argparse
 
+from figures import store
+
 from maumau_agents import evaluate
 from maumau_env import Rules
 
@@ -32,18 +34,17 @@ def gains(results):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("agents", nargs="*", default=["expert", "champion"])
-    parser.add_argument("--matches", type=int, default=60_000)
+    parser.add_argument("agents", nargs="*", default=["expert-v2", "champion-v1"])
+    parser.add_argument("--matches", type=int, default=12_000)
     parser.add_argument("--seed", type=int, default=2027)
     arguments = parser.parse_args()
     columns = [
         dict(gains(evaluate(arguments.agents, "greedy", rules, arguments.matches, arguments.seed)))
         for rules in map(Rules, (2, 3, 4))
     ]
-    print("| against `greedy` | 2 players | 3 players | 4 players |")
-    print("| --- | --- | --- | --- |")
-    for row in columns[0]:
-        print(f"| {row} | {' | '.join(f'{column[row]:.2f}' for column in columns)} |")
+    rows = [[name, *(f"{column[name]:.2f}" for column in columns)] for name in columns[0]]
+    header = ["the gain against `greedy`", "2 players", "3 players", "4 players"]
+    store("replay_gain", header, rows, f"A win rate is {arguments.matches:,} matches.")
 
 
 if __name__ == "__main__":

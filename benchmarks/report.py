@@ -36,7 +36,7 @@ def _speeds(measured):
 
 
 def _figures(measured, long_run):
-    """Each row: what it is, the bound that every release keeps, and a measurement or the quotient of two."""
+    """Each row: what it is, its bound, and a measurement or the quotient of two."""
     measured = {**measured, "games": GAMES, "megabyte": 1e6}
     for name, games in [("batch", 1), ("batch x10", 10), ("batch x100", 100)]:
         if name in measured:

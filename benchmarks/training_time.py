@@ -9,18 +9,18 @@ from contextlib import redirect_stdout
 import maumau_agents
 
 PARTS = "the game", "encoding", "choosing and storing", "gradient steps"
-# A function is (file, name). For each learner: its opponent, its rollout, and the game within that.
-UPDATE, ENCODING = ("_ppo.py", "improve"), ("players/encoding.py", "__call__")
+# A function is (file, name). For each learner: its settings, its rollout, and the game within that.
+UPDATE, ENCODING = ("", "update"), ("networks/encoding.py", "__call__")
 LEARNERS = {
     "self-play, own learner": (
-        "self",
-        ("batch_ppo.py", "_roll_out"),
+        {"opponent": "self"},
+        ("ppo/learner.py", "collect_rollout"),
         [("maumau_env/dispatcher.py", "step"), ("maumau_env/batch.py", "states")],
     ),
     "`MaskablePPO` against `greedy`": (
-        "greedy",
+        {"opponent": "greedy", "learner": "maskable_ppo"},
         ("ppo_mask.py", "collect_rollouts"),
-        [("single_seat/sb3.py", "step_wait")],
+        [("envs/sb3.py", "step_wait")],
     ),
 }
 
@@ -38,10 +38,10 @@ def seconds_in(stats, function):
 
 def shares(learner, steps, **settings):
     """Of each of `PARTS`."""
-    opponent, rollout, game = LEARNERS[learner]
+    own, rollout, game = LEARNERS[learner]
     for budget in (1, steps):  # The first run compiles and imports.
         with tempfile.TemporaryDirectory() as out, redirect_stdout(io.StringIO()):
-            run = maumau_agents.TrainSettings(out, opponent, steps=budget, reports=0, **settings)
+            run = maumau_agents.TrainSettings(out, steps=budget, reports=0, **own, **settings)
             (profile := cProfile.Profile()).runcall(maumau_agents.train, run)
     stats = pstats.Stats(profile)
     total, encoding, rollout, *game = (

@@ -1,7 +1,9 @@
 """Runs every block of the README and the docs, page by page, with long runs cut short."""
 
+import json
 import os
 import re
+import runpy
 import shlex
 import shutil
 import signal
@@ -18,12 +20,13 @@ import pytest
 from warm import run_python
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 BUDGETS = [
     (r"(--matches |matches=)[\d_]+", r"\g<1>12"),
     (r"(--minutes |minutes=)[\d.]+", r"\g<1>0.002"),
     (r"(--steps |steps=)[\d_]+", r"\g<1>1000"),
+    (r"(--config demo)", r"\1 --minutes 0.002"),
     (r"(--games) \d+", r"\1 256"),
     (r"--preset small (.*--exact)", r"--preset tiny \1"),
     (r'("maumau", {"preset": "tiny")}', r'\1, "max_round_turns": 1}'),
@@ -37,6 +40,7 @@ BUDGETS = [
 # `make test-integrations` runs these as they are written.
 HEAVY = re.compile(r"python examples/(torchrl|tianshou|rllib)_ppo\.py")
 SET_UP = re.compile(r"make |pip install |python -m venv |\.venv\\")
+GENERATED = "api.md", "commands.md"  # By `make docs`.
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -100,10 +104,6 @@ def run_lines(lines, folder):
             words = shlex.split(shortened(line).replace("8786", free_port))
             if SET_UP.match(line):
                 check_set_up(line)
-            elif words[0] == "sh":
-                first, *others = commands((ROOT / words[1]).read_text(encoding="utf-8"))
-                assert first == "set -e"
-                run_lines(others, folder)
             elif words[0] == "dask":
                 servers.enter_context(serving(words, folder))
                 wait_for(int(free_port))
@@ -122,6 +122,7 @@ def check_set_up(line):
         assert set(extras.split(",")) <= set(project["optional-dependencies"])
 
 
+@pytest.mark.slow
 @each_page
 def test_the_blocks_run(page, tmp_path, monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
@@ -149,7 +150,20 @@ def test_the_links_lead_somewhere(page):
     for target in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text(encoding="utf-8")):
         path, _, anchor = target.partition("#")
         file = page.parent / path if path else page
-        assert file.exists(), target
+        assert file.exists() or file.name in GENERATED, target
         if anchor:
             headings = re.findall(r"^#+ (.*)", file.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+@each_page
+def test_the_tables_are_made_from_the_code_and_the_figures(page):
+    text = page.read_text(encoding="utf-8")
+    updated = runpy.run_path(ROOT / "tools" / "update_docs.py")["updated"]
+    assert updated(text) == text, "Run: make docs"
+
+
+def test_each_figure_stands_once():
+    figures = json.loads((ROOT / "docs" / "figures.json").read_bytes())
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    assert {name: text.count(f"<!-- {name} -->") for name in figures} == dict.fromkeys(figures, 1)

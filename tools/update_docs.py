@@ -1,4 +1,4 @@
-"""Rewrite the tables that are made from the code or from docs/figures.json: python tools/update_docs.py"""
+"""Rewrite the manual's tables that are made from the code, or from docs/figures.json."""
 
 import json
 import re
@@ -67,12 +67,14 @@ def figure(command, method, header, rows):
 def headline():
     """The ladder's first table, for the README."""
     ladder = FIGURES["ladder"]
-    return table(ladder["header"], [row for row in ladder["rows"] if "random" not in row[0]])
+    rows = [row for row in ladder["rows"] if all(row) and "random" not in row[0]]
+    return f"{table(ladder['header'], rows)}\n\n{ladder['method']}"
 
 
 def updated(page):
     """The page with new text between each pair of markers."""
     texts = {
+        "headline": headline(),
         **{name: figure(**stored) for name, stored in FIGURES.items()},
         "sizes": f"`OBSERVATION_SIZE` is {OBSERVATION_SIZE} and `STATE_SIZE` is {STATE_SIZE}.",
         "table": field_table(fields.TABLE),

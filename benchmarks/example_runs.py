@@ -1,0 +1,51 @@
+"""Runs examples as docs/integrations.md gives them, and stores what they print.
+
+With --libraries, those that need examples/requirements.txt.
+"""
+
+import os
+import re
+import subprocess
+import sys
+from importlib.metadata import version
+
+from figures import ROOT, machine, store
+
+# For each example, its library and its opponent.
+OWN = {"sb3_ppo": ("sb3-contrib", "`greedy`"), "self_play_ppo": ("torch", "itself")}
+LIBRARIES = {
+    "torchrl_ppo": ("torchrl", "itself"),
+    "tianshou_ppo": ("tianshou", "itself"),
+    "rllib_ppo": ("ray", "itself"),
+}
+RESULT = re.compile(r"(\w+): won (\S+) of 2000 matches against (\w+) \(95% interval (.*)\)")
+
+
+def row(name, library, opponent):
+    command, began = [sys.executable, f"examples/{name}.py"], os.times().children_user
+    one_thread = os.environ | {"OMP_NUM_THREADS": "1"}
+    printed = subprocess.check_output(command, cwd=ROOT, env=one_thread, text=True)
+    seconds = os.times().children_user - began
+    wins = {
+        (when, other): f"{rate} ({span.replace('%', '')})"
+        for when, rate, other, span in RESULT.findall(printed)
+    }
+    rates = wins["before", "greedy"], wins["after", "greedy"]
+    return [f"`{name}.py`", f"{library} {version(library)}", opponent, f"{seconds:.0f} s", *rates]
+
+
+if __name__ == "__main__":
+    figure, examples = ("library_examples", LIBRARIES) if sys.argv[1:] else ("examples", OWN)
+    header = [
+        "example",
+        "library",
+        "trains against",
+        "CPU",
+        "wins against `greedy`",
+        "after training",
+    ]
+    method = (
+        "A row is one run on one thread, measured over 2,000 matches on deals that it never saw, "
+        f"with 95% intervals. Measured on {machine()}."
+    )
+    store(figure, header, [row(name, *about) for name, about in examples.items()], method)
