@@ -3,6 +3,7 @@
 import math
 import re
 import time
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -74,10 +75,8 @@ def play_matches(
                 if given_up and factory.name in given_up:
                     raise BotError(factory.name, given_up[factory.name])
                 # Calls and catches are counted, so the agent must make them itself.
-                driver = opened.enter_context(
-                    open_driver(factory, rules, seed, isolation, "forced")
-                )
-                runners.append(SeatRunner(factory.name, driver))
+                driver = open_driver(factory, rules, seed, isolation, "forced")
+                runners.append(SeatRunner(factory.name, opened.enter_context(driver)))
             except BotError as error:
                 if not forfeit:
                     raise
@@ -86,9 +85,8 @@ def play_matches(
                 runners.append(SeatRunner(factory.name, absent, error.reason, strikes))
         if lockstep is None:
             lockstep = any(each.driver.capabilities.lockstep for each in runners)
-        batch = Batch(
-            rules, seeds=match_seeds, history=max(each.driver.history for each in runners)
-        )
+        history = max(each.driver.history for each in runners)
+        batch = Batch(rules, seeds=match_seeds, history=history)
         matches = Matches(batch, runners, seating, forfeit, choose, lockstep, rng_keys)
         matches.play_out(on_finished)
         return matches
@@ -227,13 +225,13 @@ class Matches(PlayLoop):
     def _call(self, agent: int, call: Callable[..., Any], rows: Ints, *arrays: Any) -> Any:
         """Its answer. If a call on many matches fails, they are asked one by one, to see which."""
         runner, began = self._runners[agent], time.perf_counter()
-        try:
-            answer = None if runner.one_by_one else call(rows, *arrays)
-        except BotError as error:
-            answer = self._call_each(agent, call, rows, arrays, error)
+        if runner.one_by_one:
+            answer = self._call_each(agent, call, rows, arrays)
         else:
-            if runner.one_by_one:
-                answer = self._call_each(agent, call, rows, arrays)
+            try:
+                answer = call(rows, *arrays)
+            except BotError as error:
+                answer = self._call_each(agent, call, rows, arrays, error)
         if runner.tally[0]:  # Its first choices may load or compile code.
             runner.counts["seconds"] += time.perf_counter() - began  # type: ignore[assignment]
         return answer
@@ -263,10 +261,13 @@ class Matches(PlayLoop):
                 except BotError as alone:
                     self._note_loss(runner, alone)
                     self._penalise(agent, rows[culprit := index], alone)
-        if together and culprit is None and not (self._memory_lost and self._may_forfeit):
+        if together and culprit is None:
             verdict = "" if self._memory_lost else ", and fails in none of them alone"
             together.reason += f" It was asked about {len(rows)} matches at once{verdict}."
-            self._penalise(agent, rows[0], together)
+            if self._memory_lost and self._may_forfeit:
+                warnings.warn(f"{together} They begin again, one by one.", stacklevel=1)
+            else:
+                self._penalise(agent, rows[0], together)
         return actions
 
     def _note_loss(self, runner: SeatRunner, error: BotError) -> None:

@@ -65,7 +65,7 @@ def test_it_plays_and_counts_as_in_our_process():
     assert apart == here and 0 < apart[0].deferred_share < 1
 
 
-def test_a_lost_memory_costs_the_match_at_fault_alone(tmp_path):
+def test_a_lost_memory_costs_the_match_at_fault_alone(tmp_path, recwarn):
     moves = {}
     for name, mishap in {"raises": "1 // 0", "exits": "import os; os._exit(3)"}.items():
         (bot := tmp_path / f"{name}.py").write_text(CHRONICLER.replace("{mishap}", mishap))
@@ -80,6 +80,7 @@ def test_a_lost_memory_costs_the_match_at_fault_alone(tmp_path):
                 assert view(SHORT, game.observe(seat), game.action_mask(seat)).debt == 2
                 assert ("status 3" if name == "exits" else "ZeroDivisionError") in reason
     assert moves["exits"] == moves["raises"]
+    assert any("status 3" in str(each.message) for each in recwarn)
 
 
 def test_neither_compiling_nor_a_long_batch_of_quick_choices_runs_out_the_time(tmp_path):

@@ -178,6 +178,7 @@ if sys.platform != "win32":
     MISHAPS["os.fork() and os._exit(5); time.sleep(999)"] = "exited, with status 5"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("mishap", "cause"), MISHAPS.items())
 def test_a_program_that_misbehaves_is_named_with_the_cause(mishap, cause, tmp_path, monkeypatch):
     monkeypatch.setattr(program, "MOST_HEARTBEATS", 100)
@@ -217,6 +218,7 @@ def test_a_command_that_does_not_start_or_load_is_named(monkeypatch):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mishap", ["os._exit(0)", "print('oops')", "reply = {'error': 'no'}"])
 def test_a_forfeit_costs_only_the_matches_at_fault_whatever_the_executor(mishap, tmp_path):
     name = write_program(tmp_path, f"if any(each['debt'] == 4 for each in positions): {mishap}")
