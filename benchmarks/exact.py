@@ -1,4 +1,4 @@
-"""What an exact best response wins on the small decks, and how much of it a trained attack finds."""
+"""What an exact best response wins on the small decks, and how much a trained attack finds."""
 
 import tempfile
 
