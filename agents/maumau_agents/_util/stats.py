@@ -58,13 +58,13 @@ def group_mean(group: Shares, minus: Shares | None = None) -> Mean:
     if variance > 1e-20:
         parts = [*spreads, (shared_luck, deals - 1)]
         welch = variance**2 / sum(part**2 / degrees for part, degrees in parts)
-        # Welch's rule trusts a few seeds that agree by chance. So a group's spread also counts at
-        # its own degrees of freedom. The luck's weight beside it keeps the coverage at 95% to 98%.
-        floors = (
-            t_quantile(0.975, degrees) ** 2 * spread + (1 - 1 / degrees) * Z**2 * shared_luck
-            for spread, degrees in spreads
-        )
-        margin = max(margin, math.sqrt(max(t_quantile(0.975, welch) ** 2 * variance, *floors)))
+        # Welch's rule trusts a few seeds that agree by chance. So the smaller group's spread also
+        # counts at its own degrees of freedom, which two groups of one size pool.
+        fewest = min(degrees for _, degrees in spreads)
+        smallest = [spread for spread, degrees in spreads if degrees == fewest]
+        own = fewest * len(smallest)
+        floor = t_quantile(0.975, own) ** 2 * sum(smallest) + (1 - 1 / own) * Z**2 * shared_luck
+        margin = max(margin, math.sqrt(max(t_quantile(0.975, welch) ** 2 * variance, floor)))
         from_seeds = max(0, 1 - luck / variance)
     ends = max(value - margin, 0 if minus is None else -1), min(value + margin, 1)
     return Mean(value, (float(ends[0]), float(ends[1])), float(from_seeds))

@@ -49,12 +49,13 @@ def test_the_interval_of_a_group_holds_the_truth(seeds, spread, luck):
 @pytest.mark.parametrize(
     ("seeds", "spreads", "taste"),
     [
-        (5, (0.04, 0.04), 0),  # The seeds are all.
-        (5, (0.06, 0.01), 0.1),
-        (5, (0, 0), 0),  # The matches are all.
-        (5, (0.003, 0.003), 0.3),  # Some deals suit one method, which no seed shows.
-        (2, (0.04, 0.04), 0.1),
-        (2, (0.06, 0.01), 0.1),
+        ((5, 5), (0.04, 0.04), 0),  # The seeds are all.
+        ((5, 5), (0.06, 0.01), 0.1),
+        ((5, 5), (0, 0), 0),  # The matches are all.
+        ((5, 5), (0.003, 0.003), 0.3),  # Some deals suit one method, which no seed shows.
+        ((2, 2), (0.04, 0.04), 0.1),
+        ((2, 2), (0.06, 0.01), 0.1),
+        ((2, 5), (0.06, 0.01), 0.1),  # Welch's rule alone holds it in 90%.
     ],
 )
 def test_the_interval_of_a_difference_holds_the_truth(seeds, spreads, taste):
@@ -63,13 +64,14 @@ def test_the_interval_of_a_difference_holds_the_truth(seeds, spreads, taste):
         luck = rng.uniform(-0.1, 0.1, deals)
         suits = taste / 2 * rng.choice([-1, 1], deals)
         first, second = (
-            rng.binomial(2, rate + luck + liking + rng.normal(0, spread, (seeds, 1))) / 2
-            for rate, spread, liking in zip((0.53, 0.48), spreads, (suits, -suits), strict=True)
+            rng.binomial(2, rate + luck + liking + rng.normal(0, spread, (runs, 1))) / 2
+            for rate, liking, spread, runs in zip(
+                (0.53, 0.48), (suits, -suits), spreads, seeds, strict=True
+            )
         )
         low, high = group_mean(first, second).ci95
         held += low <= 0.05 <= high
-    # Two seeds cannot show which group has the larger spread, so there it errs on the wide side.
-    assert 0.93 <= held / trials <= (0.98 if seeds > 2 else 0.999)
+    assert 0.93 <= held / trials <= 0.98
 
 
 def test_groups_that_win_every_match_still_have_an_interval():
