@@ -1,8 +1,9 @@
-"""Where an output may go: never over an input, and never over a file of another format."""
+"""Where an output may go: never over an input or another format, nor where a run is at work."""
 
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -72,6 +73,20 @@ def check_folder(folder: Path, wanted: Path | None = None) -> None:
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise ValueError(f"{wanted or folder} cannot be written: {nearest} is no writable folder.")
+
+
+@contextmanager
+def lock_directory(folder: Path, refusal: str) -> Iterator[None]:
+    """Make the folder and keep other runs out. The lock's file may or may not stay afterwards."""
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder.absolute() / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise ValueError(refusal) from None
+    with lock:
+        yield
 
 
 def numbered(path: Path) -> Iterator[Path]:

@@ -9,7 +9,7 @@ from maumau_env import OBSERVATION_VERSION, Reward, Rules, RulesLike, __version_
 from maumau_env._util.checks import as_reward
 
 from .._util.extras import require_extra
-from .._util.locks import lock_directory
+from .._util.outputs import lock_directory
 from .._util.progress import Progress
 from .._util.seeds import derive_seed
 from .._util.signals import interruptible

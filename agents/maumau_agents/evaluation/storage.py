@@ -20,7 +20,7 @@ import numpy as np
 
 from maumau_env import Record, __version__, write_atomically
 
-from .._util.locks import lock_directory
+from .._util.outputs import lock_directory
 from ..players.errors import Failure
 from ..players.loading.factory import AgentFactory
 from ..players.networks.custom import WEIGHTS_FILE, NetworkCode

@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 
 from maumau_env import OBSERVATION_VERSION, write_atomically
 
-from .._util.locks import lock_directory
-from .._util.outputs import check_folder
+from .._util.outputs import check_folder, lock_directory
 from ..players.networks.agent_file import AGENT_FILE_NAME, AgentFile, unpack
 from ..players.networks.custom import BOT_FILE, CODE_FILE, WEIGHTS_FILE, is_bot_file
 from .migrate import FORMAT_VERSION, migrate_settings, reading, take_version

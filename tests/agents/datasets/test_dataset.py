@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from maumau_agents import DEFER, datasets, make_agent, write_dataset
-from maumau_agents._util.locks import lock_directory
+from maumau_agents._util.outputs import lock_directory
 from maumau_agents.cli import main
 from maumau_agents.datasets import folder as folders
 from maumau_agents.datasets import shards

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from maumau_agents._util.locks import lock_directory
+from maumau_agents._util.outputs import lock_directory
 from maumau_agents._util.signals import SIGNALS, defer_signals, interruptible, raise_if_interrupted
 from maumau_agents.cli import evaluate as evaluate_command
 from maumau_agents.cli import main
