@@ -9,7 +9,7 @@ from maumau_env._util.text import printable
 
 from ..training.resolve import rules_in_force
 from ..training.run_dir import SEEDS, STAGES, RunFolder
-from ..training.settings import FLAGS, LEAGUE, RECIPES, SELF, TrainSettings, on_top, read_recipe
+from ..training.settings import FLAGS, LEAGUE, RECIPES, TrainSettings, on_top, read_recipe
 from . import measuring
 from .options import add_bot_options, add_rules, add_seed, typed_rules
 
@@ -18,7 +18,7 @@ _PLACEHOLDERS = {int: "N", float: "X"}
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", metavar="DIR", help="the run's folder")
-    add_settings(parser, {}, {mode: read_recipe(mode) for mode in (SELF, LEAGUE)})
+    add_settings(parser, {}, league=read_recipe(LEAGUE))
     seeds: Any = parser.add_argument_group("several seeds")
     seeds.add_argument("--seeds", type=int, metavar="N", help="train N runs, in DIR/seed-0 and on")
     measuring.add_workers(seeds)
@@ -55,10 +55,10 @@ def run(arguments: argparse.Namespace) -> None:
 def add_settings(
     parser: argparse.ArgumentParser,
     defaults: Mapping[str, Any],
-    by_mode: Mapping[str, Mapping[str, Any]],
+    league: Mapping[str, Any] = {},
     without: Collection[str] = (),
 ) -> None:
-    """`defaults` are the command's own, and `by_mode` those of the opponents that have others."""
+    """`defaults` are the command's own, and `league` those that a league has instead."""
     parser.add_argument(
         "--config",
         metavar="RECIPE",
@@ -72,8 +72,8 @@ def add_settings(
             continue
         default, title = defaults.get(name, flag.metadata["default"]), flag.metadata["group"]
         shown = [] if default in (None, "") else [f"default: {default}".replace("builtin:", "")]
-        if name != "opponent":
-            shown += [f"{mode}: {own[name]}" for mode, own in by_mode.items() if name in own]
+        if name in league and name != "opponent":
+            shown.append(f"league: {league[name]}")
         note = f" ({'; '.join(shown)})" if shown not in ([], ["default: False"]) else ""
         if title not in groups:
             groups[title] = parser.add_argument_group(title)

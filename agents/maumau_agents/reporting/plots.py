@@ -30,7 +30,7 @@ class Curve(NamedTuple):
     """The mean of some runs' learning curves, with its 95% margins."""
 
     name: str
-    runs: int
+    runs: int  # 0 leaves the count out of the legend.
     steps: NDArray[np.float64]
     win_rates: NDArray[np.float64]
     margins: NDArray[np.float64]  # One row, or one for below and one for above.
@@ -74,8 +74,11 @@ def curve_plot(curves: Sequence[Curve], opponent: str, kind: str) -> bytes:
             band = np.clip(rates + np.array([[-1], [1]]) * margins, 0, 1)
             axes.fill_between(steps, *band, color=line.get_color(), alpha=0.2, linewidth=0)
         # Given outright, since a label that begins with an underscore would be left out.
-        names = [f"{label('{name}', {'name': curve.name})} (n = {curve.runs})" for curve in curves]
-        axes.legend(axes.lines, names, frameon=False, loc="lower right")
+        names = [
+            label("{name}", {"name": name}) + (f" (n = {runs})" if runs else "")
+            for name, runs, *_ in curves
+        ]
+        axes.legend(axes.lines, names, frameon=False, loc="best")
         axes.set(xlabel="training steps", ylabel=f"matches won against {opponent}", xlim=0)
         axes.xaxis.set_major_formatter(EngFormatter())
         axes.yaxis.set_major_formatter(PercentFormatter(1))

@@ -136,5 +136,5 @@ def _png(reports: Sequence[Mapping[str, Any]]) -> bytes:
     for name in reports[-1]["wins"]:
         points = [(each["steps"], *each["wins"][name]) for each in reports if name in each["wins"]]
         steps, rates, lows, highs = np.transpose(points)
-        curves.append(Curve(name, 1, steps, rates, np.array([rates - lows, highs - rates])))
+        curves.append(Curve(name, 0, steps, rates, np.array([rates - lows, highs - rates])))
     return curve_plot(curves, "each opponent", "png")

@@ -18,7 +18,7 @@ from ..players.loading.factory import AgentLike, factory_for
 from ..players.networks.encoding import fields_for
 from .migrate import FORMAT_VERSION, migrate_settings, reading
 
-SELF, LEAGUE = "self", "league"  # In place of an opponent. Each has a recipe with its defaults.
+SELF, LEAGUE = "self", "league"  # In place of an opponent. A league's defaults are a recipe.
 DEFAULT_MINUTES = 5.0
 WARM_UP = 0.02  # The share of a run in which the learning rate rises.
 MAX_ROLLOUT = 2**22  # Choices in memory at once, at up to 2 KB each.
@@ -111,7 +111,7 @@ class TrainSettings:
     learner: str = _ppo("batch_ppo", "our PPO, or sb3-contrib's", "batch_ppo", "maskable_ppo")
     games: int = _ppo(2048, "matches played side by side", 2, 2**20)
     horizon: int = _ppo(16, "choices in each match between two updates", 1, 4096)
-    minibatch: int = _ppo(2048, "choices in one gradient step", 2, MAX_ROLLOUT)
+    minibatch: int = _ppo(1024, "choices in one gradient step", 2, MAX_ROLLOUT)
     epochs: int = _ppo(1, "passes over each rollout", 1, 100)
     learning_rate: float = _ppo(2e-3, "the optimiser's, falling evenly to 0", 1e-9, 1)
     entropy: float = _ppo(0.15, "the entropy bonus at the start", 0, 10)
@@ -132,7 +132,7 @@ class TrainSettings:
     magnet: float = _batch_ppo(0.0, "the pull towards a slowly moving copy of the policy", 0, 10)
     optimiser: str = _batch_ppo("adam", "soap learns more from each step", "adam", "soap")
     learn_share: float = _batch_ppo(
-        1.0, "the share of each rollout to learn from, preferring choices that mattered", 0.01, 1
+        0.5, "the share of each rollout to learn from, preferring choices that mattered", 0.01, 1
     )
 
     reports: int = _reports(10, "how often a run measures its win rates", 0, 10_000)
@@ -180,7 +180,7 @@ class TrainSettings:
         return replace(self, **self._filled())
 
     def _filled(self) -> dict[str, Any]:
-        recipe = read_recipe(LEAGUE if self.league else SELF) if self.self_play else {}
+        recipe = read_recipe(LEAGUE) if self.league else {}
         defaults = {name: flag.metadata["default"] for name, flag in FLAGS.items()}
         values = on_top(defaults | {"seed": 0} | recipe, self.given)
         has = {

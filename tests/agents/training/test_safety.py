@@ -156,7 +156,7 @@ def test_no_other_setting_changes_the_learner():
 def test_the_help_shows_the_defaults_of_a_league(capsys):
     with pytest.raises(SystemExit):
         main(["train", "--help"])
-    assert "(default: 2048; self: 1024; league: 4096)" in " ".join(capsys.readouterr().out.split())
+    assert "(default: 1024; league: 4096)" in " ".join(capsys.readouterr().out.split())
 
 
 # Bots that hang
@@ -217,7 +217,7 @@ def test_a_batch_norm_never_gets_a_minibatch_of_one_row(tmp_path):
     network = write_network(
         tmp_path / "net.py", "return self.norm(logits)", "self.norm = nn.BatchNorm1d(41)"
     )
-    assert tiny("run", network=network, games=43, horizon=3, minibatch=64).exists()
+    assert tiny("run", network=network, games=43, horizon=3, minibatch=64, learn_share=1).exists()
 
 
 @pytest.mark.slow
