@@ -1,6 +1,5 @@
 """One run for each of several seeds, in `seed-0`, `seed-1` and so on, to be compared as a group."""
 
-import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
@@ -62,8 +61,7 @@ def train_seeds(
         raise KeyboardInterrupt(f"All seeds are saved; --resume goes on in {group.path}.") from None
     if failed := [f"Seed {one.seed}: {why}" for one, why in zip(runs, errors, strict=True) if why]:
         raise ValueError(f"{len(failed)} of {len(runs)} seeds failed. {failed[0]}")
-    out = Path(os.path.expanduser(settings.out))  # noqa: PTH111
-    return [out / RunFolder(each.out).agent.relative_to(group.path) for each in runs]
+    return [group.as_typed / RunFolder(each.out).agent.relative_to(group.path) for each in runs]
 
 
 def _begin(given: TrainSettings, seeds: int | None, on_workers: bool) -> list[TrainSettings]:

@@ -1,7 +1,6 @@
 """A training run, from its settings to its agent file."""
 
 import errno
-import os
 import platform
 import time
 from collections.abc import Callable, Iterator
@@ -120,7 +119,7 @@ def run(
         saved = save()
     if interrupted.is_set():
         raise KeyboardInterrupt(saved)
-    return Path(os.path.expanduser(settings.out), folder.agent.name)  # noqa: PTH111
+    return folder.as_typed / folder.agent.name
 
 
 @contextmanager

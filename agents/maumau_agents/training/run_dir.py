@@ -40,8 +40,8 @@ class RunFolder:
     def __init__(self, out: str | os.PathLike[str]) -> None:
         if not os.fspath(out):
             raise ValueError("out must be the path of a folder, and is empty.")
-        # Absolute, since an opponent may change the working folder.
-        self.path = path = Path(os.path.expanduser(out)).absolute()  # noqa: PTH111, for `~a`.
+        self.as_typed = Path(os.path.expanduser(out))  # noqa: PTH111, for `~a`.
+        self.path = path = self.as_typed.absolute()  # An opponent may change the working folder.
         self.settings, self.provenance = path / "settings.json", path / "provenance.json"
         self.checkpoint = path / "checkpoint.safetensors"
         self.code, self.weights = path / CODE_FILE, path / WEIGHTS_FILE  # Of a custom network.

@@ -297,5 +297,11 @@ def test_a_later_nan_keeps_the_last_checkpoint(tmp_path):
     forward = "self.calls += 1; return logits * (torch.nan if self.calls > 15 else 1)"
     network = write_network(tmp_path / "net.py", forward, "self.calls = 0")
     with pytest.raises(ValueError, match=r"net\.py:Net returned NaN"):
-        tiny(tmp_path / "run", network=network, steps=9 * ROLLOUT, checkpoint_seconds=0)
+        tiny(
+            tmp_path / "run",
+            network=network,
+            steps=9 * ROLLOUT,
+            checkpoint_seconds=0,
+            learn_share=1,
+        )
     assert RunFolder(tmp_path / "run").load()[0].steps == 2 * ROLLOUT
