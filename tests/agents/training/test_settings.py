@@ -193,7 +193,7 @@ def test_opponents_are_stored_with_their_versions_and_a_bare_name_fits_them():
 
 def test_league_is_never_a_path():
     tiny("league")
-    train(TrainSettings("run", "league", steps=1, **TINY))
+    train(TrainSettings("run", "league", steps=1, threads=1, **TINY))
     assert saved("run")["opponent"] == "league"
 
 
