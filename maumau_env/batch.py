@@ -125,16 +125,10 @@ class Batch:
         self._set_up(rules, reward, buffers)
 
     def _set_up(self, rules: Rules, reward: Reward, buffers: BatchBuffers) -> None:
-        self._rules, self._reward, self._buffers, self._states = (
-            rules,
-            reward,
-            buffers,
-            buffers.states,
-        )
-        self._threads, self._everyone = (
-            StepThreadPool(buffers),
-            np.ones(len(buffers.states), np.bool_),
-        )
+        self._rules, self._reward = rules, reward
+        self._buffers, self._states = buffers, buffers.states
+        self._threads = StepThreadPool(buffers)
+        self._everyone = np.ones(len(buffers.states), np.bool_)
         self._stale = True  # The observations are written when they are next wanted.
         self._stepping, self._reading = threading.Lock(), threading.Lock()
         write_outputs(buffers, self._rows(None), False)
@@ -190,9 +184,8 @@ class Batch:
             )
         seeds = _slot_seeds(as_seed(seed), _as_size(len(observations)))
         states = determinize(rules, observations, seeds, weights)
-        return cls._from_states(
-            rules, states, _no_events(rules, len(states), history), threads, reward
-        )
+        recalls = _no_events(rules, len(states), history)
+        return cls._from_states(rules, states, recalls, threads, reward)
 
     def select(self, rows: ArrayLike) -> Self:
         """A new batch with copies of those games. A row may be named many times."""
@@ -213,10 +206,8 @@ class Batch:
 
     def __setstate__(self, state: tuple[Rules, Reward, BatchBuffers]) -> None:
         rules, reward, buffers = state
-        observations = _aligned_rows(*buffers.observations.shape)
-        self._set_up(
-            rules, reward, BatchBuffers(*writable(buffers))._replace(observations=observations)
-        )
+        buffers = buffers._replace(observations=_aligned_rows(*buffers.observations.shape))
+        self._set_up(rules, reward, BatchBuffers(*writable(buffers)))
 
     def __copy__(self) -> Self:
         return copy.deepcopy(self)
@@ -316,9 +307,8 @@ class Batch:
         """A copy of that match as it stands, with an empty history."""
         row = as_index("game index", index, len(self))
         with self._reading:
-            return Game._from_states(
-                self._rules, self._states[row : row + 1].copy(), self._buffers.recalls[row]
-            )
+            states = self._states[row : row + 1].copy()
+            return Game._from_states(self._rules, states, self._buffers.recalls[row])
 
     def _rows(self, rows: ArrayLike | None) -> Ints:
         return np.arange(len(self)) if rows is None else as_indices("rows", rows, len(self))

@@ -131,9 +131,8 @@ class Dispatcher:
         self._play_where(self.waiting, actions, active)
         self.run()
         rewards, loop.rewards[:] = loop.rewards.copy(), 0
-        ends = loop.winners, loop.round_winners, loop.round_points
-        winners, round_winners, points = map(np.copy, ends)
-        return Outcome(rewards, winners, round_winners, points, self.round_ended)
+        winners, round_winners = loop.winners.copy(), loop.round_winners.copy()
+        return Outcome(rewards, winners, round_winners, loop.round_points.copy(), self.round_ended)
 
     def play(self, actions: ArrayLike, active: ArrayLike | None = None) -> None:
         """Take an action in each game that goes on, whoever is to move, and ask no agent."""

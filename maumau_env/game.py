@@ -70,9 +70,8 @@ class Recall:
         if length > self._length or not self._length:
             self._rewind(max(length, 2 * self._length, 1))
         if len(history) > self._replayed:
-            kernels.replay_events(
-                self._states, np.array(history[self._replayed :], np.int64), self._events
-            )
+            actions = np.array(history[self._replayed :], np.int64)
+            kernels.replay_events(self._states, actions, self._events)
             self._replayed = len(history)
         return self._events[seat, self._length - length :].copy()
 

@@ -179,6 +179,7 @@ def view(rules: RulesLike, observation: ArrayLike, action_mask: ArrayLike) -> Vi
             f"The observation shows {len(seats)} players, and the rules say {rules.num_players}."
         )
     phase, drawn_suit, drawn_rank = choice("phase"), choice("drawn_suit"), choice("drawn_rank")
+    drawn_card = None if drawn_suit is None or drawn_rank is None else 8 * drawn_suit + drawn_rank
     calls = dict.fromkeys(flags("mau"), MAU) | dict.fromkeys(flags("mau_mau"), MAU_MAU)
     (overshoot,) = counts("overshoot", OVERSHOOT_SCALE)
     scores = counts("scores", rules.target_score)[: len(seats)]
@@ -187,9 +188,7 @@ def view(rules: RulesLike, observation: ArrayLike, action_mask: ArrayLike) -> Vi
         phase="over" if phase is None else PHASES[phase],
         legal_actions=tuple(mask.nonzero()[0].tolist()),
         hand=flags("hand"),
-        drawn_card=None
-        if drawn_suit is None or drawn_rank is None
-        else 8 * drawn_suit + drawn_rank,
+        drawn_card=drawn_card,
         top_card=top_card,
         suit=suit,
         debt=counts("debt", DEBT_SCALE)[0],

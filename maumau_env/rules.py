@@ -223,7 +223,7 @@ def _as_ranks(value: Any) -> tuple[str, ...]:
 def _as_points(value: Any) -> tuple[int, ...]:
     if isinstance(value, Set):
         raise TypeError("card_points must be in the order of the ranks, and a set has none.")
-    points = tuple(as_int("Each of card_points", each) for each in _listed("card_points", value))
+    points = tuple(as_int("Each of card_points", item) for item in _listed("card_points", value))
     if len(points) != len(RANK_NAMES) or min(points) < 1 or sum(points) > MAX_SUIT_POINTS:
         raise ValueError(
             "card_points must be eight values from the 7 to the Ace, each at least 1 and "

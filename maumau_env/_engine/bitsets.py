@@ -74,6 +74,9 @@ def nth(members: int, n: int) -> int:
     return count(~members & (members - 1))
 
 
+count_bits, nth_bit = count, nth  # As users know them.
+
+
 @inlined
 def as_set(flags: NDArray[Any], start: int, size: int) -> int:
     """The set whose members are flagged in `flags[start : start + size]`."""

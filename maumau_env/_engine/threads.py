@@ -87,7 +87,5 @@ class StepThreadPool:
                 if worker is None or worker.done():
                     arguments = self._status, thread, SPIN_LIMIT, self._buffers
                     self._workers[thread] = self._pool.submit(run_worker, *arguments)
-        except (
-            RuntimeError
-        ):  # No more threads, as after the main one has ended. The main thread copes.
+        except RuntimeError:  # No more threads start once the main one has ended.
             self._workers = {}

@@ -17,12 +17,14 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without Numba's runtime an array costs no reference counting, which threads would contend for.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-_GAME = Path(__file__).parents[1]
-_CONSTANTS = "cards", "events", "observation", "rules", "state"  # Which compiled code reads.
+_PACKAGES = "maumau_env", "maumau_agents"
+_COMPILES = re.compile(rb"@compiled|@inlined|Direct\b|(from|import) numba")
+# The other files whose constants compiled code reads.
+_CONSTANTS = "cards.py", "events.py", "observation.py", "rules.py", "_engine/state.py"
 
 
 def compiled(function: Function) -> Function:
-    """Compile a function that Python calls, and keep the machine code on disk.
+    """Compile a function that Python calls, at its first call in each process.
 
     The function releases the GIL, checks no index and cannot allocate arrays.
 
@@ -69,26 +71,32 @@ def inlined(function: Function) -> Function:
 def _dispatcher(function: Function, options: dict[str, Any]) -> Any:
     if numba.config.DISABLE_JIT:
         return _refuse
-    # Numba's cache misses a change in another file, but names its files after the function.
-    digest = _digest(Path(function.__code__.co_filename).parent)
-    function.__qualname__ += f"_{digest}"
     dispatcher = numba.njit(**options)(function)
-    with suppress(RuntimeError):  # With nowhere to write, each process compiles anew.
-        dispatcher.enable_caching()
+    # Machine code holds the values of globals, and a user's may come from anywhere.
+    if (package := _package_of(function)) in _PACKAGES:
+        # Numba's cache misses a change in another file, but names its files after the function.
+        function.__qualname__ += f"_{_digest(package)}"
+        with suppress(RuntimeError):  # With nowhere to write, each process compiles anew.
+            dispatcher.enable_caching()
     return dispatcher
 
 
+def _package_of(function: Callable[..., Any]) -> str:
+    return str(function.__module__).partition(".")[0]
+
+
 @cache
-def _digest(folder: Path) -> str:
-    """Of the compiled sources of the game, and of the package or the scripts in this folder."""
-    if (folder.parent / "__init__.py").exists():
-        return _digest(folder.parent)
-    digest = hashlib.sha256(b"" if folder == _GAME else _digest(_GAME).encode())
-    for file in sorted(folder.glob("**/*.py" if (folder / "__init__.py").exists() else "*.py")):
-        source = file.read_bytes()
-        if file.stem in _CONSTANTS or re.search(rb"@compiled|@inlined|numba", source):
-            digest.update(source)
-    return digest.hexdigest()[:12]
+def _digest(package: str) -> str:
+    sources = [*_sources("maumau_env"), *_sources(package)]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in sources)).hexdigest()[:12]
+
+
+def _sources(package: str) -> list[Path]:
+    """The files that go into a package's machine code."""
+    folder = Path(sys.modules[package].__path__[0])
+    constants = [folder / name for name in _CONSTANTS]
+    files = sorted(folder.rglob("*.py"))
+    return [file for file in files if file in constants or _COMPILES.search(file.read_bytes())]
 
 
 class _CompileNotice(Listener):  # type: ignore[misc]
@@ -97,7 +105,7 @@ class _CompileNotice(Listener):  # type: ignore[misc]
     told = False
 
     def on_start(self, event: Any) -> None:
-        ours = event.data["dispatcher"].py_func.__module__.startswith("maumau_")
+        ours = _package_of(event.data["dispatcher"].py_func) in _PACKAGES
         if ours and not self.told and sys.stderr is not None and sys.stderr.isatty():
             print("maumau: compiling for this machine; later runs start at once.", file=sys.stderr)
             self.told = True

@@ -1,9 +1,8 @@
 """Mau Mau for OpenSpiel. Importing this registers the game `maumau`.
 
-shell        the game and its states, as OpenSpiel wants them
-parameters   rules as OpenSpiel's parameters, and back
-observer     information states and observations, as strings and tensors
-history      a match so far, with what each seat has seen of it
+shell      the game, its parameters and its states, as OpenSpiel wants them
+observer   information states and observations, as strings and tensors
+history    a match so far, with what each seat has seen of it
 """
 
 import sys

@@ -45,9 +45,7 @@ class History:
     node: tree.Nodes
     player: int = tree.CHANCE
     choices: bytes = b""  # The actions and cards of this round.
-    raw_events: bytes = (
-        b""  # Its events, as int16 by finished action, seat and place, padded with zeros.
-    )
+    raw_events: bytes = b""  # As int16 by finished action, seat and place, padded with zeros.
     waiting: tuple[tuple["History", int], ...] = ()  # The choices since, and where each was made.
 
     @classmethod
@@ -64,26 +62,23 @@ class History:
 
     def after(self, choice: int) -> "History":
         node = np.ndarray(1, NODE, bytearray(NODE.itemsize))  # `np.empty` would visit every slot.
-        raw_events = np.zeros((1, self.seats, _STEP_EVENTS), np.int16)
-        if tree.follow_all(self.node, _FIRST_ROW, np.array([choice]), node, raw_events) != NONE:
+        events = np.zeros((1, self.seats, _STEP_EVENTS), np.int16)
+        if tree.follow_all(self.node, _FIRST_ROW, np.array([choice]), node, events) != NONE:
             if self.player == tree.CHANCE:
                 raise ValueError(f"Chance can give the cards {self.options()}, not {choice}.")
             raise refusal(self.round.rules, self.node[0], choice)
         choices = self.choices + choice.to_bytes()
         if not node["offered"].item():
             player = node["mover"].item() if node["legal"].item() else tree.TERMINAL
-            return History(
-                self.round, node, player, choices, self.raw_events + raw_events.tobytes()
-            )
+            return History(self.round, node, player, choices, self.raw_events + events.tobytes())
         waiting = (*self.waiting, (self, choice))
         history = History(self.round, node, tree.CHANCE, choices, self.raw_events, waiting)
         renewed = node["rounds"].item() != self.node["rounds"].item()
         return history._next_round() if renewed else history
 
     def events(self, seat: int) -> list[int]:
-        told = np.frombuffer(self.raw_events, np.int16).reshape(-1, self.seats, _STEP_EVENTS)[
-            :, seat
-        ]
+        by_action = np.frombuffer(self.raw_events, np.int16).reshape(-1, self.seats, _STEP_EVENTS)
+        told = by_action[:, seat]
         unfinished = [history._event(seat, choice) for history, choice in self.waiting]
         return [*told[told.nonzero()].tolist(), *unfinished]
 
@@ -95,13 +90,9 @@ class History:
         return HIDDEN_CARD + place - 1 if place else OWN_CARD + choice
 
     def _next_round(self) -> "History":
-        information_states = tuple(
-            f"{self.information_state(seat)}{self._score()}\n" for seat in range(self.seats)
-        )
+        told = (f"{self.information_state(seat)}{self._score()}\n" for seat in range(self.seats))
         choices = self.round.choices + self.choices
-        round_ = self.round._replace(
-            node=self.node, choices=choices, information_states=information_states
-        )
+        round_ = self.round._replace(node=self.node, choices=choices, information_states=(*told,))
         return History(round_, self.node)
 
     def _score(self) -> str:
@@ -113,9 +104,8 @@ class History:
 
     def information_state(self, seat: int) -> str:
         """All that a seat has seen in the match, with a line for each round."""
-        told = self.round.information_states[seat] + ", ".join(
-            [_NAMES[event] for event in self.events(seat)]
-        )
+        names = [_NAMES[event] for event in self.events(seat)]
+        told = self.round.information_states[seat] + ", ".join(names)
         return told + self._score() if self.player == tree.TERMINAL else told
 
     def observe(self, seat: int) -> NDArray[np.float32]:
@@ -145,7 +135,7 @@ def replayed(
 
 def fitting_choices(round_: RoundStart, seat: int, events: list[int], seed: int) -> list[int]:
     """The actions and cards of a random round in which that seat sees these events."""
-    seen = [
+    shown = [
         (event - ACTION) % NUM_ACTIONS if event < TURNED_UP else (event - TURNED_UP) % NUM_CARDS
         for event in events
         if event < HIDDEN_CARD
@@ -154,8 +144,8 @@ def fitting_choices(round_: RoundStart, seat: int, events: list[int], seed: int)
     if any(TURNED_UP <= event < OWN_CARD for event in events):
         # The deal is over, and no event tells of the other hands.
         hidden += round_.rules.hand_size * (round_.rules.num_players - 1)
-    guesses, path = np.zeros((2, hidden), np.int64), np.empty(len(seen) + hidden, np.int64)
+    guesses, path = np.zeros((2, hidden), np.int64), np.empty(len(shown) + hidden, np.int64)
     nodes, seeds = round_.node.repeat(3), np.array([seed], np.uint64)
-    if not resample(nodes, seat, np.array(seen, np.int64), guesses, seeds, path):
+    if not resample(nodes, seat, np.array(shown, np.int64), guesses, seeds, path):
         raise ValueError("No round under these rules fits these events.")
     return list(path[path != NONE].tolist())

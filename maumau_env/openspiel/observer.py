@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pyspiel
 
 from ..cards import NUM_CARDS, action_name
 from ..events import NUM_EVENTS
@@ -53,11 +52,3 @@ class RecallingObserver:
 
     def string_from(self, state: Any, player: int) -> str:
         return str(state.story(player))
-
-
-def make_observer(kind: Any, rules: Rules, max_events: int) -> Observer | RecallingObserver | None:
-    if not isinstance(kind, pyspiel.IIGObservationType):
-        return Observer()
-    if not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
-        return None  # OpenSpiel's word for a kind of observer that a game does not have.
-    return RecallingObserver(rules, max_events) if kind.perfect_recall else Observer()

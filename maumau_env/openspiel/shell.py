@@ -1,4 +1,4 @@
-"""The game and its states, as OpenSpiel wants them."""
+"""The game, its parameters and its states, as OpenSpiel wants them. Pickles name this module."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, Self
@@ -12,10 +12,55 @@ from .._util.checks import as_index, as_ints, as_observations, as_seed
 from ..cards import NUM_ACTIONS, NUM_CARDS, action_name
 from ..events import OWN_CARD, TURNED_UP
 from ..observation import OBSERVATION_FIELDS, SPARE_INDICES
-from ..rules import MAX_PLAYERS
+from ..rules import MAX_PLAYERS, PRESETS, SPELLED_RANKS, Rules, as_rules, format_rule, parse_rule
 from .history import History, fitting_choices
-from .observer import make_observer
-from .parameters import DEFAULTS, read_parameters
+from .observer import Observer, RecallingObserver
+
+# Parameters: a preset, and the fields of the rules as numbers, truths or text
+
+
+def _as_parameter(name: str, value: Any) -> int | str:
+    """A parameter has one type. So a rank such as 9 is spelled out, and no endgame is 0."""
+    if isinstance(value, int) or name == "free_stocks":
+        return 0 if value is None else value
+    text = format_rule(value)
+    return SPELLED_RANKS[text] if text.isdecimal() else text
+
+
+def _as_rule(name: str, value: Any) -> tuple[str, Any]:
+    text = "none" if (name, value) == ("free_stocks", 0) else str(value)
+    return parse_rule("num_players" if name == "players" else name, text)
+
+
+DEFAULTS = {"preset": "standard", "players": 2} | {
+    name: _as_parameter(name, value) for name, value in vars(Rules()).items()
+}
+
+
+def _read_parameters(parameters: dict[str, Any]) -> tuple[Rules, dict[str, Any]]:
+    """The rules, and the fewest parameters that name them."""
+    typed = _given(parameters)
+    if len({typed[name] for name in ("players", "num_players") if name in typed}) > 1:
+        raise ValueError("players and num_players are one parameter, and must not differ.")
+    given = dict(_as_rule(name, value) for name, value in typed.items())
+    rules, preset = as_rules(None, **given), given.get("preset", "standard")
+    changes = rules.changes(PRESETS[preset])
+    return rules, {"preset": preset} | {k: _as_parameter(k, v) for k, v in changes.items()}
+
+
+def _given(parameters: dict[str, Any]) -> dict[str, Any]:
+    """Without the defaults that `load_game` fills in, which would undo the preset.
+
+    It lists the user's parameters by name and then the rest by name, so the defaults are the last
+    run of rising names.
+    """
+    names = list(parameters)
+    start = max((at for at in range(1, len(names)) if names[at] < names[at - 1]), default=0)
+    filled_in = names[start:] if start and len(names) == len(DEFAULTS) else []
+    return {k: v for k, v in parameters.items() if k not in filled_in or v != DEFAULTS.get(k)}
+
+
+# The game
 
 GAME_TYPE = pyspiel.GameType(
     short_name="maumau",
@@ -40,7 +85,7 @@ class MauMauGame(pyspiel.Game):  # type: ignore[misc]
     """What `pyspiel.load_game("maumau")` gives. `max_events` bounds a seat's events in a round."""
 
     def __init__(self, params: dict[str, Any] | None = None) -> None:
-        rules, parameters = read_parameters(params or {})
+        rules, parameters = _read_parameters(params or {})
         players, turns = rules.num_players, rules.max_round_turns
         # A turn: two draws, a card, a call, an answer from each other seat, and a wish.
         actions = turns * (players + 4) + 1
@@ -70,7 +115,12 @@ class MauMauGame(pyspiel.Game):  # type: ignore[misc]
     def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Any:
         if params:
             raise ValueError(f"maumau's observers take no parameters, not {params}.")
-        return make_observer(iig_obs_type, self.rules, self.max_events)
+        kind = iig_obs_type
+        if not isinstance(kind, pyspiel.IIGObservationType):
+            return Observer()
+        if not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
+            return None  # OpenSpiel's word for a kind of observer that a game does not have.
+        return RecallingObserver(self.rules, self.max_events) if kind.perfect_recall else Observer()
 
     def state_from_recall(
         self, observation: ArrayLike, history: ArrayLike, seed: int | None = None

@@ -22,7 +22,7 @@ def replay_to_arrays(
     deals: Iterable[Game], moves: Sequence[Sequence[int]], reward: Reward
 ) -> dict[str, NDArray[Any]]:
     """The rows of `records_to_arrays`, from each match's deal and its moves."""
-    lengths = np.array([len(each) for each in moves])
+    lengths = np.array([len(actions) for actions in moves])
     rows, starts = int(lengths.sum()), lengths.cumsum() - lengths
     if rows > MAX_ROWS:
         raise ValueError(

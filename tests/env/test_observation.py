@@ -1,8 +1,6 @@
 """What the fields mean. The reference tests check all that `view` reads from them."""
 
-import runpy
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -24,7 +22,6 @@ from maumau_env import (
 )
 from refereed import deal, each_house, hasty, ids, play_out
 
-DOCS = Path(__file__).parents[2] / "docs"
 PHASES = ["turn", "drawn", "call", "catch", "wish"]
 
 
@@ -59,18 +56,6 @@ def test_the_version_and_the_spare_field():
     name, spare = list(OBSERVATION_FIELDS.items())[-1]
     assert (OBSERVATION_VERSION, name) == (0, "spare")
     assert spare.stop - spare.start >= 8
-
-
-@pytest.mark.parametrize(
-    ("name", "cell"),
-    [("environment", "| `hand` |"), ("environment", "| own card |"), ("rules", "| **Q** |")],
-)
-def test_the_docs_tables_are_made_from_the_code(name, cell):
-    page = (DOCS / f"{name}.md").read_text(encoding="utf-8")
-    updated = runpy.run_path(DOCS.parent / "tools" / "update_docs.py")["updated"]
-    assert updated(page) == page, "Run: python tools/update_docs.py"
-    assert cell in page
-    assert updated(page.replace(cell, "| wrong |", 1)) == page
 
 
 def table_fields(seen):

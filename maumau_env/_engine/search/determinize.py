@@ -49,10 +49,8 @@ def read_choice(observation: Floats, start: int, size: int) -> int:
 
 @inlined
 def read_drawn_card(observation: Floats) -> int:
-    its_suit, its_rank = (
-        read_choice(observation, AT.drawn_suit, 4),
-        read_choice(observation, AT.drawn_rank, 8),
-    )
+    its_suit = read_choice(observation, AT.drawn_suit, 4)
+    its_rank = read_choice(observation, AT.drawn_rank, 8)
     return NONE if NONE in (its_suit, its_rank) else 8 * its_suit + its_rank
 
 
@@ -121,8 +119,8 @@ def cards_add_up(state: State, observation: Floats) -> bool:
 
 @inlined
 def debt_is_possible(state: State) -> bool:
-    each = debt_of_top(state)
-    return state.debt <= MAX_SEVENS * each and state.debt % each == 0 and state.phase != DRAWN
+    draws = debt_of_top(state)
+    return state.debt <= MAX_SEVENS * draws and state.debt % draws == 0 and state.phase != DRAWN
 
 
 @inlined
@@ -214,14 +212,13 @@ def read_observation(state: State, observation: Floats) -> int:
 
 @inlined
 def compare(shown: Floats, observation: Floats) -> int:
-    """Whether a sampled game shows what was seen, but for what float16 rounds away."""
+    """Whether a sampled game shows the observation, but for what float16 rounds away."""
     problem = FITS
     for index in range(OBSERVATION_SIZE):
         if shown[index] != observation[index]:
             _, exponent = math.frexp(max(shown[index], observation[index]))
-            steps = abs(shown[index] - observation[index]) / math.ldexp(
-                1.0, exponent - 11
-            )  # Of float16.
+            float16_step = math.ldexp(1.0, exponent - 11)
+            steps = abs(shown[index] - observation[index]) / float16_step
             if steps > 4.001:  # More than even bfloat16 loses.
                 return BAD_POSITION
             problem = TOO_COARSE if steps > 0.501 else problem

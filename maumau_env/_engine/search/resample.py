@@ -21,7 +21,7 @@ PATIENCE = 200_000  # Exchanges without any progress, after which no guess is ta
 
 
 @compiled  # Not inlined, which would compile the rules three times.
-def replay(nodes: Nodes, seat: int, seen: Ints, hidden: Ints, path: Ints) -> tuple[int, int, int]:
+def replay(nodes: Nodes, seat: int, shown: Ints, hidden: Ints, path: Ints) -> tuple[int, int, int]:
     """Play on from `nodes[2]`, and write each choice into `path`.
 
     Returns how many choices replay, how many hidden cards were asked for, and the last one tried.
@@ -33,8 +33,8 @@ def replay(nodes: Nodes, seat: int, seen: Ints, hidden: Ints, path: Ints) -> tup
             if asked == len(hidden):
                 return step, asked, choice
             choice, asked = hidden[asked], asked + 1
-        elif told < len(seen):
-            choice, told = seen[told], told + 1
+        elif told < len(shown):
+            choice, told = shown[told], told + 1
         else:
             return step, asked, choice
         if node.auto_calls and MAU <= choice <= MAU_MAU:  # Heard, but chosen by nobody.
@@ -61,10 +61,10 @@ def exchange(hidden: Ints, slot: int, card: int) -> None:
 
 
 @compiled
-def resample(nodes: Nodes, seat: int, seen: Ints, guesses: Ints, seeds: Seeds, path: Ints) -> bool:
+def resample(nodes: Nodes, seat: int, shown: Ints, guesses: Ints, seeds: Seeds, path: Ints) -> bool:
     """Fill `path` with a round that fits, if there is one. `guesses` has two rows of zeros."""
     kept, guess, deck = guesses[0], guesses[1], nodes[2].deck
-    reached, asked, failed = replay(nodes, seat, seen, kept, path)
+    reached, asked, failed = replay(nodes, seat, shown, kept, path)
     tries, last_try = 0, PATIENCE if reached < len(path) else SWEEPS * len(kept)
     while asked and tries < last_try:
         tries += 1
@@ -77,9 +77,9 @@ def resample(nodes: Nodes, seat: int, seen: Ints, guesses: Ints, seeds: Seeds, p
         for index in range(len(kept)):
             guess[index] = kept[index]
         exchange(guess, slot, card)
-        result = replay(nodes, seat, seen, guess, path)
+        result = replay(nodes, seat, shown, guess, path)
         if result[0] > reached:
             last_try = tries + (PATIENCE if result[0] < len(path) else SWEEPS * len(kept))
         if result[0] >= reached:
             kept, guess, (reached, asked, failed) = guess, kept, result
-    return replay(nodes, seat, seen, kept, path)[0] == len(path)
+    return replay(nodes, seat, shown, kept, path)[0] == len(path)
