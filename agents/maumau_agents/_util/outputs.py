@@ -10,7 +10,8 @@ from pathlib import Path
 # How the files that we write begin.
 _SIGNATURES = {
     "json": rb'\{\s*"format": "maumau (evaluation|tournament|comparison|exploit|(bot )?review)',
-    "csv": rb'\w+(,\w+)+\r?\n(.*"|\Z)',  # A plain header, and text in quotes.
+    # Version 0.1.0 wrote no cautions, but always one of the other columns.
+    "csv": rb"[\w,]+,(cautions\r?\n|ci95_low,|guide_action,|nash_conv\b)",
     "html": rb'(?s)<!DOCTYPE html>.{,200}<link rel="icon" href="data:,">',
     "latex": rb"% .*\r?\n\\begin\{tabular\}",
     "svg": rb"<\?xml[^>]*>\s*<!DOCTYPE svg",

@@ -57,9 +57,8 @@ def interruptible() -> Iterator[None]:
     if thread is not threading.main_thread() or thread in _listening:
         yield
         return
-    before = {
-        each: signal.getsignal(each) for each in SIGNALS if signal.getsignal(each) in _DEFAULTS
-    }
+    handlers = {number: signal.getsignal(number) for number in SIGNALS}
+    before = {number: handler for number, handler in handlers.items() if handler in _DEFAULTS}
     _listening[thread] = listener = _Listener()
     try:
         for number in before:

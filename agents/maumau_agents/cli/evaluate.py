@@ -6,6 +6,7 @@ from . import measuring
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("agents", nargs="+", metavar="AGENT", help=measuring.AGENT_FORMS)
     measuring.add_against(parser)
     measuring.add_arguments(parser)
 
@@ -13,4 +14,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from ..evaluation import GREEDY, evaluate
 
-    measuring.measure(arguments, evaluate, against=arguments.against or [GREEDY])
+    agents, against = arguments.agents, arguments.against or [GREEDY]
+    with measuring.publishing_partial(arguments):
+        measuring.measure(arguments, evaluate, agents, [*agents, *against], against=against)

@@ -3,20 +3,19 @@
 import argparse
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from maumau_env import write_atomically
 
 from .._util.outputs import check_output, safe_path
+from .._util.parallel import LocalWorkers, cluster
 from .._util.progress import say
 from .._util.signals import Interrupted, defer_signals
+from ..players.errors import BotError
 from .options import add_bot_options, add_rules, add_seed, bot_options, rules_from
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
-
 
 AGENT_FORMS = (
     "random, greedy, expert, champion, search, hoarder, an agent file, a training folder, "
@@ -34,15 +33,18 @@ _CONTENTS = {
 }
 
 
-def add_arguments(parser: argparse.ArgumentParser, on_error: str | None = "raise") -> None:
+def add_arguments(
+    parser: argparse.ArgumentParser,
+    on_error: str | None = "raise",
+    outputs: Iterable[str] = OUTPUTS,
+) -> None:
     add = parser.add_argument
-    add("agents", nargs="+", metavar="AGENT", help=AGENT_FORMS)
     add("--matches", type=int, default=10_000, metavar="N", help="for each pair (default: 10000)")
     add_rules(parser)
     add_seed(parser)
     add_faults(parser, on_error)
     add_workers(parser)
-    add_outputs(parser)
+    add_outputs(parser, outputs)
     add("--save-matches", type=absolute, metavar="DIR", help="write every match as a record")
     add("--resume", action="store_true", help="go on with the same command, after any stop")
 
@@ -91,17 +93,23 @@ def add_outputs(parser: argparse.ArgumentParser, flags: Iterable[str] = OUTPUTS)
         )
 
 
-def measure(arguments: argparse.Namespace, function: Callable[..., Any], **more: Any) -> Any:
-    """Run `evaluate` or `tournament`. What has been finished is published, however it ends."""
-    from ..evaluation import AgentRegistry, BotError
+def measure(
+    arguments: argparse.Namespace,
+    function: Callable[..., Any],
+    subjects: object,
+    agents: Iterable[Any],
+    **more: Any,
+) -> Any:
+    """Call `evaluate`, `tournament` or `compare` on `subjects`, and publish its results.
 
-    named = [*arguments.agents, *more.get("against", ())]
-    check_outputs(arguments, named)
-    rules = rules_from(arguments, agents=AgentRegistry().enter(named, "agents", folders=True))
+    `agents` are all who play, since the runs among them bring their rules.
+    """
+    check_outputs(arguments, [*arguments.agents, *more.get("against", ())])
+    rules = rules_from(arguments, agents=agents)
     try:
-        with publishing_partial(arguments), executor_of(arguments) as executor:
+        with executor_of(arguments) as executor:
             results = function(
-                arguments.agents,
+                subjects,
                 rules=rules,
                 matches=arguments.matches,
                 seed=arguments.seed,
@@ -141,9 +149,7 @@ def check_outputs(arguments: argparse.Namespace, inputs: Sequence[str | Path] = 
         check_output(file, kind, inputs)
 
 
-def executor_of(arguments: argparse.Namespace) -> AbstractContextManager["Executor | None"]:
-    from .._util.parallel import LocalWorkers, cluster
-
+def executor_of(arguments: argparse.Namespace) -> AbstractContextManager[Executor | None]:
     if arguments.scheduler is not None:
         return cluster(arguments.scheduler)
     return nullcontext() if arguments.workers == 1 else LocalWorkers(arguments.workers)
@@ -152,8 +158,6 @@ def executor_of(arguments: argparse.Namespace) -> AbstractContextManager["Execut
 @contextmanager
 def publishing_partial(arguments: argparse.Namespace) -> Iterator[None]:
     """Show and write the `results` that an `Interrupted` or a `BotError` carries."""
-    from ..evaluation import BotError
-
     try:
         yield
     except (Interrupted, BotError) as error:

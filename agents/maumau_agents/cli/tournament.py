@@ -14,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "A folder of bots stands for each bot file, agent file and training folder in it, and for "
         "each subfolder's bot.py or bot.cmd."
     )
+    parser.add_argument("agents", nargs="+", metavar="AGENT", help=measuring.AGENT_FORMS)
     measuring.add_arguments(parser, on_error=None)
     parser.add_argument(
         "--feedback",
@@ -28,12 +29,14 @@ def run(arguments: argparse.Namespace) -> None:
 
     if arguments.feedback:
         check_folder(arguments.feedback)
-    table = measuring.measure(arguments, tournament)
+    entrants = AgentRegistry().enter(arguments.agents, "agents", folders=True)
+    with measuring.publishing_partial(arguments):
+        table = measuring.measure(arguments, tournament, arguments.agents, entrants)
     if arguments.feedback:
         from ..analysis.review import MATCHES, write_feedback
 
         write_feedback(
-            {f.name: f for f in AgentRegistry().enter(arguments.agents, "agents", folders=True)},
+            {entrant.name: entrant for entrant in entrants},
             arguments.feedback,
             min(arguments.matches, MATCHES),
             table.setup.rules,

@@ -1,10 +1,7 @@
 """Measuring agents: a schedule of matchups gives scores, those metrics, and those a report."""
 
-from ..players.errors import BotError
-from .evaluate import evaluate
+from .evaluate import Evaluation, evaluate
 from .matchups import GREEDY, AgentRegistry, Agents
-from .metrics import Difference, Rating, Result
-from .results import Evaluation, Tournament
 from .schedule import checked_matches
 from .tournament import tournament
 
@@ -12,12 +9,7 @@ __all__ = [
     "GREEDY",
     "AgentRegistry",
     "Agents",
-    "BotError",
-    "Difference",
     "Evaluation",
-    "Rating",
-    "Result",
-    "Tournament",
     "checked_matches",
     "evaluate",
     "tournament",

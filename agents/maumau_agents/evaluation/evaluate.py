@@ -2,19 +2,65 @@
 
 import math
 import os
+from collections.abc import Iterable
 from concurrent.futures import Executor
+from dataclasses import asdict
 from itertools import combinations, product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from maumau_env import RulesLike
 
 from .._util.progress import Progress
 from .._util.signals import interruptible
-from ..play_loop import Isolation
+from ..reporting import Report, Table
+from . import report
 from .matchups import GREEDY, AgentRegistry, Agents, Matchup
-from .metrics import AGENT, OPPONENT, difference_of, result_of
-from .results import Evaluation
+from .metrics import AGENT, OPPONENT, Difference, Result, difference_of, result_of
 from .schedule import OnError, Options, Schedule
 from .storage import MatchSink
+
+
+class Evaluation(list[Result], report.Measurement):
+    """A list with each agent's `Result` against each opponent, agent by agent.
+
+    Attributes:
+        differences: Each agent's win rate minus each later one's, paired by deal.
+        setup: The rules, the seed, and who played.
+        complete: False for the `results` of a run that was stopped.
+        failures: Each way in which an agent forfeited.
+        rounds: All that were played to their end. `endgame_rounds` of them reached the endgame,
+            and in `blocked_rounds` nobody went out.
+
+    Example:
+        >>> results = evaluate(["expert", "random"], matches=200)
+        >>> results.differences[0].ci95[0] > 0, results.rounds > 400
+        (True, True)
+        >>> results.to_csv().startswith("agent,opponent,")
+        True
+    """
+
+    differences: list[Difference]
+    wins_by_deal: list[NDArray[np.uint8]]  # For each result.
+
+    def __init__(self, results: Iterable[Result] = (), **attributes: Any) -> None:
+        super().__init__(results)
+        vars(self).update(attributes)
+
+    def report(self) -> Report:
+        note = "In percentage points, paired by deal."
+        leads = report.differences(self.differences, report.AGENT, "other", note)
+        tables = report.win_rates(self, self.setup), leads, report.conduct(self)
+        return self._as_report("evaluation", tables, self, [])
+
+    def to_dict(self) -> dict[str, Any]:
+        results, differences = [*map(asdict, self)], [*map(asdict, self.differences)]
+        return self._as_dict("evaluation", results=results, differences=differences)
+
+    def spreadsheet(self) -> Table:
+        return report.every_figure(self)
 
 
 @interruptible()
@@ -61,29 +107,19 @@ def evaluate(
         >>> result.matches, result.ci95[0] > 0.9
         (200, True)
     """
-    isolation = Isolation(move_seconds, in_process)
     options = Options(
-        rules,
-        matches,
-        seed,
-        executor,
-        on_error,
-        isolation,
-        progress,
-        save_matches,
-        checkpoint,
-        resume,
+        executor, on_error, move_seconds, in_process, progress, save_matches, checkpoint, resume
     )
     registry = AgentRegistry()
     sides = registry.enter(agents, "agents"), registry.enter(against, "against")
-    schedule = Schedule(registry, options)
+    schedule = Schedule(registry, rules, matches, seed, options)
     candidates, opponents = ([agent.under(schedule.rules) for agent in side] for side in sides)
-    seats, scores = range(schedule.rules.num_players), schedule.scores
+    seats = range(schedule.rules.num_players)
     seatings = tuple(tuple(AGENT if seat == own else OPPONENT for seat in seats) for own in seats)
-    deals = range(math.ceil(options.matches / len(seats)))
-    matchups = [Matchup(pair, seatings, deals) for pair in product(candidates, opponents)]
+    deals = range(math.ceil(schedule.matches / len(seats)))
 
-    def finished() -> Evaluation:
+    def summarize(complete: bool) -> Evaluation:
+        scores = schedule.scores
         return Evaluation(
             [result_of([(score, AGENT, OPPONENT)]) for score in scores],
             wins_by_deal=[score.wins[AGENT] for score in scores],
@@ -92,8 +128,8 @@ def evaluate(
                 for first in range(len(opponents))
                 for pair in combinations(scores[first :: len(opponents)], 2)
             ],
-            **schedule.summary(complete=len(scores) == len(matchups)),
+            **schedule.summary(complete),
         )
 
-    with schedule.play(matchups, finished):
-        return finished()
+    matchups = [Matchup(pair, seatings, deals) for pair in product(candidates, opponents)]
+    return schedule.play(matchups, summarize)

@@ -3,7 +3,7 @@
 import platform
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import asdict, dataclass, fields
 from importlib.metadata import version
 from typing import Any
 
@@ -12,27 +12,80 @@ from maumau_env import OBSERVATION_VERSION, PRESETS, __version__, format_rule
 from .._util.stats import excludes_zero
 from ..players.errors import Failure
 from ..reporting import (
+    NOTABLE_BLOCKED_SHARE,
     Column,
-    Plot,
+    Report,
+    Reportable,
     Table,
-    blocked_column,
     blocked_note,
     duration,
     percent,
     points,
     span,
 )
+from ..reporting.plots import Plot
 from .matchups import AgentInfo, Setup
 from .metrics import Rating, Result
 
+JSON_VERSION = 2
 PLOTTED_ELO, PLOTTED_ROWS = 800, 30
 
 AGENT, AGAINST = Column("agent"), Column("opponent", heading="against")
 WIN_RATE = Column("win_rate", percent), Column("ci95", span(percent), "95% interval")
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
+class Measurement(Reportable):
+    """What all measurements by play have in common."""
+
+    setup: Setup
+    complete: bool
+    failures: list[Failure]
+    rounds: int
+    endgame_rounds: int
+    blocked_rounds: int
+
+    def _as_dict(self, kind: str, **figures: Any) -> dict[str, Any]:
+        return {
+            "format": f"maumau {kind}",
+            "version": JSON_VERSION,
+            "complete": self.complete,
+            **asdict(self.setup),
+            "rules": self.setup.rules.to_dict(),
+            "versions": _versions(),
+            "rounds": self.rounds,
+            "endgame_rounds": self.endgame_rounds,
+            "blocked_rounds": self.blocked_rounds,
+            "cautions": list(self.report().cautions),
+            **figures,
+            "failures": [asdict(failure) for failure in self.failures],
+        }
+
+    def _as_report(
+        self, kind: str, tables: Sequence[Table], results: Sequence[Result], cautions: Sequence[str]
+    ) -> Report:
+        forfeits = _forfeits(self.failures)
+        stopped = [] if self.complete else ["Stopped early: only these pairings were finished."]
+        return Report(
+            title=f"Mau Mau {kind}",
+            headline=_headline(self.setup),
+            tables=[table for table in tables if table.rows],
+            cautions=[*stopped, *cautions, *_cautions(results, self.setup), *forfeits],
+            method="Each deal is replayed with the agents in every seat. "
+            "The intervals are 95% intervals with the deal as their unit.",
+            appendix=[_provenance(self.setup)],
+            details=forfeits,
+        )
+
+
 def row_of(result: Any) -> dict[str, Any]:
     return dict(vars(result)) | {"blocked_share": result.blocked_rounds / max(result.rounds, 1)}
+
+
+def blocked_column(rows: Sequence[Mapping[str, Any]]) -> list[Column]:
+    """A column for the rows' `blocked_share`, if that of any is worth a mention."""
+    notable = any(row["blocked_share"] > NOTABLE_BLOCKED_SHARE for row in rows)
+    return [Column("blocked_share", percent, "rounds blocked")] if notable else []
 
 
 def win_rates(results: Sequence[Result], setup: Setup) -> Table:
@@ -163,7 +216,7 @@ def _elo(rating: float) -> str:
     return f"{round(rating):+}" if round(rating) else "0"
 
 
-def cautions(results: Sequence[Result], setup: Setup) -> Iterator[str]:
+def _cautions(results: Sequence[Result], setup: Setup) -> Iterator[str]:
     silent = [result.agent for result in results if result.missed_calls]
     silent += [result.opponent for result in results if result.opponent_missed_calls]
     coin_flippers = {agent.name for agent in setup.agents if agent.full_name == "random"}
@@ -184,22 +237,18 @@ def cautions(results: Sequence[Result], setup: Setup) -> Iterator[str]:
             yield f"{agent.name} was not trained for these rules ({unfamiliar})."
 
 
-def forfeits(failures: Sequence[Failure]) -> dict[str, str]:
+def _forfeits(failures: Sequence[Failure]) -> dict[str, str]:
     """Each agent's together, with where it first happened."""
     order = [failure.agent for failure in failures]
-    return {
-        f"Forfeit: {f.agent} {f.reason} That cost it {_matches(f.count)}.": (
-            f"The first: {f.position}"
-        )
-        for f in sorted(failures, key=lambda failure: order.index(failure.agent))
-    }
+    notes = {}
+    for failure in sorted(failures, key=lambda failure: order.index(failure.agent)):
+        cost = "1 match" if failure.count == 1 else f"{failure.count:,} matches"
+        caution = f"Forfeit: {failure.agent} {failure.reason} That cost it {cost}."
+        notes[caution] = f"The first: {failure.position}"
+    return notes
 
 
-def _matches(count: int) -> str:
-    return "1 match" if count == 1 else f"{count:,} matches"
-
-
-def headline(setup: Setup) -> str:
+def _headline(setup: Setup) -> str:
     rules = setup.rules
     presets = (
         name for name, preset in PRESETS.items() if {*rules.changes(preset)} <= {"num_players"}
@@ -209,15 +258,15 @@ def headline(setup: Setup) -> str:
     return f"{rules.num_players} players, {table}, seed {setup.seed}"
 
 
-def provenance(setup: Setup) -> Table:
+def _provenance(setup: Setup) -> Table:
     agents = [{"agent": agent.name, "identity": _identity(agent)} for agent in setup.agents]
     given = {key: value for key, value in vars(setup).items() if key not in ("rules", "agents")}
-    software = ", ".join(f"{name} {version}" for name, version in versions().items())
+    software = ", ".join(f"{name} {version}" for name, version in _versions().items())
     note = f"Settings: {_listed(given | setup.rules.to_dict())}. Versions: {software}."
     return Table("To repeat this run", [AGENT, Column("identity")], agents, note)
 
 
-def versions() -> dict[str, str | int]:
+def _versions() -> dict[str, str | int]:
     packages = {"maumau": __version__} | {name: version(name) for name in ("numpy", "numba")}
     return {**packages, "python": platform.python_version(), "observation": OBSERVATION_VERSION}
 

@@ -3,12 +3,12 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import islice, tee
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from maumau_env import RulesLike, as_seed, in_range
 
@@ -24,6 +24,7 @@ from .arena import Job, JobResult, play, play_on_worker
 from .matchups import AgentInfo, AgentRegistry, Matchup, Score, Setup, count_rounds
 from .storage import Archive, Checkpoint, MatchSink
 
+T = TypeVar("T")
 OnError: TypeAlias = Literal["raise", "forfeit"]
 
 MAX_MATCHES = 10**9
@@ -35,21 +36,19 @@ def checked_matches(matches: int) -> int:
 
 @dataclass
 class Options:
-    """The arguments that `evaluate` and `tournament` share."""
+    """The arguments of `evaluate` and `tournament` that say how a run goes about its work."""
 
-    rules: RulesLike
-    matches: int
-    seed: int | None
     executor: Executor | None
     on_error: OnError
-    isolation: Isolation
-    progress: Progress
-    save_matches: MatchSink
-    checkpoint: str | os.PathLike[str] | None
-    resume: bool
+    move_seconds: float | None = None
+    in_process: bool = False
+    progress: Progress = False
+    save_matches: MatchSink = None
+    checkpoint: str | os.PathLike[str] | None = None
+    resume: bool = False
 
     def __post_init__(self) -> None:
-        self.matches = checked_matches(self.matches)
+        self.isolation = Isolation(self.move_seconds, self.in_process)
         check_executor(self.executor)
         if self.on_error not in ("raise", "forfeit"):
             raise ValueError(f"on_error must be 'raise' or 'forfeit', not {self.on_error!r}.")
@@ -63,51 +62,67 @@ class Schedule:
     With `play_on`, a bot's error ends only its own matchups, and is raised after all the others.
     """
 
-    def __init__(self, registry: AgentRegistry, options: Options, play_on: bool = False) -> None:
-        self.rules = rules_for(registry.factories.values(), options.rules)
-        self.seed, self.scores = as_seed(options.seed), list[Score]()  # Of finished matchups.
+    def __init__(
+        self,
+        registry: AgentRegistry,
+        rules: RulesLike,
+        matches: int,
+        seed: int | None,
+        options: Options,
+        play_on: bool = False,
+    ) -> None:
+        self.rules = rules_for(registry.factories.values(), rules)
+        self.matches, self.seed = checked_matches(matches), as_seed(seed)
         self._registry, self._options, self._play_on = registry, options, play_on
         self._agents = {
             name: AgentInfo(name, factory.under(self.rules).full_name, factory.sha256)
             for name, factory in registry.factories.items()
         }
+        self._scores, self._jobs_done, self._matches_done = list[Score](), 0, 0
         self._log, self._errors = FailureLog(), dict[str, BotError]()
         self._played, self._strikes = Counter[str](), dict.fromkeys(self._agents, 0.0)
         self._given_up: dict[str, str] = {}
 
     @property
+    def scores(self) -> list[Score]:
+        """Those of the finished matchups."""
+        return [score for score in self._scores if score.matches == score.matchup.matches]
+
+    @property
     def setup(self) -> Setup:
         options, agents = self._options, tuple(self._agents.values())
         limit = vars(options.isolation)
-        return Setup(self.rules, self.seed, options.matches, options.on_error, agents, **limit)
+        return Setup(self.rules, self.seed, self.matches, options.on_error, agents, **limit)
 
     def summary(self, complete: bool) -> dict[str, Any]:
         """The attributes of a `Measurement`."""
         shared = {"setup": self.setup, "complete": complete, "failures": self._log.failures()}
         return shared | count_rounds(self.scores)
 
-    @contextmanager
-    def play(self, matchups: Sequence[Matchup], finished: Callable[[], object]) -> Iterator[None]:
-        """Play them all, and keep the checkpoint until the body has made the results.
+    def play(self, matchups: Sequence[Matchup], summarize: Callable[[bool], T]) -> T:
+        """Play them all, and return `summarize(True)`. The checkpoint is kept until that is made.
 
-        A signal or a bot's error carries `finished()` as its `results`.
+        A signal or a bot's error carries `summarize(False)` as its `results`.
         """
-        options, agents = self._options, self._registry.factories
+        options, total = self._options, sum(matchup.matches for matchup in matchups)
+        self._scores = [*map(Score, matchups)]
         try:
             with (
-                Checkpoint(options.checkpoint, self.setup, agents, options.resume) as checkpoint,
+                Checkpoint(options.checkpoint, self.setup, matchups, options.resume) as checkpoint,
                 Archive(options.save_matches, checkpoint).opened() as archive,
                 reuse_processes(),
             ):
-                for factory in agents.values():
+                for factory in self._registry.factories.values():
                     self._try_out(factory)
-                self._play_all(matchups, archive)
+                with progress_meter(options.progress, total) as show:
+                    while self._matches_done < total:
+                        self._play_until_dropout(archive, show)
                 self._raise_errors()
-                yield
+                return summarize(True)
         except KeyboardInterrupt as interrupt:
-            raise Interrupted(str(interrupt), finished()) from None
+            raise Interrupted(str(interrupt), summarize(False)) from None
         except BotError as error:
-            error.results = finished()
+            error.results = summarize(False)
             raise
 
     def _try_out(self, factory: AgentFactory) -> None:
@@ -129,47 +144,30 @@ class Schedule:
         elif for_good:
             self._given_up[error.agent] = error.reason
 
-    def _play_all(self, matchups: Sequence[Matchup], archive: Archive) -> None:
-        score, done = None, 0
-        total = sum(matchup.matches for matchup in matchups)
-        with (
-            progress_meter(self._options.progress, total) as show,
-            closing(self._results(matchups, archive, lambda more: show(done + more))) as results,
-        ):
-            for job, result in results:
-                if result:
-                    if score is None or score.matchup is not matchups[job.matchup]:
-                        score = Score(matchups[job.matchup])
-                    score.add(job, result)
-                    self._note_failures(job, result)
-                    if score.matches == score.matchup.matches:
-                        self.scores.append(score)
-                show(done := done + len(job.deals))
+    def _play_until_dropout(self, archive: Archive, show: Callable[[int], None]) -> None:
+        """Jobs are handed out ahead, and counted in order. A dropout outdates the later ones."""
 
-    def _results(
-        self, matchups: Sequence[Matchup], archive: Archive, show: Callable[[int], None]
-    ) -> Generator[tuple[Job, JobResult | None], None, None]:
-        """In order. When a bot drops out, the later jobs are handed out anew."""
-        executor, done = self._options.executor, 0
-        while True:
-            dropouts = len(self._given_up) + len(self._errors)
-            jobs = islice(self._jobs(matchups), done, None)
-            ahead, in_turn = tee((job, archive.recall(job)) for job in jobs)
-            fresh = (job for job, stored in ahead if not (stored or self._is_set_aside(job)))
-            if executor is None:
-                played = (play(job, show if self._options.progress else None) for job in fresh)
-            else:
-                played = run_jobs(executor, play_on_worker, fresh, str)
-            with closing(played):
-                for job, stored in in_turn:
-                    done += 1
-                    if self._is_set_aside(job):
-                        yield job, None
-                    else:
-                        yield job, stored or self._next(job, played, archive)
-                    if dropouts != len(self._given_up) + len(self._errors):
-                        break
-                else:
+        def show_within_job(finished: int) -> None:
+            show(self._matches_done + finished)
+
+        options, dropouts = self._options, len(self._given_up) + len(self._errors)
+        jobs = islice(self._jobs(), self._jobs_done, None)
+        ahead, in_order = tee((job, archive.recall(job)) for job in jobs)
+        fresh = (job for job, stored in ahead if not (stored or self._is_set_aside(job)))
+        if options.executor is None:
+            played = (play(job, show_within_job if options.progress else None) for job in fresh)
+        else:
+            played = run_jobs(options.executor, play_on_worker, fresh, str)
+        with closing(played):
+            for job, stored in in_order:
+                if not self._is_set_aside(job):
+                    result = stored or self._next(job, played, archive)
+                    if result:
+                        self._count(job, result)
+                self._jobs_done += 1
+                self._matches_done += len(job.deals)
+                show(self._matches_done)
+                if dropouts != len(self._given_up) + len(self._errors):
                     return
 
     def _next(self, job: Job, played: Iterator[JobResult], archive: Archive) -> JobResult | None:
@@ -184,9 +182,9 @@ class Schedule:
         archive.keep(job, result)
         return result
 
-    def _jobs(self, matchups: Sequence[Matchup]) -> Iterator[Job]:
+    def _jobs(self) -> Iterator[Job]:
         options = self._options
-        for number, matchup in enumerate(matchups):
+        for number, matchup in enumerate(score.matchup for score in self._scores):
             names = [agent.name for agent in matchup.agents]
             for deals in matchup.blocks():
                 for replay, seating in enumerate(matchup.seatings):
@@ -203,7 +201,7 @@ class Schedule:
                         matchup=number,
                     )
 
-    def _note_failures(self, job: Job, result: JobResult) -> None:
+    def _count(self, job: Job, result: JobResult) -> None:
         for failure in result.failures:
             self._log.add(failure)
         self._played.update({agent.name: len(job.deals) for agent in job.lineup})
@@ -212,6 +210,7 @@ class Schedule:
             in_all = reason_to_give_up(self._strikes[name], self._played[name])
             if reason := reason_to_give_up(strikes, len(job.deals)) or in_all:
                 self._given_up.setdefault(name, reason)
+        self._scores[job.matchup].add(job, result)
 
     def _set_aside(self, error: BotError) -> None:
         if not self._play_on:

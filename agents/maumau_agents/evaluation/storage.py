@@ -9,7 +9,7 @@ import uuid
 import warnings
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from importlib.machinery import PathFinder
@@ -25,7 +25,7 @@ from ..players.errors import Failure
 from ..players.loading.factory import AgentFactory
 from ..players.networks.custom import WEIGHTS_FILE, NetworkCode
 from .arena import Job, JobResult
-from .matchups import Setup
+from .matchups import Matchup, Setup
 
 MatchSink: TypeAlias = str | os.PathLike[str] | Callable[[Sequence[Record]], object] | None
 
@@ -45,7 +45,7 @@ class Checkpoint:
         self,
         folder: str | os.PathLike[str] | None,
         setup: Setup,
-        agents: Mapping[str, AgentFactory],
+        matchups: Sequence[Matchup],
         resume: bool,
     ) -> None:
         self.resume, self._file = resume, None
@@ -54,10 +54,13 @@ class Checkpoint:
         self._attempts: list[Path] = []
         if folder is None:
             return
-        self._agents = {name: _fingerprint(agents[name], setup) for name in agents}
+        agents = {agent.name: agent for matchup in matchups for agent in matchup.agents}
+        self._agents = {name: _fingerprint(agent, setup) for name, agent in agents.items()}
         self._settings = {"format": "maumau checkpoint", "version": 1, "maumau": __version__}
         self._settings |= {"seed": setup.seed, "matches": setup.matches, **setup.rules.to_dict()}
-        prefix = _digest(json.dumps([*agents]))[:16]
+        # The same agents in other pairings are another run, whose files this one must not clear.
+        pairings = [agent.name for matchup in matchups for agent in matchup.agents]
+        prefix = _digest(json.dumps(pairings))[:16]
         self._file = Path(folder, f"{prefix}-{uuid.uuid4().hex[:16]}.jsonl").absolute()
         self._read(sorted(self._file.parent.glob(f"{prefix}-*.jsonl")))
 
@@ -81,7 +84,7 @@ class Checkpoint:
         if difference and not self._attempts:
             raise ValueError(f"The stopped run had {difference}. Give the same, or do not resume.")
         if not self._attempts:
-            warnings.warn("No stopped run of these agents is here; beginning anew.", stacklevel=1)
+            warnings.warn("No stopped run of these pairings is here; beginning anew.", stacklevel=1)
         elif changed := ", ".join(name for name, _ in sorted(self._agents.items() - unchanged)):
             note = f"The code or time limit of {changed} is not as before, so they play again."
             warnings.warn(note, stacklevel=1)
@@ -189,7 +192,7 @@ class Archive:
 def _fingerprint(agent: AgentFactory, setup: Setup) -> str:
     """It changes with the agent's code, with the weights that this names, and with its limit."""
     if agent.builtin:
-        return agent.under(setup.rules).full_name
+        return agent.full_name
     if not (spec := agent.spec):
         return uuid.uuid4().hex  # Nobody knows what lies inside a Python object.
     sources, folder = {}, Path()

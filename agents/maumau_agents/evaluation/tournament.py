@@ -1,30 +1,90 @@
 """`tournament`: all against all, with ratings."""
 
 import math
-import os
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from concurrent.futures import Executor
+from dataclasses import asdict, dataclass
 from itertools import combinations, permutations
+from typing import Any
 
 import numpy as np
 
 from maumau_env import RulesLike
 
-from .._util.progress import Progress
 from .._util.seeds import derive_seed
 from .._util.signals import interruptible
-from ..play_loop import Isolation
 from ..players.loading.factory import AgentFactory
+from ..reporting import Report, Table
+from . import report
 from .matchups import GREEDY, AgentRegistry, Agents, Matchup, Score
 from .metrics import Rating, Result, result_of
-from .ratings import rate
-from .results import Tournament
+from .ratings import circles_in, rate
 from .schedule import OnError, Options, Schedule
-from .storage import MatchSink
 
 MAX_AGENTS = 100
 MOST_FOR_EVERY_GROUP = 7
+
+
+@dataclass
+class Tournament(report.Measurement):
+    """Ratings and pairings. The other attributes are those of an `Evaluation`.
+
+    Attributes:
+        ratings: Each agent's `rating` and `ci95` in Elo points above `greedy`, the best first.
+            There are none unless the tournament is `complete`.
+        results: A `Result` for each pair, in both orders.
+        left_out: Each entry of a folder of bots that is no agent, with the reason.
+
+    Example:
+        >>> table = tournament(["random"], matches=20)
+        >>> table.ratings[0].agent, table.worst["random"].opponent
+        ('greedy', 'greedy')
+    """
+
+    ratings: list[Rating]
+    results: list[Result]
+    left_out: dict[str, str]
+
+    @property
+    def worst(self) -> dict[str, Result]:
+        """Each agent's lowest win rate."""
+        ascending = sorted(self.results, key=lambda result: result.win_rate)
+        return {result.agent: result for result in reversed(ascending)}
+
+    @property
+    def circles(self) -> list[tuple[str, ...]]:
+        """In each, every agent clearly beats the next, and the last the first."""
+        return circles_in(self.results)
+
+    def __bool__(self) -> bool:
+        return bool(self.results)
+
+    def report(self) -> Report:
+        tables = [
+            report.ratings(self.ratings, self.worst, self.results),
+            report.cross_table(self.results, self.ratings, self.setup),
+            report.conduct(self.results),
+        ]
+        cautions = [f"{entry} is left out: {reason}" for entry, reason in self.left_out.items()]
+        cautions += [
+            f"The results go round in a circle: {one} beats {', which beats '.join([*rest, one])}. "
+            "One rating cannot show that, so read the cross table."
+            for one, *rest in self.circles
+        ]
+        return self._as_report("tournament", tables, self.results, cautions)
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._as_dict(
+            "tournament",
+            ratings=[*map(asdict, self.ratings)],
+            results=[*map(asdict, self.results)],
+            worst_opponents={agent: result.opponent for agent, result in self.worst.items()},
+            circles=self.circles,
+            left_out=self.left_out,
+        )
+
+    def spreadsheet(self) -> Table:
+        return report.every_figure(self.results, self.ratings)
 
 
 @interruptible()
@@ -36,20 +96,16 @@ def tournament(
     executor: Executor | None = None,
     *,
     on_error: OnError | None = None,
-    move_seconds: float | None = None,
-    in_process: bool = False,
-    progress: Progress = False,
-    save_matches: MatchSink = None,
-    checkpoint: str | os.PathLike[str] | None = None,
-    resume: bool = False,
+    **options: Any,
 ) -> Tournament:
     """Play all against all, and rate them. `greedy`, the anchor, joins unless it is among them.
 
     Args:
-        agents: As in `evaluate`, like the other arguments. A folder of bots stands for each.
+        agents: As in `evaluate`. A folder of bots stands for each.
         matches: Every two agents share a table in at least so many.
         on_error: By default "forfeit" if `move_seconds` is set, and else "raise". Then the others
             finish their pairings first, and the `BotError` has a note for each further culprit.
+        **options: These and the other arguments are those of `evaluate`.
 
     Returns:
         The ratings, the best first, and a `Result` for each pair in both orders.
@@ -59,20 +115,7 @@ def tournament(
         ['expert', 'greedy', 'random']
     """
     if on_error is None:
-        on_error = "raise" if move_seconds is None else "forfeit"
-    isolation = Isolation(move_seconds, in_process)
-    options = Options(
-        rules,
-        matches,
-        seed,
-        executor,
-        on_error,
-        isolation,
-        progress,
-        save_matches,
-        checkpoint,
-        resume,
-    )
+        on_error = "raise" if options.get("move_seconds") is None else "forfeit"
     registry = AgentRegistry()
     field = registry.enter(agents, "agents", folders=True)
     if not any(map(_is_anchor, field)):
@@ -81,16 +124,17 @@ def tournament(
         raise ValueError(
             f"A tournament needs 2 to {MAX_AGENTS} agents, greedy included, not {len(field):,}."
         )
-    schedule = Schedule(registry, options, play_on=True)
+    shared = Options(executor, on_error, **options)
+    schedule = Schedule(registry, rules, matches, seed, shared, play_on=True)
     field = [agent.under(schedule.rules) for agent in field]
     orders = seat_orders(len(field), schedule.rules.num_players)
 
-    def finished(ratings: Sequence[Rating] = ()) -> Tournament:
-        results, summary = _results(field, schedule.scores), schedule.summary(bool(ratings))
-        return Tournament(list(ratings), results, registry.left_out, **summary)
+    def summarize(complete: bool) -> Tournament:
+        ratings = _ratings(field, orders, schedule) if complete else []
+        results = _results(field, schedule.scores)
+        return Tournament(ratings, results, registry.left_out, **schedule.summary(complete))
 
-    with schedule.play(_matchups(field, orders, options.matches), finished):
-        return finished(_ratings(field, orders, schedule))
+    return schedule.play(_matchups(field, orders, schedule.matches), summarize)
 
 
 def _is_anchor(agent: AgentFactory) -> bool:
@@ -131,10 +175,8 @@ def _ratings(
     deals = [score.wins for score in schedule.scores]
     values, intervals = rate(seats, deals, anchor, derive_seed(schedule.seed, "bootstrap"))
     ratings = [
-        Rating(agent.name, value, (low, high))
-        for agent, value, (low, high) in zip(
-            field, values.tolist(), intervals.tolist(), strict=True
-        )
+        Rating(agent.name, float(value), (float(low), float(high)))
+        for agent, value, (low, high) in zip(field, values, intervals, strict=True)
     ]
     return sorted(ratings, key=lambda rating: -rating.rating)
 

@@ -3,15 +3,16 @@
 import io
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .tables import Plot, label
+from maumau_env._util.text import printable
 
+LABEL_LENGTH = 44  # Characters.
 WIDTH, ROW_HEIGHT, TOP, BOTTOM = 4.4, 0.42, 0.05, 0.5  # Inches. It fits a phone.
 INK, FAINT, ACCENT = "#1f2430", "#d9dde3", "#1f66b3"
 # By format, the metadata that is left out so that equal runs give equal files.
@@ -24,6 +25,17 @@ _STYLE = {
     "text.parse_math": False,
     "font.size": 9.5,
 }
+
+
+class Plot(NamedTuple):
+    """One figure of each row that has a `ci95`."""
+
+    rows: Sequence[Mapping[str, Any]]
+    key: str
+    label: str  # Such as "{agent} against {opponent}".
+    even: float  # A dashed line marks it.
+    axis: str
+    scale: float = 100
 
 
 class Curve(NamedTuple):
@@ -39,7 +51,7 @@ class Curve(NamedTuple):
 def interval_plot(plot: Plot) -> str:
     """A row for each estimate, with its label above it, as an element of a page."""
     rows, key, pattern, even, axis, scale = plot
-    estimates = [(label(pattern, row), row[key], row["ci95"]) for row in rows if row["ci95"]]
+    estimates = [(_label(pattern, row), row[key], row["ci95"]) for row in rows if row["ci95"]]
     if not estimates:
         return ""
     height, file = ROW_HEIGHT * len(estimates) + TOP + BOTTOM, io.BytesIO()
@@ -75,7 +87,7 @@ def curve_plot(curves: Sequence[Curve], opponent: str, kind: str) -> bytes:
             axes.fill_between(steps, *band, color=line.get_color(), alpha=0.2, linewidth=0)
         # Given outright, since a label that begins with an underscore would be left out.
         names = [
-            label("{name}", {"name": name}) + (f" (n = {runs})" if runs else "")
+            _label("{name}", {"name": name}) + (f" (n = {runs})" if runs else "")
             for name, runs, *_ in curves
         ]
         axes.legend(axes.lines, names, frameon=False, loc="best")
@@ -84,6 +96,15 @@ def curve_plot(curves: Sequence[Curve], opponent: str, kind: str) -> bytes:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.spines[["top", "right"]].set_visible(False)
     return file.getvalue()
+
+
+def _label(pattern: str, row: Mapping[str, Any]) -> str:
+    """Long names lose their middle, so that the label fits a plot. The table has them whole."""
+    room = LABEL_LENGTH // pattern.count("{")
+    half, names = room // 2, {key: printable(str(value)) for key, value in row.items()}
+    return pattern.format_map(
+        {key: n if len(n) <= room else f"{n[: half - 1]}…{n[-half:]}" for key, n in names.items()}
+    )
 
 
 def as_element(svg: bytes) -> str:

@@ -25,7 +25,7 @@ def folder(tmp_path, monkeypatch):
     shutil.copy(DATA / "record-v1.maumau", "m.maumau")
     Path("index.html").write_text("<!DOCTYPE html>\n<title>Mine</title>")
     Path("paper.tex").write_text("% A paper\n\\documentclass{article}")
-    Path("grades.csv").write_text("name,grade\nann,1\n")
+    Path("grades.csv").write_text('name,grade\n"Smith, Ann",1\n')
     Path("link.gif").symlink_to("m.maumau")
     Path("link.csv").symlink_to("ann.py")
 
@@ -69,6 +69,19 @@ def test_our_own_outputs_are_replaced_and_keep_their_mode():
     assert main([*command.split(), "--seed", "7"]) == 0
     assert json.loads(Path("old.json").read_text())["seed"] == 7
     assert os.name != "posix" or Path("old.json").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "name,opponent,runs,matches,win_rate,ci95_low,ci95_high,lead,lead_ci95_low,lead_ci95_high",
+        "move,round,action,guide_action,loss,loss_error,grade,kind",
+    ],
+)
+def test_a_csv_of_the_first_release_is_replaced_too(header):
+    Path("old.csv").write_text(f"{header}\n")
+    assert main(f"evaluate random {TINY} --csv old.csv".split()) == 0
+    assert "cautions" in Path("old.csv").read_text()
 
 
 def test_partial_results_go_beside_complete_ones_and_say_what_they_are(capsys):

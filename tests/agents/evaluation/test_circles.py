@@ -66,7 +66,7 @@ def test_each_agents_worst_result_is_shown(table):
 
 def test_a_tournaments_csv_has_each_pairing_with_the_agents_rating(table):
     rows = list(csv.DictReader(io.StringIO(table.to_csv())))
-    rated = {each.agent: each for each in table.ratings}
+    rated = {rating.agent: rating for rating in table.ratings}
     for row, result in zip(rows, table.results, strict=True):
         assert (row["agent"], int(row["matches"])) == (result.agent, result.matches)
         assert (float(row["ci95_low"]), float(row["ci95_high"])) == result.ci95

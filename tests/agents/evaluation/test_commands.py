@@ -71,7 +71,7 @@ def test_a_tournaments_report_is_one_page_with_its_tables_and_plot(tmp_path, cap
     shown, text = capsys.readouterr().out, (tmp_path / "r.html").read_text("utf-8")
     page = Page(text)
     for words in "Ratings", "Cross table", f"{bot} missed calls":
-        assert words in shown and any(words in each for each in page.texts)
+        assert words in shown and any(words in text for text in page.texts)
     assert page.tags.count("svg") == 1
     assert all(link.startswith(("#", "data:")) for link in page.links)
     assert not re.search("https?:", text)

@@ -163,12 +163,12 @@ def test_differences_pair_agents_against_the_same_opponent():
     assert [(r.agent, r.opponent) for r in results] == [
         (agent, opponent) for agent in "ab" for opponent in ("greedy", "random")
     ]
-    for index, each in enumerate(results.differences):
-        assert (each.agent, each.other, each.opponent) == ("a", "b", results[index].opponent)
-        assert each.difference == pytest.approx(
+    for index, lead in enumerate(results.differences):
+        assert (lead.agent, lead.other, lead.opponent) == ("a", "b", results[index].opponent)
+        assert lead.difference == pytest.approx(
             results[index].win_rate - results[index + 2].win_rate
         )
-        assert each.ci95[0] < each.difference < each.ci95[1] < 0
+        assert lead.ci95[0] < lead.difference < lead.ci95[1] < 0
 
 
 def test_agents_of_one_name_are_told_apart():
@@ -193,11 +193,11 @@ def test_memory_does_not_grow_with_the_matches(monkeypatch):
 
 
 def test_it_is_quiet_unless_asked_and_progress_counts_up_to_the_total(capsys):
-    seen = []
+    calls = []
     evaluate("greedy", rules=SHORT, matches=200)
-    evaluate("greedy", rules=SHORT, matches=200, progress=lambda *counts: seen.append(counts))
+    evaluate("greedy", rules=SHORT, matches=200, progress=lambda *counts: calls.append(counts))
     assert capsys.readouterr() == ("", "")
-    assert seen == sorted(seen) and seen[-1] == (200, 200) and len(seen) > 10
+    assert calls == sorted(calls) and calls[-1] == (200, 200) and len(calls) > 10
 
 
 @pytest.mark.parametrize("kind", ["evaluation", "tournament"])

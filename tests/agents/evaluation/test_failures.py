@@ -155,7 +155,7 @@ def test_each_distinct_failure_is_reported_with_its_count(tmp_path):
     reasons = [reason for record in load_records(tmp_path) for _, reason in record.forfeits]
     assert len(results.failures) == 3 and len(reasons) == results[0].forfeits
     for cause in "KeyError", "CancelledError", "illegal action":
-        (failure,) = [each for each in results.failures if cause in each.reason]
+        (failure,) = [failure for failure in results.failures if cause in failure.reason]
         assert failure.count == sum(cause in reason for reason in reasons) > 1
         assert f"cost it {failure.count} matches" in results.to_html()
 

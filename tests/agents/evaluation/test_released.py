@@ -51,8 +51,8 @@ def outcome(case, folder):
     moves = [(record.seed, record.players, record.moves) for record in load_records(saved)]
     return {
         "results": [json.dumps([result[key] for key in FIGURES]) for result in written["results"]],
-        "leads": [json.dumps(each) for each in written.get("differences", [])],
-        "ratings": [f"{each['agent']} {each['rating']:.2f}" for each in written.get("ratings", [])],
+        "leads": [json.dumps(lead) for lead in written.get("differences", [])],
+        "ratings": [f"{row['agent']} {row['rating']:.2f}" for row in written.get("ratings", [])],
         "failures": [f"{f['agent']} {f['seed']} {f['moves']}" for f in written["failures"]],
         "moves": hashlib.sha256(repr(moves).encode()).hexdigest(),
     }

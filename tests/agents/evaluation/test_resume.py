@@ -96,6 +96,15 @@ def test_a_bot_that_has_changed_plays_again(name, edited, played, monkeypatch):
         sys.modules.pop(module, None)
 
 
+def test_a_finished_run_of_the_same_agents_in_other_pairings_clears_nothing(played):
+    agents = ["random", "expert-v1"]
+    stop(tournament, agents, 16)
+    evaluate(agents, **HOW)
+    played.clear()
+    tournament(agents, **HOW, resume=True)
+    assert len(played) == 2
+
+
 def test_an_object_cannot_be_checked_so_it_plays_again(played):
     stop(evaluate, [defers], 4)
     played.clear()
@@ -142,6 +151,17 @@ def test_a_stored_checkpoint_of_version_1_is_taken_up(played, monkeypatch):
         Path("kept", file.name).write_bytes(file.read_bytes())
     resumed = evaluate("random", **HOW, resume=True)
     assert len(played) == 1 and resumed == evaluate("random", **HOW)
+
+
+def test_a_stopped_comparison_is_resumed_by_its_command(played):
+    bot = write_bot(Path("ann.py"), "if os.path.exists('stop'): raise KeyboardInterrupt")
+    command = f"compare random {bot} --preset tiny --matches 8 --in-process".split()
+    Path("stop").touch()
+    assert main(command) == 130
+    Path("stop").unlink()
+    played.clear()
+    assert main([*command, "--resume"]) == 0
+    assert [job.matchup for job in played] == [1, 1]
 
 
 @pytest.mark.slow

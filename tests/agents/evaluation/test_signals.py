@@ -46,7 +46,7 @@ def signalled(tmp_path, monkeypatch, capsys):
         results = json.loads(file.read_text())["results"] if file.exists() else []
         saved = len(load_records("m")) if any(folder.glob("m/*.maumau")) else 0
         assert not any(folder.rglob("*.partial"))
-        return next(calls), status, sum(finished), [each["wins"] for each in results], saved
+        return next(calls), status, sum(finished), [result["wins"] for result in results], saved
 
     return run
 

@@ -15,7 +15,7 @@ from sample_bots import SHORT, Fixed
 
 def test_two_agents_are_as_far_apart_as_their_win_rate_says():
     table = tournament([Fixed(-1)], SHORT, 2000)
-    (mine, theirs), by_name = table.results, {each.agent: each for each in table.ratings}
+    (mine, theirs), by_name = table.results, {rating.agent: rating for rating in table.ratings}
     assert (mine.opponent, mine.wins + theirs.wins) == ("greedy", 2000)
     assert (by_name["greedy"].rating, by_name["greedy"].ci95) == (0, (0, 0))
 
@@ -29,7 +29,7 @@ def test_two_agents_are_as_far_apart_as_their_win_rate_says():
 def test_a_bot_that_is_called_greedy_is_not_the_anchor():
     namesake = Fixed()
     namesake.name = "greedy"
-    rated = {each.agent: each.ci95 for each in tournament([namesake], SHORT, 20).ratings}
+    rated = {rating.agent: rating.ci95 for rating in tournament([namesake], SHORT, 20).ratings}
     assert rated["greedy"] == (0, 0) != rated["greedy #2"]
 
 

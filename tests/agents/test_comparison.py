@@ -10,7 +10,7 @@ import pytest
 from maumau_agents import TrainSettings, compare, evaluate, train_seeds
 from maumau_agents._util.stats import group_mean, t_quantile
 from maumau_agents.cli import main
-from maumau_agents.comparison.results import mean_curve
+from maumau_agents.comparison import mean_curve
 from maumau_agents.training.run_dir import History
 from maumau_env import DRAW, MAU, MAU_MAU, Rules
 from sample_bots import Fixed
@@ -83,7 +83,7 @@ def test_the_figures_are_those_of_the_single_runs_under_their_own_rules(runs):
     singles = evaluate(sorted(runs.glob("b/*/agent.py")), ["random"], RULES, 90, 3)
     first, second = result.groups[2:]
     assert (second.name, second.opponent, second.runs, first.runs) == ("mine", "random", 2, 3)
-    assert second.win_rates == pytest.approx([each.win_rate for each in singles])
+    assert second.win_rates == pytest.approx([result.win_rate for result in singles])
     lead = result.differences[1]
     assert lead.difference == pytest.approx(first.win_rate - second.win_rate)
     assert lead.ci95[0] < lead.difference < lead.ci95[1]
@@ -113,6 +113,18 @@ def test_one_agent_twice_gets_no_interval_and_papers_are_told():
     assert "one agent twice" in result.to_csv()
     assert any("one agent twice" in s and s[0] != "%" for s in result.to_latex().splitlines())
     assert result.groups[0].ci95 is None
+
+
+def test_an_agent_is_known_by_what_plays_and_not_by_its_file_or_spelling(tmp_path):
+    file = tmp_path / "bots.py"
+    file.write_text(
+        "a = lambda view: view.legal_actions[0]\nb = lambda view: view.legal_actions[-1]"
+    )
+    groups = {"two": [f"{file}:a", f"{file}:b"], "one": ["search@1", "search-v2@1"]}
+    two, one = compare(
+        groups, rules=Rules.preset("timed", target_score=1), matches=4, in_process=True
+    ).groups
+    assert two.ci95 is not None and one.ci95 is None
 
 
 def test_a_large_lead_is_clear():
