@@ -79,8 +79,9 @@ def test_groups_that_win_every_match_still_have_an_interval():
 
 
 def test_the_figures_are_those_of_the_single_runs_under_their_own_rules(runs):
-    result = compare([runs / "a", f"mine={runs / 'b'}"], ["greedy", "random"], matches=90, seed=3)
-    singles = evaluate(sorted(runs.glob("b/*/agent.py")), ["random"], RULES, 90, 3)
+    how = {"matches": 90, "seed": 3, "in_process": True}  # Each process would load torch.
+    result = compare([runs / "a", f"mine={runs / 'b'}"], ["greedy", "random"], **how)
+    singles = evaluate(sorted(runs.glob("b/*/agent.py")), ["random"], RULES, **how)
     first, second = result.groups[2:]
     assert (second.name, second.opponent, second.runs, first.runs) == ("mine", "random", 2, 3)
     assert second.win_rates == pytest.approx([result.win_rate for result in singles])

@@ -33,6 +33,7 @@ def results_of(table, wins, matches):
     ]
 
 
+@pytest.mark.slow
 def test_a_circle_is_told_only_where_the_intervals_support_every_step(table):
     clear = replace(table, results=results_of(table, {"ab": 70, "bc": 70, "ca": 62}, 100))
     assert clear.circles == [("a", "b", "c")]
@@ -47,6 +48,7 @@ def test_a_long_circle_is_found_and_agents_outside_it_are_left_out(table):
     assert circles_in(results_of(table, wins, 100)) == [("a", "b", "c", "d")]
 
 
+@pytest.mark.slow
 def test_a_class_of_equal_bots_hardly_ever_forms_a_circle(table):
     rng, pairs = np.random.default_rng(0), list(combinations(map(str, range(30)), 2))
     runs = [dict(zip(pairs, rng.binomial(400, 0.5, len(pairs)), strict=True)) for _ in range(30)]

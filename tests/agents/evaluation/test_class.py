@@ -20,6 +20,7 @@ def folder(monkeypatch):
     Path("class").mkdir()
 
 
+@pytest.mark.slow
 def test_every_entry_plays_or_is_named_and_the_yardstick_keeps_its_name():
     for name in "ann.py", "greedy.py", "dora.py.txt":
         write_bot(Path("class", name), "")

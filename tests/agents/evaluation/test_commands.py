@@ -65,6 +65,7 @@ def test_names_appear_as_typed_in_the_terminal_and_in_the_report(capsys, monkeyp
     assert not {"b", "script"} & set(page.tags)
 
 
+@pytest.mark.slow
 def test_a_tournaments_report_is_one_page_with_its_tables_and_plot(tmp_path, capsys):
     bot = write_bot(tmp_path / "[red].py", "if view.phase == 'call': return 37")
     assert main(["tournament", bot, "random", *QUICK, "--report", f"{tmp_path}/r.html"]) == 0
@@ -151,6 +152,7 @@ def test_a_file_that_cannot_be_written_costs_no_other(tmp_path, monkeypatch, cap
     assert "r.json" in capsys.readouterr().err and Path("r.csv").exists()
 
 
+@pytest.mark.slow
 def test_each_entrant_of_a_class_gets_feedback(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     write_bot(Path("students", "ann.py"), "")

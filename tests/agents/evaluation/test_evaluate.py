@@ -145,6 +145,7 @@ def test_a_bot_that_never_calls_is_counted_and_so_are_deferred_choices():
     assert (lazy.deferred_share, lazy.missed_calls) == (1, 0)
 
 
+@pytest.mark.slow
 def test_the_paired_interval_is_tight_when_two_agents_nearly_always_agree():
     def rarely_differs(view):
         dear = view.phase == "drawn" and len(view.hand) > 8 and points_of(view.drawn_card) < 10
@@ -177,6 +178,7 @@ def test_agents_of_one_name_are_told_apart():
     assert [r.opponent for r in results[:2]] == ["Fixed #3", "greedy"]
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_matches(monkeypatch):
     monkeypatch.setattr(matchups, "LARGEST_BLOCK", 500)
 

@@ -111,11 +111,12 @@ def test_a_failure_in_watch_is_the_bots_too():
     assert caught.value.failure.moves[-1] == 4
 
 
+@pytest.mark.slow
 def test_a_class_of_students_is_rated_although_one_file_does_not_even_load(tmp_path):
     good = write_bot(tmp_path / "ann" / "bot.py", "")
     broken = write_bot(tmp_path / "bob" / "bot.py", "if")
     with pytest.raises(ValueError, match="SyntaxError"):
-        tournament([good, broken], SHORT, 20)
+        tournament([good, broken], SHORT, 20, in_process=True)
     table = tournament([good, broken], SHORT, 20, on_error="forfeit")
     assert table.ratings[-1].agent == broken
     assert {(r.forfeits, r.wins) for r in table.results if r.agent == broken} == {(20, 0)}
@@ -169,6 +170,7 @@ def test_a_bot_with_ever_new_messages_does_not_flood_the_results():
     assert sum(failure.count for failure in results.failures) == results[0].forfeits
 
 
+@pytest.mark.slow
 def test_a_bot_that_moves_house_and_takes_the_terminal_leaves_the_run_untouched(
     tmp_path, monkeypatch, capsys
 ):

@@ -33,6 +33,7 @@ def test_a_bot_that_is_called_greedy_is_not_the_anchor():
     assert rated["greedy"] == (0, 0) != rated["greedy #2"]
 
 
+@pytest.mark.slow
 def test_ratings_stay_finite_and_in_doubt_when_someone_never_wins():
     table = tournament(["random", "greedy", Fixed()], matches=20)
     assert all(result.wins == 0 for result in table.results if result.agent == "random")
@@ -43,6 +44,7 @@ def test_ratings_stay_finite_and_in_doubt_when_someone_never_wins():
 
 
 @pytest.mark.parametrize("seats", [2, 3, 4])
+@pytest.mark.slow
 def test_the_model_recovers_known_strengths_and_its_intervals_cover_them(seats, monkeypatch):
     monkeypatch.setattr(ratings, "RESAMPLES", 100)
     generator, truth = np.random.default_rng(seats), np.array([0, 150, -200, 40, 300])
