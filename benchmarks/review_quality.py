@@ -1,36 +1,35 @@
 """Whether a review's chances come true, and whether its losses add up to a gap in win rates.
 
 Reviewing every choice of many matches would take hours, so a random sample of them is judged, just
-as `review` judges each. Intervals are of 95%.
+as `review` judges each.
 """
 
-import argparse
-import tempfile
-import warnings
-
 import numpy as np
+from figures import SEED, store
 
 from maumau_agents import evaluate
 from maumau_agents.analysis.review.decision import judge
 from maumau_agents.analysis.review.guide import Guide
-from maumau_env import Rules, load_records, records_to_arrays
+from maumau_env import Rules, records_to_arrays
 
 Z = 1.96
+DEALS = SEED + 1  # The review was tuned on those of `SEED`.
+MATCHES, CHOICES, GAP_MATCHES = 400, 800, 12_000
+BANDS = (0.2, 0.4), (0.4, 0.6), (0.6, 0.8)
 
 
-def judged(guide, player, matches, choices, seed):
+def judged(guide, player):
     """Of sampled choices: the match, whether it was won, the chance of the move, and its loss
     scaled up to a whole match."""
-    seats = guide.rules.num_players
-    with tempfile.TemporaryDirectory() as folder:
-        # Only one seating of each deal is kept, so that the matches are independent.
-        agents = {"player": player}, {"guide": guide.agent}
-        evaluate(*agents, guide.rules, seats * matches, seed, save_matches=folder)
-        records = [each for each in load_records(folder) if each.players[0] == "player"]
+    records, matches = [], guide.rules.num_players * MATCHES
+    agents = {"player": player}, {"guide": guide.agent}
+    evaluate(*agents, guide.rules, matches, DEALS, save_matches=records.extend)
+    # Only one seating of each deal is kept, so that the matches are independent.
+    records = [record for record in records if record.players[0] == "player"]
     moves = records_to_arrays(records)
     own = np.flatnonzero((moves["seat"] == 0) & (moves["mask"].sum(axis=1) > 1))
     rows = []
-    for row in np.random.default_rng(seed).permutation(own)[:choices]:
+    for row in np.random.default_rng(DEALS).permutation(own)[:CHOICES]:
         match = moves["match"][row]
         record, move = records[match], row - np.searchsorted(moves["match"], match)
         decision = judge(guide, record.game(move), record.moves[move])
@@ -39,40 +38,46 @@ def judged(guide, player, matches, choices, seed):
     return np.array(rows).T
 
 
-def show_calibration(matches, won, chances, low, high):
-    inside = (low <= chances) & (chances <= high)
-    surprises = np.bincount(matches[inside].astype(int), (won - chances)[inside])
-    if inside.any():  # The choices of one match share its result, so the match is the unit.
-        margin = Z * np.sqrt((surprises**2).sum()) / inside.sum()
-        print(
-            f"{inside.sum()} chances from {low:.0%} to {high:.0%}: promised "
-            f"{chances[inside].mean():.1%}, came true {won[inside].mean():.1%} ± {margin:.1%}"
-        )
+def calibration(table, matches, won, chances):
+    for low, high in BANDS:
+        if (inside := (low <= chances) & (chances <= high)).any():
+            # The choices of one match share its result, so the match is the unit.
+            surprises = np.bincount(matches[inside].astype(int), (won - chances)[inside])
+            margin = Z * np.sqrt((surprises**2).sum()) / inside.sum()
+            yield [
+                f"{table}: {inside.sum()} chances from {low:.0%} to {high:.0%}",
+                f"{chances[inside].mean():.1%}",
+                f"{won[inside].mean():.1%} ± {margin:.1%}",
+            ]
+
+
+def gap(guide, own_losses):
+    losses = judged(guide, "builtin:greedy")[-1]
+    margin = Z * np.sqrt(own_losses.var() / len(own_losses) + losses.var() / len(losses))
+    (result,) = evaluate("builtin:greedy", guide.agent, guide.rules, GAP_MATCHES, DEALS)
+    low, high = result.ci95
+    return [
+        "standard, 2 players: what `greedy` loses in a match, beyond the guide",
+        f"{losses.mean() - own_losses.mean():.1%} ± {margin:.1%}",
+        f"{0.5 - result.win_rate:.1%} ± {(high - low) / 2:.1%}",
+    ]
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--guide")
-    parser.add_argument("--bot", help="also compare this player's losses with the guide's own")
-    parser.add_argument("--preset", default="standard")
-    parser.add_argument("--players", type=int, default=2)
-    parser.add_argument("--matches", type=int, default=200)
-    parser.add_argument("--choices", type=int, default=4, help="judged for each match, on average")
-    parser.add_argument("--seed", type=int, default=2026)
-    arguments = parser.parse_args()
-    warnings.filterwarnings("ignore", ".* repeat another move for move")
-    guide = Guide(arguments.guide, Rules.preset(arguments.preset, num_players=arguments.players))
-    sizes = arguments.matches, arguments.matches * arguments.choices, arguments.seed
-    *promises, own = judged(guide, guide.agent, *sizes)
-    for low, high in ((0.2, 0.4), (0.4, 0.6), (0.6, 0.8)):
-        show_calibration(*promises, low, high)
-    if arguments.bot:
-        losses = judged(guide, arguments.bot, *sizes)[-1]
-        margin = Z * np.sqrt(own.var() / len(own) + losses.var() / len(losses))
-        print(
-            f"Loss per match: {losses.mean():.1%} for the bot, {own.mean():.1%} for the guide; "
-            f"the difference is {losses.mean() - own.mean():.1%} ± {margin:.1%}"
-        )
+    standard, prsi = Guide(None), Guide(None, Rules.preset("prsi", num_players=3))
+    *promises, own_losses = judged(standard, standard.agent)
+    rows = [
+        *calibration("standard, 2 players", *promises),
+        *calibration("`prsi`, 3 players", *judged(prsi, prsi.agent)[:-1]),
+        gap(standard, own_losses),
+    ]
+    method = (
+        f"Each player has {CHOICES:,} random choices judged, from {MATCHES:,} matches on seed "
+        f"{DEALS} against the guide: `{standard.name}`, and `{prsi.name}` under `prsi`. The "
+        f"chances are those of the guide's own moves, the real gap is from {GAP_MATCHES:,} "
+        "matches, and intervals are of 95%."
+    )
+    store("review_quality", ["", "the review says", "came true"], rows, method)
 
 
 if __name__ == "__main__":

@@ -55,6 +55,17 @@ def test_storing_a_figure_keeps_the_others(load, tmp_path, monkeypatch):
     assert {name: each["rows"] for name, each in stored.items()} == {"a": [["3"]], "b": [["2"]]}
 
 
+@pytest.mark.slow
+def test_the_reviews_quality_is_stored(load, tmp_path, monkeypatch):
+    quality, file = load("review_quality"), tmp_path / "figures.json"
+    monkeypatch.setattr(load("figures"), "FILE", file)
+    for name, size in ("MATCHES", 3), ("CHOICES", 4), ("GAP_MATCHES", 20):
+        monkeypatch.setattr(quality, name, size)
+    quality.main()
+    *chances, gap = json.loads(file.read_bytes())["review_quality"]["rows"]
+    assert chances and "greedy" in gap[0]
+
+
 def test_blocked_rounds_are_counted(load):
     count, pair = load("blocked_rounds").count, ["greedy", "random"]
     rounds, _, blocked = count(Rules(max_round_turns=1), pair, 50)

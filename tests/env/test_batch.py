@@ -113,8 +113,8 @@ def test_from_games_copies_exactly_those_positions():
 
 
 def test_from_observations_plays_like_its_games():
-    seen = run(Batch(SHORT, num_games=6, seed=0), 9).observations
-    batch = Batch.from_observations(SHORT, seen, 1, threads=2, reward="points")
+    obs = run(Batch(SHORT, num_games=6, seed=0), 9).observations
+    batch = Batch.from_observations(SHORT, obs, 1, threads=2, reward="points")
     assert shadow(batch, [batch.game(row) for row in range(6)], 120, "points") == 6
 
 

@@ -59,10 +59,10 @@ def test_the_first_dealer_is_uniform_and_depends_on_no_other_rule(players):
 
 
 def deals(game, temper):
-    seen = {}
+    dealt = {}
     for _ in play_out(game, 0, [temper]):
-        seen.setdefault(game.rounds_played, (game.dealer, game.hands, game.discard, game.stock))
-    return list(seen.values())
+        dealt.setdefault(game.rounds_played, (game.dealer, game.hands, game.discard, game.stock))
+    return list(dealt.values())
 
 
 def test_a_deal_never_depends_on_earlier_play():

@@ -80,12 +80,12 @@ def test_two_rounds_that_a_seat_can_tell_apart_never_share_a_history(rules):
     pasts, visits = defaultdict(set), 0
     for seed in range(1500):
         game = Game(rules, seed)
-        seen = [() for _ in range(rules.num_players)]
+        sights = [() for _ in range(rules.num_players)]
         for _ in play_out(game, seed):
-            for seat, past in enumerate(seen):
+            for seat, past in enumerate(sights):
                 now = game.observe(seat).tobytes(), game.action_mask(seat).tobytes()
-                seen[seat] = (*past, hash((*now, *game.history[-1:])))
-                pasts[game.recall(seat, 80).tobytes()].add(seen[seat])
+                sights[seat] = (*past, hash((*now, *game.history[-1:])))
+                pasts[game.recall(seat, 80).tobytes()].add(sights[seat])
                 visits += 1
     assert max(map(len, pasts.values())) == 1
     assert visits > 1.3 * len(pasts), "Histories must repeat for this to show anything."

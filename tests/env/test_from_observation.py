@@ -53,50 +53,50 @@ def assert_playable(game, steps):
 
 @each_house
 def test_the_sampled_game_shows_the_same_observation_and_mask(rules):
-    seen, masks = map(np.array, zip(*observations_of(rules, range(8)), strict=True))
-    phases = seen[:, OBSERVATION_FIELDS["phase"]].any(axis=0)
+    obs, masks = map(np.array, zip(*observations_of(rules, range(8)), strict=True))
+    phases = obs[:, OBSERVATION_FIELDS["phase"]].any(axis=0)
     assert phases.sum() == (3 if rules.auto_calls else 5)
-    batch = Batch.from_observations(rules, seen, seed=0)
-    assert np.array_equal(batch.observe(np.zeros(len(seen), int)), seen)
+    batch = Batch.from_observations(rules, obs, seed=0)
+    assert np.array_equal(batch.observe(np.zeros(len(obs), int)), obs)
     assert np.array_equal(batch.action_masks * (batch.current_players == 0)[:, None], masks)
-    for row in range(0, len(seen), len(seen) // 40):
-        game = Game.from_observation(rules, seen[row], seed=row)
-        assert np.array_equal(game.observe(0), seen[row])
+    for row in range(0, len(obs), len(obs) // 40):
+        game = Game.from_observation(rules, obs[row], seed=row)
+        assert np.array_equal(game.observe(0), obs[row])
         assert_playable(game, 20)
 
 
 def test_so_does_it_at_any_other_table():
     for seed, rules in enumerate(some_rules(150)):
         positions = islice(observations_of(rules, [seed, seed + 1000]), 500)
-        seen, masks = map(np.array, zip(*positions, strict=True))
-        batch = Batch.from_observations(rules, seen, seed)
-        assert np.array_equal(batch.observe(np.zeros(len(seen), int)), seen)
+        obs, masks = map(np.array, zip(*positions, strict=True))
+        batch = Batch.from_observations(rules, obs, seed)
+        assert np.array_equal(batch.observe(np.zeros(len(obs), int)), obs)
         assert np.array_equal(batch.action_masks * (batch.current_players == 0)[:, None], masks)
-        assert_playable(batch.game(len(seen) // 2), 20)
+        assert_playable(batch.game(len(obs) // 2), 20)
 
 
 @pytest.mark.parametrize("rules", [Rules(), Rules(3, target_score=10_000, max_round_turns=9_999)])
 def test_an_observation_that_went_through_float16(rules):
-    seen = np.array([vector for vector, _ in islice(observations_of(rules, [0]), 5000)])
-    half = seen.astype(np.float16)
-    assert (half != seen).any(axis=1).mean() > 0.5
+    obs = np.array([vector for vector, _ in islice(observations_of(rules, [0]), 5000)])
+    half = obs.astype(np.float16)
+    assert (half != obs).any(axis=1).mean() > 0.5
     sampled = Batch.from_observations(rules, half, seed=0)
-    exact = Batch.from_observations(rules, seen, seed=0)
+    exact = Batch.from_observations(rules, obs, seed=0)
     assert np.array_equal(sampled.action_masks, exact.action_masks)
     assert np.abs(sampled.states() - exact.states()).max() <= (0 if rules == Rules() else 2**-11)
 
 
 def test_a_score_that_float16_rounds_up_to_the_target_ends_no_match():
     rules = Rules(target_score=10_000)
-    seen = Game(rules, 0).observe(0)
-    seen[OBSERVATION_FIELDS["scores"].start] = np.float16(0.9999)
-    assert Game.from_observation(rules, seen).scores == [9_999, 0]
+    obs = Game(rules, 0).observe(0)
+    obs[OBSERVATION_FIELDS["scores"].start] = np.float16(0.9999)
+    assert Game.from_observation(rules, obs).scores == [9_999, 0]
 
 
 def test_a_coarser_rounding_is_named():
-    seen = Game(seed=0).observe(0)
+    obs = Game(seed=0).observe(0)
     with pytest.raises(ValueError, match="more coarsely than in float16"):
-        Game.from_observation(None, (seen.view(np.uint32) + 2**15 >> 16 << 16).view(np.float32))
+        Game.from_observation(None, (obs.view(np.uint32) + 2**15 >> 16 << 16).view(np.float32))
 
 
 @pytest.mark.parametrize(
@@ -108,31 +108,31 @@ def test_an_observation_of_another_deck_is_refused(shown, told):
 
 
 def test_the_seed_fixes_the_hidden_cards_and_all_later_shuffles():
-    seen = Game(seed=0).observe(1)
-    first, again, other = (Game.from_observation(None, seen, seed) for seed in (1, 1, 2))
+    obs = Game(seed=0).observe(1)
+    first, again, other = (Game.from_observation(None, obs, seed) for seed in (1, 1, 2))
     assert table(first) == table(again) != table(other)
     assert table(finish(first)) == table(finish(again))
 
 
-def every_deal(seen):
+def every_deal(position):
     """The other hands, in every way that honours the counts, the calls and the held cards."""
 
     def honours(hand, call):
         if call == MAU_MAU:
             return rank(*hand) == JACK
-        return not (call == MAU and seen.rules.auto_calls and rank(*hand) == JACK)
+        return not (call == MAU and position.rules.auto_calls and rank(*hand) == JACK)
 
     def fill(seat, left):
-        if seat == len(seen.hand_sizes):
-            return [] if left & set(seen.held) else [()]
+        if seat == len(position.hand_sizes):
+            return [] if left & set(position.held) else [()]
         return [
             (hand, *rest)
-            for hand in combinations(sorted(left), seen.hand_sizes[seat])
-            if honours(hand, seen.calls[seat])
+            for hand in combinations(sorted(left), position.hand_sizes[seat])
+            if honours(hand, position.calls[seat])
             for rest in fill(seat + 1, left - set(hand))
         ]
 
-    return fill(1, set(range(32)) - set(seen.hand) - set(seen.discard))
+    return fill(1, set(range(32)) - set(position.hand) - set(position.discard))
 
 
 def assert_distribution(game, weights=None):
@@ -168,9 +168,16 @@ def after_a_reshuffle():
         game = Game(Rules(num_players=3, hand_size=7), seed)
         for _ in play_out(game, seed, [careful]):
             mover = game.current_player
-            seen = view(game.rules, game.observe(mover), game.action_mask(mover))
-            cards, known = sum(seen.hand_sizes[1:]), len(set(seen.held) - set(seen.hand))
-            if MAU_MAU in seen.calls[1:] and cards == known + 1 == 4 and seen.stock_size > 5:
+            position = view(game.rules, game.observe(mover), game.action_mask(mover))
+            cards, known = (
+                sum(position.hand_sizes[1:]),
+                len(set(position.held) - set(position.hand)),
+            )
+            if (
+                MAU_MAU in position.calls[1:]
+                and cards == known + 1 == 4
+                and position.stock_size > 5
+            ):
                 return game
     raise LookupError
 
@@ -200,8 +207,8 @@ def test_weights_lean_the_deals_and_keep_every_constraint():
 
 
 def test_the_order_of_the_stock_is_uniform():
-    seen = np.tile(Game(seed=0).observe(0), (10_000, 1))
-    stocks = Batch.from_observations(None, seen, seed=0).states()[:, STATE_FIELDS["stock"]]
+    obs = np.tile(Game(seed=0).observe(0), (10_000, 1))
+    stocks = Batch.from_observations(None, obs, seed=0).states()[:, STATE_FIELDS["stock"]]
     for depth in (0, 10, 20):
         counts = (stocks == 1 - depth / 32).sum(axis=0)
         assert np.count_nonzero(counts) == 26
@@ -215,18 +222,18 @@ def test_a_finished_match_is_refused():
 
 def test_a_call_that_no_deal_can_honour_is_refused():
     game = deal("8C 8D 8H 8S QS", "JC JD JH JS AD", top="KC").play("8C 8D 8H 8S MAU")
-    seen = game.observe(1)
-    seen[OBSERVATION_FIELDS["mau_mau"]] = seen[OBSERVATION_FIELDS["mau"]]
-    seen[OBSERVATION_FIELDS["mau"]] = 0
+    obs = game.observe(1)
+    obs[OBSERVATION_FIELDS["mau_mau"]] = obs[OBSERVATION_FIELDS["mau"]]
+    obs[OBSERVATION_FIELDS["mau"]] = 0
     with pytest.raises(ValueError, match="calls"):
-        Game.from_observation(game.rules, seen)
+        Game.from_observation(game.rules, obs)
 
 
 def test_the_error_names_the_row_and_the_cause():
-    seen = np.tile(Game(seed=0).observe(0), (3, 1))
-    seen[2, OBSERVATION_FIELDS["hand"]][ids("7C 7D 7H 7S 8C 8D")] = 1
+    obs = np.tile(Game(seed=0).observe(0), (3, 1))
+    obs[2, OBSERVATION_FIELDS["hand"]][ids("7C 7D 7H 7S 8C 8D")] = 1
     with pytest.raises(ValueError, match="observation 2: its cards do not add up"):
-        Batch.from_observations(None, seen)
+        Batch.from_observations(None, obs)
     for players, other in [(2, 3), (3, 2)]:
         with pytest.raises(ValueError, match=f"{players} players, and the rules say {other}"):
             Game.from_observation(Rules(other), Game(Rules(players), seed=0).observe(0))

@@ -25,13 +25,13 @@ def twin_decks(rules, seat, seed):
     """Two decks that differ only in cards that the seat does not see, and the actions taken."""
     coin = random.Random(seed)
     deck = coin.sample(rules.cards, len(rules.cards))
-    game, seen, actions = Game(rules, seed, deck=deck), set(), []
+    game, shown, actions = Game(rules, seed, deck=deck), set(), []
     for action in islice(play_out(game, seed), coin.choice([10, 30, 150])):
         if game.rounds_played:
             break
-        seen.update(game.hands[seat], game.discard)
+        shown.update(game.hands[seat], game.discard)
         actions.append(action)
-    unseen = [card for card in deck if card not in seen]
+    unseen = [card for card in deck if card not in shown]
     swap = dict(zip(unseen, coin.sample(unseen, len(unseen)), strict=True))
     return (deck, [swap.get(card, card) for card in deck]), actions
 

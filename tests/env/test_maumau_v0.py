@@ -175,11 +175,11 @@ def test_any_agent_can_observe_at_any_time_and_only_the_mover_has_a_mask():
     env = started(num_players=3, target_score=1)
     while env.agents:
         for seat, agent in enumerate(env.possible_agents):
-            seen = env.observe(agent)
-            assert seen in env.observation_space(agent)
-            assert np.array_equal(seen["observation"], env.game.observe(seat))
+            obs = env.observe(agent)
+            assert obs in env.observation_space(agent)
+            assert np.array_equal(obs["observation"], env.game.observe(seat))
             to_move = agent == env.agent_selection and not env.game.is_over
-            assert seen["action_mask"].any() == to_move
+            assert obs["action_mask"].any() == to_move
         assert env.state() in env.state_space
         assert np.array_equal(env.state(), env.game.state(0))
         play(env, 1)

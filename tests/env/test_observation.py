@@ -58,37 +58,37 @@ def test_the_version_and_the_spare_field():
     assert spare.stop - spare.start >= 8
 
 
-def table_fields(seen):
+def table_fields(position):
     """The fields that show the table, worked out from a view."""
-    drawn, target = seen.drawn_card, seen.rules.target_score
+    drawn, target = position.drawn_card, position.rules.target_score
     return {
-        "hand": flags(32, *seen.hand),
-        "top_card": flags(32, seen.top_card),
-        "discard": flags(32, *seen.discard),
-        "suit": flags(4, seen.suit),
+        "hand": flags(32, *position.hand),
+        "top_card": flags(32, position.top_card),
+        "discard": flags(32, *position.discard),
+        "suit": flags(4, position.suit),
         "drawn_suit": flags(4, None if drawn is None else drawn // 8),
         "drawn_rank": flags(8, None if drawn is None else drawn % 8),
-        "seats": flags(4, *range(seen.rules.num_players)),
-        "mover": flags(4, seen.mover),
-        "turn_owner": flags(4, seen.turn_owner),
-        "dealer": flags(4, seen.dealer),
-        "mau": per_seat(call == MAU for call in seen.calls),
-        "mau_mau": per_seat(call == MAU_MAU for call in seen.calls),
-        "hand_sizes": per_seat(size / 32 for size in seen.hand_sizes),
-        "short_hands": [size == n for size in per_seat(seen.hand_sizes) for n in (1, 2, 3)],
-        "scores": per_seat(min(score / target, 1) for score in seen.scores),
-        "overshoot": [max(max(seen.scores) - target, 0) / 1024],
-        "phase": [seen.phase == phase for phase in PHASES],
-        "reversed": [seen.direction == -1],
-        "owing": [seen.debt > 0],
-        "debt": [seen.debt / 64],
-        "stock_size": [seen.stock_size / 32],
-        "turn": [seen.turn / seen.rules.max_round_turns],
+        "seats": flags(4, *range(position.rules.num_players)),
+        "mover": flags(4, position.mover),
+        "turn_owner": flags(4, position.turn_owner),
+        "dealer": flags(4, position.dealer),
+        "mau": per_seat(call == MAU for call in position.calls),
+        "mau_mau": per_seat(call == MAU_MAU for call in position.calls),
+        "hand_sizes": per_seat(size / 32 for size in position.hand_sizes),
+        "short_hands": [size == n for size in per_seat(position.hand_sizes) for n in (1, 2, 3)],
+        "scores": per_seat(min(score / target, 1) for score in position.scores),
+        "overshoot": [max(max(position.scores) - target, 0) / 1024],
+        "phase": [position.phase == phase for phase in PHASES],
+        "reversed": [position.direction == -1],
+        "owing": [position.debt > 0],
+        "debt": [position.debt / 64],
+        "stock_size": [position.stock_size / 32],
+        "turn": [position.turn / position.rules.max_round_turns],
         "spare": [
             0,
-            seen.run_outs / seen.rules.free_stocks,
-            seen.endgame,
-            seen.redeals / seen.rules.max_redeals,
+            position.run_outs / position.rules.free_stocks,
+            position.endgame,
+            position.redeals / position.rules.max_redeals,
             *[0] * 5,
         ],
     }
@@ -144,10 +144,13 @@ def test_the_state_adds_the_hidden_cards_to_the_observation(rules):
 
 def test_a_view_is_frozen_and_plain():
     game = Game(seed=0)
-    seen = view(None, game.observe(0).tolist(), game.action_mask(0).astype(bool))
-    assert {type(value) for value in (*seen.hand, *seen.scores, seen.top_card, seen.debt)} == {int}
+    position = view(None, game.observe(0).tolist(), game.action_mask(0).astype(bool))
+    assert {
+        type(value)
+        for value in (*position.hand, *position.scores, position.top_card, position.debt)
+    } == {int}
     with pytest.raises(AttributeError):
-        seen.debt = 2
+        position.debt = 2
 
 
 def test_view_refuses_what_is_no_observation_of_these_rules():

@@ -130,9 +130,9 @@ def test_a_rebuilt_state_has_no_more_redeals_left_than_the_match():
     game.step(DRAW)
     seat = game.current_player
     state = spiel.state_from_recall(game.observe(seat), game.recall(seat, spiel.max_events), 0)
-    for each in (state, state.clone(), state.resample_from_infostate(0, lambda: 0.5)):
-        each.apply_action(DRAW)
-        assert each.child(each.chance_outcomes()[0][0]).is_terminal()
+    for twin in (state, state.clone(), state.resample_from_infostate(0, lambda: 0.5)):
+        twin.apply_action(DRAW)
+        assert twin.child(twin.chance_outcomes()[0][0]).is_terminal()
 
 
 def test_copies_go_on_by_themselves():
@@ -219,7 +219,7 @@ def test_a_resampled_state_looks_the_same_and_owes_nothing_to_the_true_cards():
             assert knowledge(other, seat) == knowledge(state, seat)
             assert other.current_player() == state.current_player()
             changed += other.history() != state.history()
-            again = [each.resample_from_infostate(seat, lambda: 0.5) for each in (state, other)]
+            again = [twin.resample_from_infostate(seat, lambda: 0.5) for twin in (state, other)]
             assert again[0].history() == again[1].history()
     assert changed > 60
 
@@ -257,9 +257,9 @@ def test_a_state_is_rebuilt_from_what_a_seat_of_a_seeded_game_has_seen():
         while not game.is_over and len(game.history) < 200:
             if coin.random() < 0.04:
                 seat = game.current_player
-                seen, history = game.observe(seat), game.recall(seat, spiel.max_events)
-                state = spiel.state_from_recall(seen, history, seed)
-                assert (state.observation_tensor() == seen).all()
+                obs, history = game.observe(seat), game.recall(seat, spiel.max_events)
+                state = spiel.state_from_recall(obs, history, seed)
+                assert (state.observation_tensor() == obs).all()
                 assert state.legal_actions() == game.legal_actions()
             game.step(coin.choice(game.legal_actions()))
 

@@ -55,10 +55,10 @@ def test_keys_are_equal_exactly_where_a_seat_sees_the_same():
         positions = positions.after(*np.nonzero(positions.choice_masks))
         moving = positions.select(np.flatnonzero(positions.current_players >= 0)[:600])
         for seat in range(2 if len(moving) else 0):
-            seen = moving.observe(seat)
+            obs = moving.observe(seat)
             for keys, sights in (
-                (moving.keys(seat), seen),
-                (moving.keys(seat, recall=True), np.hstack([seen, moving.recall(seat)])),
+                (moving.keys(seat), obs),
+                (moving.keys(seat, recall=True), np.hstack([obs, moving.recall(seat)])),
             ):
                 pairs = set(zip(classes(keys), classes(sights), strict=True))
                 assert len(pairs) == len(set(keys)) == classes(sights).max() + 1

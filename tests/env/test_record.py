@@ -283,7 +283,7 @@ def test_a_file_of_any_size_is_read_in_little_memory(tmp_path):
     record = dataclasses.replace(stored_record(), players=3 * [2**18 * "x"])
     path = save_records(40 * [record], tmp_path / "large.maumau")
     tracemalloc.start()
-    count = sum(each == record for each in iter_records(path))
+    count = sum(loaded == record for loaded in iter_records(path))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert count == 40
@@ -327,11 +327,11 @@ def test_the_arrays_hold_what_each_game_showed_and_paid(reward):
         game = record.game(0)
         for action in record.moves:
             seat, rounds, paid = game.current_player, game.rounds_played, np.zeros(4, np.float32)
-            seen = game.observe(seat), game.action_mask(seat)
+            obs = game.observe(seat), game.action_mask(seat)
             game.step(action)
             if game.rounds_played > rounds:
                 paid[: game.rules.num_players] = game.round_rewards(reward)
-            rows.append((*seen, action, seat, index, game.is_over, paid))
+            rows.append((*obs, action, seat, index, game.is_over, paid))
     found = records_to_arrays(records, reward)
     assert list(found) == ["observation", "mask", "action", "seat", "match", "done", "reward"]
     for column, expected in zip(found.values(), zip(*rows, strict=True), strict=True):

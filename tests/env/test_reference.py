@@ -37,12 +37,12 @@ OTHER_TABLES = {
 
 def check_matches(tables):
     """Returns which rules the matches have reached."""
-    coin, seen = random.Random(0), Counter()
+    coin, reached = random.Random(0), Counter()
     for rules in tables:
         seed = coin.getrandbits(64)
         tempers = coin.choice([[hoarding, hoarding, wild, hasty], [hasty]])
-        seen += finish(Refereed(rules, seed), seed, tempers=tempers).model.seen
-    return set(seen)
+        reached += finish(Refereed(rules, seed), seed, tempers=tempers).model.seen
+    return set(reached)
 
 
 def test_every_combination_of_the_switches_with_the_standard_cards():

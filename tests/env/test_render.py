@@ -50,13 +50,16 @@ def test_the_text_shows_the_table():
 @pytest.mark.parametrize(
     ("condition", "words"),
     [
-        (lambda seen: seen.debt == 4, "debt 4"),
-        (lambda seen: seen.direction == -1, "play goes right"),
-        (lambda seen: seen.suit == 2 != seen.top_card // 8, "wish hearts"),
-        (lambda seen: MAU in seen.calls, "  Mau!"),
-        (lambda seen: MAU_MAU in seen.calls, "  Mau Mau!"),
-        (lambda seen: seen.phase == "catch" and seen.mover == 2, "player_2 to catch"),
-        (lambda seen: seen.phase == "over" and seen.scores[1] >= 150, "Match won by player_1"),
+        (lambda position: position.debt == 4, "debt 4"),
+        (lambda position: position.direction == -1, "play goes right"),
+        (lambda position: position.suit == 2 != position.top_card // 8, "wish hearts"),
+        (lambda position: MAU in position.calls, "  Mau!"),
+        (lambda position: MAU_MAU in position.calls, "  Mau Mau!"),
+        (lambda position: position.phase == "catch" and position.mover == 2, "player_2 to catch"),
+        (
+            lambda position: position.phase == "over" and position.scores[1] >= 150,
+            "Match won by player_1",
+        ),
     ],
 )
 def test_the_text_shows_a_fact_only_while_it_holds(condition, words):
@@ -66,8 +69,8 @@ def test_the_text_shows_a_fact_only_while_it_holds(condition, words):
 
 
 def test_a_jack_shows_no_wish_before_one_is_made():
-    wishing = first_position(lambda seen: seen.phase == "wish")
-    turned_up = first_position(lambda seen: seen.turn == 1 and seen.discard == (4,))
+    wishing = first_position(lambda position: position.phase == "wish")
+    turned_up = first_position(lambda position: position.turn == 1 and position.discard == (4,))
     assert [scene_of(game, None, None, "").wish for game in (wishing, turned_up)] == [None, None]
 
 
@@ -97,7 +100,7 @@ def test_every_fact_changes_the_picture():
         *(with_seat(scene, 2, **{fact: True}) for fact in ("deals", "moves", "won")),
         *(with_seat(scene, seat, score=10_632) for seat in range(4)),
     ]
-    assert len({pixels(each).tobytes() for each in scenes}) == len(scenes)
+    assert len({pixels(variant).tobytes() for variant in scenes}) == len(scenes)
 
 
 @pytest.mark.parametrize(("players", "seat"), [(2, 0), (2, 1), (3, 2), (4, 1)])

@@ -45,9 +45,14 @@ def test_the_turned_up_card_has_no_power(top):
 def test_only_the_scores_and_the_dealer_carry_over():
     game = deal("9C JC", "QH QS", "10C KS", top="KC", seed=1)
     game.play("9C MAU_MAU 10C MAU DRAW PASS JC")
-    seen = game.sees(0)
+    position = game.sees(0)
     assert (game.rounds_played, game.dealer, game.current_player) == (1, 0, 1)
-    assert (seen.direction, seen.debt, seen.calls, seen.turn) == (1, 0, (None,) * 3, 1)
+    assert (position.direction, position.debt, position.calls, position.turn) == (
+        1,
+        0,
+        (None,) * 3,
+        1,
+    )
 
 
 def test_a_wish_does_not_survive_into_the_next_round():

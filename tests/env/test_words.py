@@ -89,12 +89,12 @@ TABLES = [
 def test_a_description_names_the_legal_moves_and_no_hidden_card(rules):
     for game in positions(rules, seed=3):
         for seat in range(rules.num_players):
-            seen = seen_by(game, seat)
-            text = describe(seen)
+            position = seen_by(game, seat)
+            text = describe(position)
             named = set(map(parse_action, re.findall(r"\b(?:[789JQKA]|10)[CDHS]\b", text)))
-            assert named == {*game.hands[seat], *game.discard, *seen.held}
+            assert named == {*game.hands[seat], *game.discard, *position.held}
             moves = re.findall(r"^- (\w+)", text.partition("Legal moves:")[2], re.MULTILINE)
-            assert tuple(map(parse_action, moves)) == seen.legal_actions
+            assert tuple(map(parse_action, moves)) == position.legal_actions
 
 
 def test_each_effect_that_is_told_comes_true():
@@ -126,10 +126,10 @@ def test_each_effect_that_is_told_comes_true():
 
 
 def test_bad_arguments_are_named():
-    seen = seen_by(Game(seed=0), 0)
+    position = seen_by(Game(seed=0), 0)
     with pytest.raises(TypeError, match="must be a View"):
         describe(Game())
     with pytest.raises(ValueError, match="2 names"):
-        describe(seen, ["me"])
+        describe(position, ["me"])
     with pytest.raises(ValueError, match="WISH_C is not legal"):
-        action_effect(seen, WISH_C)
+        action_effect(position, WISH_C)

@@ -49,6 +49,5 @@ def run(arguments: argparse.Namespace) -> None:
     size = sum(shard.stat().st_size for shard in arguments.out.glob("*.parquet"))
     counts = f"{card['matches']:,} matches, {card['rows']:,} rows, {size / 1e6:,.1f} MB"
     blocked = blocked_note(card.get("blocked_rounds", 0), card.get("rounds", 0))
-    print(
-        printable(f"Wrote {arguments.out}: {counts}. Its seed is {card['seed']}. {blocked}".strip())
-    )
+    summary = f"Wrote {arguments.out}: {counts}. Its seed is {card['seed']}. {blocked}"
+    print(printable(summary.strip()))

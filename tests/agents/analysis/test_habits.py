@@ -37,9 +37,9 @@ def test_a_planted_habit_comes_first(bot, kind):
     assert worst.kind == kind and worst.ci95[0] > 0
     record, seat, decision = worst.example
     game = record.game(decision.move)
-    seen = view(game.rules, game.observe(seat), game.action_mask(seat))
+    position = view(game.rules, game.observe(seat), game.action_mask(seat))
     assert record.players[seat] == result.bot and decision.action == record.moves[decision.move]
-    assert kind_of(seen, decision.action, decision.guide_action) == kind and decision.grade
+    assert kind_of(position, decision.action, decision.guide_action) == kind and decision.grade
     assert f"1. It {kind}" in result.to_html()
 
 
@@ -50,7 +50,7 @@ def greedys():
 
 @pytest.mark.slow
 def test_every_example_is_a_mistake_of_its_habits_kind(greedys):
-    examples = {each.kind: each.example.decision for each in greedys.habits if each.example}
+    examples = {habit.kind: habit.example.decision for habit in greedys.habits if habit.example}
     assert len(examples) >= 5
     for kind, decision in examples.items():
         assert decision.grade in ("mistake", "blunder") and decision.kind == kind
@@ -106,9 +106,11 @@ def test_every_pair_of_legal_moves_has_words_that_fit_the_table(preset):
     batch, kinds = Batch(preset, num_games=8, seed=0), set()
     for _ in range(60):
         for row in zip(batch.observations, batch.action_masks, strict=True):
-            seen = view(batch.rules, *row)
-            legal = seen.legal_actions
-            kinds |= {kind_of(seen, one, other) for one in legal for other in legal if one != other}
+            position = view(batch.rules, *row)
+            legal = position.legal_actions
+            kinds |= {
+                kind_of(position, one, other) for one in legal for other in legal if one != other
+            }
         batch.step(batch.random_actions())
     wild, plain = ("Queen", "Jack") if preset == "prsi" else ("Jack", "Queen")
     assert {f"plays a {wild} while another card fits", "draws although a card fits"} <= kinds
@@ -132,6 +134,13 @@ def test_a_bot_that_cannot_be_made_gets_a_page_that_says_so(tmp_path):
 
     (page,) = write_feedback({"ann": Broken}, tmp_path, 2, "tiny").values()
     assert "No brain" in page.read_text(encoding="utf-8")
+
+
+def test_no_option_is_silently_another(tmp_path):
+    with pytest.raises(TypeError, match="no save_matches"):
+        review_bot("greedy", 2, "tiny", save_matches=tmp_path)
+    with pytest.raises(ValueError, match="ZeroDivisionError"):
+        write_feedback({"ann": lambda view: 1 // 0}, tmp_path, 2, "tiny", on_error="raise")
 
 
 def test_feedback_replaces_its_own_pages_and_no_other_file(tmp_path):

@@ -91,7 +91,7 @@ def test_a_tie_is_called_a_tie(page, visit, three_players):
 
 @pytest.mark.parametrize("page", [PHONE], indirect=True)
 def test_three_players_on_a_phone(page, visit, three_players):
-    drawable = next(each for each in three_players.decisions if DRAW in each.chances)
+    drawable = next(choice for choice in three_players.decisions if DRAW in choice.chances)
     costly = replace(drawable, grade="blunder", loss=0.888, kind="blunders")
     visit(replace(three_players, decisions=[costly]).to_html())
     assert page.evaluate("document.documentElement.scrollWidth") == 375

@@ -30,7 +30,7 @@ def test_each_choice_gets_a_chance_for_every_legal_move():
     result = review(record, 1, EXPERT, samples=32, progress=lambda *done: calls.append(done))
     games = [record.game(move) for move in range(len(record.moves))]
     choices = [game for game in games if game.current_player == 1 and game.legal_actions()[1:]]
-    assert [each.move for each in result.decisions] == [len(game.history) for game in choices]
+    assert [choice.move for choice in result.decisions] == [len(game.history) for game in choices]
     for decision, game in zip(result.decisions, choices, strict=True):
         assert decision.action == record.moves[decision.move]
         assert sorted(decision.chances) == game.legal_actions()
@@ -114,15 +114,24 @@ def test_a_round_that_is_dealt_again_is_worth_what_the_next_deal_is(redeals):
 
 def test_a_review_tells_a_round_dealt_again_from_one_that_is_unfinished():
     records = matches_of(["greedy", EXPERT], BLOCKING, 20)
-    record = next(each for each in records if each.game().rounds_played == 3)
+    record = next(played for played in records if played.game().rounds_played == 3)
     result = review(record, 0, EXPERT, samples=32)
-    assert [(each.winner, each.blocked) for each in result.rounds[:2]] == [(None, True)] * 2
-    assert all(0.2 < each.after < 0.8 and each.points == 0 for each in result.rounds[:2])
+    assert [(round_.winner, round_.blocked) for round_ in result.rounds[:2]] == [(None, True)] * 2
+    assert all(0.2 < round_.after < 0.8 and round_.points == 0 for round_ in result.rounds[:2])
     assert result.start + result.skill + result.luck == pytest.approx(float(record.winner == 0))
     assert "of the rounds were blocked" in result.to_html()
     cut = Record(BLOCKING, record.seed, record.moves[: result.rounds[0].end + 1])
     rows = review(cut, 0, EXPERT, samples=32).report().tables[1].rows
     assert [row["outcome"] for row in rows[:-1]] == ["dealt again", "unfinished"]
+
+
+@pytest.mark.parametrize("moves", [0, 3])
+def test_a_forfeit_decides_the_match_as_luck(guide, moves):
+    (played,) = matches_of(["greedy", EXPERT], Rules())
+    record = Record(None, played.seed, played.moves[:moves], forfeits={1: "It hung."})
+    for seat, won in enumerate([1, 0]):
+        result = review(record, seat, guide, samples=16)
+        assert result.start + result.skill + result.luck == pytest.approx(won)
 
 
 def test_a_hoard_of_cards_gets_fewer_samples(guide):
@@ -165,7 +174,7 @@ def test_moves_tie_if_they_show_the_same_chance_and_neither_is_clearly_worse():
 def test_a_missed_call_is_a_mistake_and_costs_skill():
     record = match_with_a_missed_call([never_calls, EXPERT])
     result = review(record, 0, EXPERT)
-    silent = next(each for each in result.mistakes if MAU in each.chances)
+    silent = next(choice for choice in result.mistakes if MAU in choice.chances)
     assert (silent.action, silent.best, silent.grade) == (PASS, MAU, "blunder")
     assert silent.kind == "does not call its last card"
     assert silent.round_chances == silent.chances  # The match is this one round.
@@ -180,7 +189,9 @@ def test_any_table_is_reviewed(preset, players):
     record = Record(rules, record.seed, record.moves[:40])
     result = review(record, players - 1, samples=16)
     assert result.decisions and result.guide in result.to_html()
-    assert all(0 <= chance <= 1 for each in result.decisions for chance in each.chances.values())
+    assert all(
+        0 <= chance <= 1 for choice in result.decisions for chance in choice.chances.values()
+    )
 
 
 @pytest.mark.parametrize(

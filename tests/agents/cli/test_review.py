@@ -87,6 +87,8 @@ def test_a_bot_cannot_hold_or_end_the_command(tmp_path, capsys, command, body):
         ("game.txt --match 1", "from 0 to 0"),
         ("game.txt --players 3", "its own rules"),
         ("game.maumau --matches 3", "for a bot"),
+        ("game.txt --on-error forfeit", "for a bot"),
+        ("cmd:game.maumau --seat 1", "for a record"),
         ("game.txt --guide nobody", "Unknown agent"),
         ("game.txt --samples 0", "samples"),
         ("game.txt --report .", "folder"),

@@ -46,7 +46,7 @@ def made(tmp_path):
 
 
 def records_of(rows, rules=RULES):
-    return [Record(rules, each.seed.iloc[0], each.action) for _, each in rows.groupby("match")]
+    return [Record(rules, part.seed.iloc[0], part.action) for _, part in rows.groupby("match")]
 
 
 def assert_same(first, second):
@@ -140,7 +140,7 @@ def test_forced_moves_are_left_out_and_no_reward_with_them(made, rules):
     options = {"rules": rules, "epsilon": 0.1, "reward": "points"}
     every, chosen = made("greedy", **options), made("greedy", skip_forced=True, **options)
     expected = every[np.stack(every["mask"]).sum(axis=1) > 1]
-    assert_same(*(each.drop(columns=["reward", "done"]) for each in (chosen, expected)))
+    assert_same(*(part.drop(columns=["reward", "done"]) for part in (chosen, expected)))
     for _, match in chosen.groupby("match"):
         assert list(match.done) == [False] * (len(match) - 1) + [True]
         paid = np.stack(match.reward)

@@ -102,19 +102,19 @@ def shell(request):
 
 def expected_episode(rules, seed, seat, reward, skip_forced):
     """A plain loop over `Game` with everyone playing `Lowest`: what the learner sees and earns."""
-    game, seen, rewards, earned = Game(rules, seed), [], [], 0.0
+    game, obs, rewards, earned = Game(rules, seed), [], [], 0.0
     while not game.is_over:
         legal, rounds = game.legal_actions(), game.rounds_played
         if game.current_player == seat and (len(legal) > 1 or not skip_forced):
-            if seen:
+            if obs:
                 rewards.append(earned)
                 earned = 0.0
-            seen.append((game.observe(seat), game.action_mask(seat)))
+            obs.append((game.observe(seat), game.action_mask(seat)))
         game.step(legal[0])
         if game.rounds_played > rounds:
             earned += game.round_rewards(reward)[seat]
     only_pass = (game.observe(seat), np.eye(NUM_ACTIONS, dtype=np.int8)[PASS])
-    return seen or [only_pass], [*rewards, earned], game
+    return obs or [only_pass], [*rewards, earned], game
 
 
 # What an episode is
@@ -216,14 +216,14 @@ def test_a_reset_takes_a_dealer_and_a_deck_once(shell):
 def test_a_history_is_the_learners_own_recall(shell):
     env = shell(size=2, history=12, preset="prsi", num_players=3, opponent=Lowest()).env.unwrapped
     sb3, episodes = not hasattr(env, "np_random"), env._episodes
-    seen = env.reset() if sb3 else env.reset(seed=0)[0]
+    obs = env.reset() if sb3 else env.reset(seed=0)[0]
     for _ in range(15):
-        assert sb3 or env.observation_space.contains(seen)
-        for row, history in enumerate(np.atleast_2d(seen["history"])):
+        assert sb3 or env.observation_space.contains(obs)
+        for row, history in enumerate(np.atleast_2d(obs["history"])):
             assert np.array_equal(history, episodes.batch.game(row).recall(episodes.seats[row], 12))
         if episodes.terminated.any():
             break
-        seen = env.step(env.action_masks().argmax(axis=-1))[0]
+        obs = env.step(env.action_masks().argmax(axis=-1))[0]
 
 
 def test_returned_arrays_are_new_and_writing_to_them_changes_nothing(shell):

@@ -52,16 +52,16 @@ def digest(kind, opponent, num_players, skip_forced):
     }
     if kind == "sb3":
         env = make_vec_env(12, seed=5, **options)
-        seen = env.reset()
+        obs = env.reset()
     else:
         many = kind == "vector"
         env = gymnasium.make_vec(ID, 12, **options) if many else gymnasium.make(ID, **options)
-        seen, _ = env.reset(seed=5)
-    rng, total = np.random.default_rng(1), hashlib.sha256(seen.tobytes())
+        obs, _ = env.reset(seed=5)
+    rng, total = np.random.default_rng(1), hashlib.sha256(obs.tobytes())
     for _ in range(60):
         masks = env.unwrapped.action_masks()
-        seen, rewards, dones, *_ = env.step((rng.random(masks.shape) * masks).argmax(axis=-1))
-        for part in masks, seen, np.float32(rewards), np.bool_(dones):
+        obs, rewards, dones, *_ = env.step((rng.random(masks.shape) * masks).argmax(axis=-1))
+        for part in masks, obs, np.float32(rewards), np.bool_(dones):
             total.update(part.tobytes())
         if kind == "single" and dones:
             env.reset()

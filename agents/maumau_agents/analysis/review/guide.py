@@ -42,15 +42,8 @@ FALSE_ALARMS = 0.005  # How often noise alone may make a best move look clearly 
 DOUBT = 2  # The standard errors up to which a lead over the guide's move counts for nothing.
 DECLINED = 0.2  # The weight left to a suit on which a seat drew.
 # A network's advice holds under other house rules than its own, but for these.
-CHIEF_RULES = {
-    "num_suits",
-    "ranks",
-    "wild_rank",
-    "skip_rank",
-    "again_rank",
-    "seven_draws",
-    "counter_skip",
-}
+DECK_RULES = {"num_suits", "ranks"}
+POWER_RULES = {"wild_rank", "skip_rank", "again_rank", "seven_draws", "counter_skip"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -247,7 +240,8 @@ def _default_guide(rules: Rules) -> str:
 def _suitable_network(name: str, rules: Rules) -> AgentFile | None:
     """That player's network, if it learned with the deck and the chief powers of these rules."""
     network = builtin_network(name, rules)
-    return None if network and CHIEF_RULES & rules.changes(network.rules).keys() else network
+    changes = rules.changes(network.rules) if network else {}
+    return None if changes.keys() & (DECK_RULES | POWER_RULES) else network
 
 
 def _first_seats_view(games: Batch) -> Floats:

@@ -16,15 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maumau_env import (
-    Record,
-    Rules,
-    RulesLike,
-    in_range,
-    records_to_arrays,
-    view,
-    write_atomically,
-)
+from maumau_env import Record, Rules, RulesLike, in_range, records_to_arrays, view, write_atomically
 
 from ..._util.outputs import check_output, numbered
 from ..._util.progress import Progress, progress_meter
@@ -166,6 +158,8 @@ def review_bot(
     guide = as_guide(guide, rules_for(agents, rules), seed, isolation)
     against, deals = {f"{guide.name} (guide)": guide.agent}, derive_seed(guide.seed, "matches")
     records: list[Record] = []
+    if unused := options.keys() & {"save_matches", "checkpoint", "resume"}:
+        raise TypeError(f"A review keeps its own matches, so it takes no {min(unused)}.")
     options |= {"progress": progress is True, "save_matches": records.extend}
     played = evaluate(bots, against, guide.rules, matches, deals, **options)
     departures: list[_Departure] = []
@@ -251,7 +245,7 @@ def write_feedback(
         files[label] = next(file for file in choices if file.name.casefold() not in taken)
         check_output(files[label], "html")
     guide = Guide(None, rules_for(bots.values(), rules), seed)
-    options["on_error"] = "forfeit"
+    options.setdefault("on_error", "forfeit")
     with progress_meter(progress, len(bots), "pages of feedback") as show:
         for done, (label, bot) in enumerate(bots.items(), 1):
             result = review_bot({label: bot}, matches, guide.rules, guide, **options)

@@ -1,7 +1,6 @@
 """`review`: every choice of one seat in one match, and how much of the result was luck."""
 
 import math
-import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -9,7 +8,8 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from maumau_env import Game, Record, action_name
+from maumau_env import Game, Record, RoundResult, action_name
+from maumau_env._util.checks import as_index
 
 from ..._util.progress import Progress, progress_meter
 from ..._util.signals import interruptible
@@ -47,12 +47,12 @@ class Round:
     before: float
     after: float
     skill: float
-    luck: float  # The cards, and what the others made of theirs.
+    luck: float  # The cards, what the others made of theirs, and a forfeit.
 
 
 @dataclass(frozen=True)
 class Review(Reportable):
-    """What `review` returns. For a finished match, `start + skill + luck` is 1 if won, else 0."""
+    """What `review` returns. For a decided match, `start + skill + luck` is 1 if won, else 0."""
 
     record: Record = field(repr=False)
     seat: int
@@ -233,15 +233,13 @@ def review(
         The `decisions` in order, the `mistakes` by cost, and `skill` and `luck` round by round.
 
     Example:
-        >>> from maumau_env import DRAW, Record
         >>> result = review(Record("small", 0, [DRAW], dealer=1), seat=0, samples=16)
         >>> result.guide, [decision.action == DRAW for decision in result.decisions]
         ('expert-v2', [True])
     """
     if not isinstance(record, Record):
         raise TypeError(f"record must be a Record, not {record!r:.80}. Record.load reads a file.")
-    record.game(0).observe(seat)  # It refuses a seat that is not at the table.
-    seat, samples = operator.index(seat), checked_samples(samples)
+    seat, samples = as_index("seat", seat, record.rules.num_players), checked_samples(samples)
     with progress_meter(progress, len(record.moves), "moves") as show:
         guide = as_guide(guide, record.rules, seed, Isolation(move_seconds, in_process))
         game, decisions = record.game(0), []
@@ -251,7 +249,15 @@ def review(
             game.step(action)
             show(len(game.history))
     start = _chance_at_deal(guide, record.game(0), seat)
-    rounds = list(_rounds(guide, record, seat, decisions))
+    rounds: list[Round] = []
+    for end, result, after in _round_ends(guide, record, seat):
+        number, before = len(rounds) + 1, rounds[-1].after if rounds else start
+        own = [decision for decision in decisions if decision.round == number]
+        if after is None:
+            after = own[-1].chances[own[-1].action] if own else before
+        outcome = (result.winner, result.blocked, result.points) if result else (None, False, 0)
+        skill = math.fsum(decision.skill for decision in own)
+        rounds.append(Round(number, end, *outcome, before, after, skill, after - before - skill))
     return Review(record, seat, guide.name, guide.seed, samples, start, decisions, rounds)
 
 
@@ -259,17 +265,17 @@ def _chance_at_deal(guide: Guide, game: Game, seat: int) -> float:
     return float(guide.equity(game.observe(seat)[None])[0])
 
 
-def _rounds(guide: Guide, record: Record, seat: int, decisions: list[Decision]) -> Iterator[Round]:
-    game = record.game(0)
-    number, before = 1, _chance_at_deal(guide, game, seat)
+def _round_ends(
+    guide: Guide, record: Record, seat: int
+) -> Iterator[tuple[int, RoundResult | None, float | None]]:
+    """Each round's number of moves so far, result, and chance after it, as far as it has them."""
+    game, last_end = record.game(0), 0
     for end, action in enumerate(record.moves, 1):
+        rounds = game.rounds_played
         game.step(action)
-        result = game.last_round if game.rounds_played == number else None
-        if result or end == len(record.moves):
-            own = [decision for decision in decisions if decision.round == number]
-            latest = own[-1].chances[own[-1].action] if own else before
-            after = _chance_at_deal(guide, game, seat) if result else latest
-            outcome = (result.winner, result.blocked, result.points) if result else (None, False, 0)
-            skill = math.fsum(decision.skill for decision in own)
-            yield Round(number, end, *outcome, before, after, skill, after - before - skill)
-            number, before = number + 1, after
+        if game.rounds_played > rounds:
+            yield (last_end := end), game.last_round, _chance_at_deal(guide, game, seat)
+    if record.forfeits:
+        yield len(record.moves), None, float(record.winner == seat)
+    elif last_end < len(record.moves):
+        yield len(record.moves), None, None

@@ -18,7 +18,7 @@ class Graph {
       const x = event.clientX - root.getBoundingClientRect().left;
       const distance = (move) => Math.abs(this.#across(move) - x);
       const nearest = (moves) => moves.toSorted((a, b) => distance(a) - distance(b))[0];
-      const mistake = nearest(data.decisions.filter((each) => each.grade).map((each) => each.move));
+      const mistake = nearest(data.decisions.filter(({ grade }) => grade).map(({ move }) => move));
       onPick(distance(mistake) < 8 ? mistake : nearest(data.scenes.map((scene) => scene.move)));
     };
     root.onclick = pick;
@@ -53,7 +53,7 @@ class Graph {
         <text x="${left - 5}" y="${y(chance) + 4}" text-anchor="end">${percent(chance, 0)}</text>`,
     );
     const dots = data.decisions
-      .filter((each) => each.grade)
+      .filter(({ grade }) => grade)
       .map(
         ({ move, action, chances, grade, loss }) =>
           `<circle class="${grade}" cx="${x(move)}" cy="${y(chances[action])}"

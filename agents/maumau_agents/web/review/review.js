@@ -15,7 +15,7 @@ if (byId("save")) {
   byId("save").href = URL.createObjectURL(file);
 }
 
-const mistakes = data.decisions.filter((each) => each.grade).sort((a, b) => b.loss - a.loss);
+const mistakes = data.decisions.filter(({ grade }) => grade).sort((a, b) => b.loss - a.loss);
 const graph = new Graph(byId("graph"), (move) => viewer.showMove(move));
 const viewer = new MatchViewer(document.querySelector(".viewer"), data, (scene, decision) => {
   graph.point(scene.move);
@@ -29,16 +29,16 @@ const viewer = new MatchViewer(document.querySelector(".viewer"), data, (scene, 
 listenToKeys([viewer]);
 
 byId("mistakes").replaceChildren(
-  ...mistakes.map((each) => {
+  ...mistakes.map((mistake) => {
     const button = make(
       "button",
       "",
-      make("b", `grade ${each.grade}`, `−${percent(each.loss)}`),
-      make("span", "", `Move ${each.move + 1}: `, chip(each.action), " in place of ", chip(each.tied[0])),
-      make("small", "", each.kind),
+      make("b", `grade ${mistake.grade}`, `−${percent(mistake.loss)}`),
+      make("span", "", `Move ${mistake.move + 1}: `, chip(mistake.action), " in place of ", chip(mistake.tied[0])),
+      make("small", "", mistake.kind),
     );
     button.onclick = () => {
-      viewer.showMove(each.move);
+      viewer.showMove(mistake.move);
       viewer.root.scrollIntoView({ block: "nearest" });
     };
     return make("li", "", button);

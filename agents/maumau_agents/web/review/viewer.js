@@ -15,7 +15,7 @@ class MatchViewer {
   constructor(root, match, onShow = () => {}) {
     [this.root, this.#match, this.#onShow] = [root, match, onShow];
     this.#felt = new Felt(this.#part(".table"));
-    this.#decisions = new Map(match.decisions.map((each) => [this.#indexOf(each.move), each]));
+    this.#decisions = new Map(match.decisions.map((decision) => [this.#indexOf(decision.move), decision]));
     for (const button of root.querySelectorAll("[data-go]")) {
       button.onclick = () => this.go(button.dataset.go);
     }
