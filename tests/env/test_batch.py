@@ -222,10 +222,12 @@ def output_of(script):
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="This platform cannot fork.")
+@pytest.mark.slow
 def test_a_forked_batch_gets_threads_of_its_own():
     assert output_of(THREADED + IN_A_FORK) == "True"
 
 
+@pytest.mark.slow
 def test_a_batch_with_threads_outlives_the_main_thread():
     assert output_of(THREADED + AFTER_THE_MAIN_THREAD) == "True"
 

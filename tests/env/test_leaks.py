@@ -75,10 +75,12 @@ def compare_twins(make_env, rules, seeds):
 
 
 @each_house
+@pytest.mark.slow
 def test_unseen_cards_change_nothing_that_a_seat_is_shown(rules):
     assert compare_twins(maumau_v0.raw_env, rules, range(120)) > 1200
 
 
+@pytest.mark.slow
 def test_nor_do_they_at_any_other_table():
     compared = [compare_twins(maumau_v0.raw_env, rules, range(8)) for rules in some_rules(120)]
     assert min(compared[: len(PRESETS)]) > 0

@@ -40,12 +40,14 @@ def knowledge(state, seat):
 
 
 @pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.slow
 def test_random_sim_test_passes(preset):
     game = pyspiel.load_game("maumau", {"preset": preset})
     assert game.rules == PRESETS[preset]
     pyspiel.random_sim_test(game, 1 if game.rules.hand_size > 2 else 20, True, False)
 
 
+@pytest.mark.slow
 def test_random_sim_test_passes_with_more_seats():
     for players in (3, 4):
         game = load(Rules(players, target_score=60, max_round_turns=12))
@@ -162,6 +164,7 @@ def test_copies_go_on_by_themselves():
         {"max_round_turns": 2, "mau_calls": True, "start_card_acts": True},
     ],
 )
+@pytest.mark.slow
 def test_information_states_are_exactly_what_a_seat_has_seen(fields):
     """Equal sights give equal information states, so none leaks; different ones never share one."""
     rules, found = Rules.preset("tiny", **fields), defaultdict(set)
@@ -207,6 +210,7 @@ def test_the_string_recalls_earlier_rounds_and_shows_no_unseen_card_in_them():
 # Resampling
 
 
+@pytest.mark.slow
 def test_a_resampled_state_looks_the_same_and_owes_nothing_to_the_true_cards():
     changed = 0
     for seed, rules in enumerate(some_rules(30, seed=2)):
@@ -250,6 +254,7 @@ def test_resampling_gives_every_fitting_history_equally_often(fields, choices):
     assert chisquare(list(counts.values())).pvalue > 0.001
 
 
+@pytest.mark.slow
 def test_a_state_is_rebuilt_from_what_a_seat_of_a_seeded_game_has_seen():
     for seed, rules in enumerate(some_rules(25, seed=3)):
         spiel, coin = load(rules), random.Random(seed)

@@ -46,6 +46,7 @@ def test_chance_offers_the_stock_and_then_the_discards_under_the_top_card():
     assert offered(after(owing, 14)) == [6]
 
 
+@pytest.mark.slow
 def test_keys_are_equal_exactly_where_a_seat_sees_the_same():
     def classes(values):
         return np.unique(values, axis=0, return_inverse=True)[1].ravel()

@@ -279,6 +279,7 @@ def test_joined_files_are_read(tmp_path):
     assert load_records(tmp_path) == 2 * [stored_record()]
 
 
+@pytest.mark.slow
 def test_a_file_of_any_size_is_read_in_little_memory(tmp_path):
     record = dataclasses.replace(stored_record(), players=3 * [2**18 * "x"])
     path = save_records(40 * [record], tmp_path / "large.maumau")

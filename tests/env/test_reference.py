@@ -45,6 +45,7 @@ def check_matches(tables):
     return set(reached)
 
 
+@pytest.mark.slow
 def test_every_combination_of_the_switches_with_the_standard_cards():
     coin = random.Random(0)
     tables = [
@@ -62,6 +63,7 @@ def test_every_combination_of_the_switches_with_the_standard_cards():
     assert not RARE_RULES - check_matches(tables)
 
 
+@pytest.mark.slow
 def test_the_presets_and_random_combinations_of_all_fields():
     assert not (RARE_RULES | OTHER_TABLES) - check_matches(some_rules(300))
 

@@ -169,6 +169,7 @@ def test_a_missing_extra_is_named(monkeypatch):
         Renderer("rgb_array").render(Game())
 
 
+@pytest.mark.slow
 def test_pygame_is_loaded_late_and_quietly(monkeypatch):
     monkeypatch.delenv("PYGAME_HIDE_SUPPORT_PROMPT", raising=False)
     code = (
@@ -204,6 +205,7 @@ def test_a_closed_window_stays_closed_and_a_copy_opens_its_own(no_display):
         twin.close()
 
 
+@pytest.mark.slow
 def test_gymnasium_records_a_video(tmp_path):
     env = gymnasium.make("maumau_agents:MauMau-v0", render_mode="rgb_array", target_score=1)
     env = gymnasium.wrappers.RecordVideo(env, str(tmp_path / "videos"))

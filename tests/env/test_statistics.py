@@ -12,6 +12,7 @@ MATCHES, BLOCK = 60_000, 2_000
 @pytest.mark.parametrize(
     ("players", "steps", "rounds"), [(2, 175.1, 7.24), (3, 138.1, 4.47), (4, 116.3, 3.13)]
 )
+@pytest.mark.slow
 def test_steps_and_rounds_per_match(players, steps, rounds):
     rules = Rules.preset("timed", num_players=players)
     greedy = make_agent("greedy", rules, seed=0)

@@ -97,6 +97,7 @@ def test_a_description_names_the_legal_moves_and_no_hidden_card(rules):
             assert tuple(map(parse_action, moves)) == position.legal_actions
 
 
+@pytest.mark.slow
 def test_each_effect_that_is_told_comes_true():
     told = set()
     for rules in TABLES:

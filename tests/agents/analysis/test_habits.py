@@ -102,6 +102,7 @@ def test_the_guide_has_no_habit():
 
 
 @pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.slow
 def test_every_pair_of_legal_moves_has_words_that_fit_the_table(preset):
     batch, kinds = Batch(preset, num_games=8, seed=0), set()
     for _ in range(60):

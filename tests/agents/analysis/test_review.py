@@ -171,6 +171,7 @@ def test_moves_tie_if_they_show_the_same_chance_and_neither_is_clearly_worse():
     assert Advice(outcomes | {3: even, 4: even - 0.001}, {}, 3).tied == (3, 0, 1)
 
 
+@pytest.mark.slow
 def test_a_missed_call_is_a_mistake_and_costs_skill():
     record = match_with_a_missed_call([never_calls, EXPERT])
     result = review(record, 0, EXPERT)
@@ -183,6 +184,7 @@ def test_a_missed_call_is_a_mistake_and_costs_skill():
 
 
 @pytest.mark.parametrize(("preset", "players"), [("german", 4), ("prsi", 3), ("tiny", 2)])
+@pytest.mark.slow
 def test_any_table_is_reviewed(preset, players):
     rules = Rules.preset(preset, num_players=players, target_score=1)
     (record,) = matches_of(["random"] * players, rules, seed=1)

@@ -19,6 +19,7 @@ def saved(record, tmp_path, monkeypatch):
     record.save("game.txt")
 
 
+@pytest.mark.slow
 def test_a_match_is_reviewed_from_your_seat(tmp_path, capsys):
     outputs = "--json", "r.json", "--report", "r.html", "--csv", "r.csv"
     assert main(["review", "game.txt", "--guide", EXPERT, *outputs]) == 0

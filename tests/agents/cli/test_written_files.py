@@ -53,6 +53,7 @@ def test_results_go_through_a_link_a_pipe_and_a_device(tmp_path):
         os.close(descriptor)
 
 
+@pytest.mark.slow
 def test_training_goes_on_while_a_viewer_holds_its_curve(tmp_path, monkeypatch):
     replace, refused = Path.replace, set()
 

@@ -237,6 +237,7 @@ def test_the_card_counts_the_rounds_and_one_dealt_again_pays_nothing(tmp_path, c
     assert list(np.stack(rows.reward).any(axis=1)) == list(rows.done)
 
 
+@pytest.mark.slow
 def test_two_data_sets_share_no_match_by_default_and_the_card_repeats_one(made, tmp_path):
     for name in "train", "test":
         assert (

@@ -474,6 +474,7 @@ def test_a_step_needs_a_reset_before_and_after_a_match(shell):
 
 @pytest.mark.filterwarnings("error", "ignore:An illegal action forfeited")
 @pytest.mark.parametrize("players", [2, 3, 4])
+@pytest.mark.slow
 def test_gymnasiums_check_env(players, monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     check_env(gymnasium.make(ID, num_players=players).unwrapped, skip_render_check=players > 2)
