@@ -52,6 +52,7 @@ def test_a_class_of_30_stops_with_each_entry_at_fault_or_gives_a_full_table(caps
     shutil.copy(EXAMPLES / "_starters" / "bot.js", Path("class", "js", "bot.js"))
     Path("class", "js", "bot.cmd").write_text("node bot.js\n")
     command = "tournament class --rule target_score=1 --matches 2 --json r.json --move-seconds 3"
+    command += " --rule max_round_turns=20 --rule max_redeals=0"  # Untrained networks take long.
 
     assert main([*command.split(), "--on-error", "raise"]) == 2
     last = " ".join(capsys.readouterr().err.splitlines()[-4:])
