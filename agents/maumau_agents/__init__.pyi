@@ -20,8 +20,8 @@ from .players.agent import Agent as Agent
 from .players.errors import BotError as BotError
 from .players.llm import TextAgent as TextAgent
 from .players.loading.factory import make_agent as make_agent
+from .players.loading.factory import with_routine as with_routine
 from .players.networks.policy import load_network as load_network
-from .players.routine import with_routine as with_routine
 from .training.exploit import Exploit as Exploit
 from .training.exploit import exploit as exploit
 from .training.multi_seed import train_seeds as train_seeds

@@ -84,8 +84,8 @@ def play_matches(
                 strikes = math.inf if error.lost_process else 0
                 runners.append(SeatRunner(factory.name, absent, error.reason, strikes))
         if lockstep is None:
-            lockstep = any(each.driver.capabilities.lockstep for each in runners)
-        history = max(each.driver.history for each in runners)
+            lockstep = any(runner.driver.capabilities.lockstep for runner in runners)
+        history = max(runner.driver.history for runner in runners)
         batch = Batch(rules, seeds=match_seeds, history=history)
         matches = Matches(batch, runners, seating, forfeit, choose, lockstep, rng_keys)
         matches.play_out(on_finished)
@@ -102,7 +102,7 @@ class SeatRunner:
     strikes: float = 0
     one_by_one: bool = False  # Whether it is asked about each match alone.
     counts: Counter[str] = field(default_factory=Counter)
-    tally: Ints = field(default_factory=lambda: np.zeros(len(_TALLIED), np.int64))
+    warm: bool = False  # Its first choices may load or compile code, so they are not timed.
 
 
 class Matches(PlayLoop):
@@ -121,7 +121,8 @@ class Matches(PlayLoop):
         self._runners, self._may_forfeit, self._choose = runners, forfeit, choose
         self._forfeits: defaultdict[int, dict[int, str]] = defaultdict(dict)  # By row and seat.
         self._log, self._memory_lost = FailureLog(), False
-        drivers = [each.driver for each in runners]
+        self._tallies = np.zeros((len(runners), len(batch), len(_TALLIED)), np.int64)
+        drivers = [runner.driver for runner in runners]
         super().__init__(batch, drivers, seating, lockstep=lockstep, record=True, rng_keys=rng_keys)
         if choose:  # It may read any field.
             for agent in range(len(runners)):
@@ -132,11 +133,12 @@ class Matches(PlayLoop):
         while self.advance():
             if self._memory_lost:
                 self._memory_lost, rows = False, self._under_way()
+                self._tallies[:, rows] = 0
                 self.restart(rows, self.batch.seeds[rows])
             if on_finished and finished != (finished := int(self.batch.finished.sum())):
                 on_finished(finished)
-        for runner in self._runners:
-            runner.counts.update(dict(zip(_TALLIED, runner.tally.tolist(), strict=True)))
+        for runner, tally in zip(self._runners, self._tallies.sum(axis=1).tolist(), strict=True):
+            runner.counts.update(dict(zip(_TALLIED, tally, strict=True)))
             with suppress(BotError):
                 runner.counts.update(runner.driver.counts())
 
@@ -169,15 +171,15 @@ class Matches(PlayLoop):
     @property
     def counts(self) -> list[Counter[str]]:
         """For each agent: its choices, calls and catches, its own counters, and its time."""
-        return [each.counts for each in self._runners]
+        return [runner.counts for runner in self._runners]
 
     @property
     def strikes(self) -> list[float]:
-        return [each.strikes for each in self._runners]
+        return [runner.strikes for runner in self._runners]
 
     def records(self) -> list[Record]:
         rules, lost = self.batch.rules, self._forfeits
-        players = np.array([each.name for each in self._runners], object)[self.seating]
+        players = np.array([runner.name for runner in self._runners], object)[self.seating]
         return [
             Record(rules, seed, self.moves(row), players=players[row], forfeits=lost.get(row, {}))
             for row, seed in enumerate(self.batch.seeds.tolist())
@@ -205,9 +207,10 @@ class Matches(PlayLoop):
         runner, rows = self._runners[agent], question.rows
         call = partial(self._choose or partial(Driver.act, check=False), runner.driver)
         actions: Ints = self._call(agent, call, *question, self._histories(agent, question))
-        runner.counts["timed_choices"] += len(rows) if runner.tally[0] else 0
-        illegal = np.empty(len(rows), np.int64)
-        for index in illegal[: _tally(actions, question.masks, illegal, runner.tally)].tolist():
+        runner.counts["timed_choices"] += len(rows) if runner.warm else 0
+        runner.warm, illegal = True, np.empty(len(rows), np.int64)
+        found = _tally(rows, actions, question.masks, illegal, self._tallies[agent])
+        for index in illegal[:found].tolist():
             if not self._memory_lost and (row := int(rows[index])) not in self._forfeits:
                 try:
                     self.batch.game(row).step(int(actions[index]))
@@ -232,7 +235,7 @@ class Matches(PlayLoop):
                 answer = call(rows, *arrays)
             except BotError as error:
                 answer = self._call_each(agent, call, rows, arrays, error)
-        if runner.tally[0]:  # Its first choices may load or compile code.
+        if runner.warm:
             runner.counts["seconds"] += time.perf_counter() - began  # type: ignore[assignment]
         return answer
 
@@ -251,12 +254,14 @@ class Matches(PlayLoop):
             self._note_loss(runner, together)
             if culprit is not None:
                 self._penalise(agent, rows[culprit], together)
+            elif together.timed_out and not self._may_forfeit:
+                raise together  # Finding the match is not worth a second wait.
         for index in range(len(rows)):
             if runner.out or self._memory_lost:
                 break
             if index != culprit:
                 try:
-                    answer = call(rows[[index]], *(_entry(each, index) for each in arrays))
+                    answer = call(rows[[index]], *(_entry(array, index) for array in arrays))
                     actions[index] = -1 if answer is None else answer[0]
                 except BotError as alone:
                     self._note_loss(runner, alone)
@@ -311,11 +316,11 @@ def _entry(array: Any, index: int) -> Any:
 
 
 @compiled
-def _tally(actions: Ints, masks: Masks, illegal: Ints, tally: Ints) -> int:
-    """Adds the legal choices to `_TALLIED`. Lists the others in `illegal`, and counts them."""
+def _tally(rows: Ints, actions: Ints, masks: Masks, illegal: Ints, tallies: Ints) -> int:
+    """Tallies the legal choices by match. Lists the others in `illegal`, and counts them."""
     found = 0
     for index, action in enumerate(actions):
-        mask = masks[index]
+        mask, tally = masks[index], tallies[rows[index]]
         if not (0 <= action < NUM_ACTIONS and mask[action]):
             illegal[found] = index
             found += 1

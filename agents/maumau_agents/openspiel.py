@@ -60,7 +60,6 @@ def as_agent(game: MauMauGame, policy: Any) -> "BotAgent | PolicyAgent":
 
     Example:
         >>> import pyspiel
-        >>> from maumau_agents import evaluate
         >>> from maumau_agents.openspiel import as_agent
         >>> game = pyspiel.load_game("maumau(preset=tiny)")
         >>> bots = [pyspiel.make_uniform_random_bot(seat, 0) for seat in range(2)]
@@ -71,21 +70,21 @@ def as_agent(game: MauMauGame, policy: Any) -> "BotAgent | PolicyAgent":
     by_seat = list(policy) if isinstance(policy, list | tuple) else [policy] * players
     if len(by_seat) != players:
         raise ValueError(f"as_agent needs one for each of {players} seats, not {len(by_seat)}.")
-    if any(isinstance(each, AbstractAgent) for each in by_seat):
+    if any(isinstance(source, AbstractAgent) for source in by_seat):
         raise TypeError(
             "A learner such as QLearner steps on time steps, not on states. Give as_agent the "
             "JointRLAgentPolicy of open_spiel.python.rl_agent_policy, with a learner for each seat."
         )
-    if all(hasattr(each, "action_probabilities") for each in by_seat):
+    if all(hasattr(source, "action_probabilities") for source in by_seat):
         agent: BotAgent | PolicyAgent = PolicyAgent(game, by_seat)
-    elif all(hasattr(each, "step") for each in by_seat):
+    elif all(hasattr(source, "step") for source in by_seat):
         agent = BotAgent(game, by_seat)
     else:
         raise TypeError(f"as_agent takes a policy or a bot of OpenSpiel, not {policy!r:.80}.")
-    for seat, each in enumerate(by_seat):
-        if not _plays_seat(game, each, seat):
+    for seat, source in enumerate(by_seat):
+        if not _plays_seat(game, source, seat):
             raise ValueError(
-                f"This {type(each).__name__} is not made for seat {seat}. "
+                f"This {type(source).__name__} is not made for seat {seat}. "
                 "Give as_agent a list with one for each seat, in their order."
             )
     return agent
@@ -157,13 +156,13 @@ class PolicyAgent(_OpenSpielAgent):
     def probabilities(
         self, observations: ArrayLike, action_masks: ArrayLike, histories: ArrayLike
     ) -> Probabilities:
-        seen, masks = checked_rows(observations, action_masks)
+        obs, masks = checked_rows(observations, action_masks)
         events, chances = np.asarray(histories), masks.astype(np.float64)
         known: dict[bytes, int] = {}  # The first row of each information state.
         for row in np.flatnonzero(np.count_nonzero(masks, axis=1) > 1).tolist():
-            first = known.setdefault(seen[row].tobytes() + events[row].tobytes(), row)
+            first = known.setdefault(obs[row].tobytes() + events[row].tobytes(), row)
             if first == row:
-                state = self.game.state_from_recall(seen[row], events[row], seed=0)
+                state = self.game.state_from_recall(obs[row], events[row], seed=0)
                 answer = self.by_seat[state.current_player()].action_probabilities(state)
                 chances[row] = [answer.get(action, 0) for action in range(NUM_ACTIONS)]
             chances[row] = chances[first]
@@ -187,12 +186,12 @@ class BotAgent(_OpenSpielAgent):
                 )
 
     def act(self, observations: ArrayLike, action_masks: ArrayLike, histories: ArrayLike) -> Ints:
-        seen, masks = checked_rows(observations, action_masks)
+        obs, masks = checked_rows(observations, action_masks)
         events = np.asarray(histories)
         actions: Ints = masks.argmax(axis=1)
         for row in np.flatnonzero(np.count_nonzero(masks, axis=1) > 1):
             seed = int(self._rng.integers(2**63))
-            state = self.game.state_from_recall(seen[row], events[row], seed)
+            state = self.game.state_from_recall(obs[row], events[row], seed)
             bot = self.by_seat[state.current_player()]
             with _ONE_SEARCH:
                 if type(bot) is pyspiel.Bot or _defines(bot, "restart_at"):

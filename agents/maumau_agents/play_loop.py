@@ -13,11 +13,10 @@ from maumau_env import CALLER, Batch, Dispatcher, Question, Rules, Skip, as_seed
 from ._util.seeds import derive_seed
 from .players.adapters import is_agent, tell_rules
 from .players.agent import Agent, Histories, Ints
-from .players.backend import Backend
 from .players.driver import Driver
 from .players.errors import BotError
+from .players.isolation import MOVE_SECONDS, ProgramPlayer, ServerPlayer
 from .players.isolation.process import reuse_processes
-from .players.isolation.program import MOVE_SECONDS, ProgramBackend, ServerBackend
 from .players.loading.factory import AgentFactory, AgentLike, make_agent
 
 __all__ = ["CALLER", "Isolation", "PlayLoop", "open_driver", "reuse_processes"]
@@ -46,11 +45,8 @@ class Isolation:
 
     def separates(self, factory: AgentFactory) -> bool:
         """Whether a Python bot gets a process: named code does, and an object given a limit."""
-        # No other process has our `__main__`.
-        named = factory.named_code and not factory.full_name.startswith("__main__:")
-        graph = factory.spec and factory.spec.target.lower().endswith(".onnx")  # It may loop.
         limited = self.move_seconds is not None and not (factory.builtin or factory.quick)
-        return not self.in_process and bool(named or graph or limited)
+        return not self.in_process and (factory.named_code or limited)
 
 
 def open_driver(
@@ -62,11 +58,11 @@ def open_driver(
 ) -> Driver:
     """Make the agent where it belongs, ready for a `PlayLoop`. Close the driver after use."""
     seconds = isolation.move_seconds or MOVE_SECONDS
-    agent: Agent | Backend
+    agent: Agent
     if factory.command:
-        agent = ProgramBackend(factory.command, factory.name, rules, seed, seconds)
+        agent = ProgramPlayer(factory.command, factory.name, rules, seed, seconds)
     elif isolation.separates(factory):
-        agent = ServerBackend(factory.make, factory.name, rules, seed, seconds)
+        agent = ServerPlayer(factory.make, factory.name, rules, seed, seconds)
     else:
         try:
             agent = factory.make(rules, seed)
@@ -89,8 +85,6 @@ class PlayLoop(Dispatcher):
         **options: Those of `Dispatcher`: `skip`, `record`, `one_round`, `lockstep`, `rng_keys`.
 
     Example:
-        >>> from maumau_agents import CALLER, PlayLoop
-        >>> from maumau_env import Batch
         >>> batch = Batch(num_games=4, seed=0)
         >>> loop = PlayLoop(batch, ["greedy"], [CALLER, 0], seed=0)
         >>> loop.run()

@@ -20,7 +20,6 @@ from ..play_loop import Isolation
 from ..players.agent import Floats, Ints, Masks
 from ..players.driver import Driver
 from ..players.loading.factory import AgentFactory
-from ..players.player import acts_in_place
 
 Settings = dict[str, Any]  # As the card and each shard's metadata hold them.
 Counts = dict[str, int]
@@ -131,7 +130,7 @@ class _Explorer:
         at_random = ((1 + self._rng.random(masks.shape)) * masks).argmax(axis=1)
         explored = self._rng.random(len(rows)) < self._epsilon
         policy = driver.probabilities(observations, masks, histories)
-        if acts_in_place(driver.agent) and driver.capabilities.has_probabilities:
+        if driver.capabilities.follows_probabilities:
             # One of our own, whose `act` would only run its network a second time.
             chosen = (policy / self._rng.exponential(size=policy.shape)).argmax(axis=1)
         else:

@@ -23,7 +23,6 @@ class Agent(Protocol):
     `initial_state` and `watch`: the manual's page on bots describes each.
 
     Example:
-        >>> from maumau_agents import evaluate
         >>> class First:
         ...     def act(self, observations, action_masks):
         ...         return action_masks.argmax(axis=1)
@@ -43,24 +42,19 @@ class Agent(Protocol):
         """
 
 
-def is_legal(actions: Ints, masks: Masks) -> NDArray[np.bool_]:
-    known = actions.clip(0, NUM_ACTIONS - 1)
-    return np.asarray((known == actions) & (masks[np.arange(len(masks)), known] != 0))
-
-
 def checked_rows(observations: ArrayLike, action_masks: ArrayLike) -> tuple[Floats, Masks]:
     """The arguments of `act`, in the shapes and types that compiled code relies on."""
-    seen, masks = plain(as_observations(observations)), plain(np.asarray(action_masks, np.int8))
-    if seen.ndim != 2 or seen.shape[1] != OBSERVATION_SIZE:
-        raise ValueError(f"observations must have shape (n, {OBSERVATION_SIZE}), not {seen.shape}.")
-    if masks.shape != (len(seen), NUM_ACTIONS):
+    obs, masks = plain(as_observations(observations)), plain(np.asarray(action_masks, np.int8))
+    if obs.ndim != 2 or obs.shape[1] != OBSERVATION_SIZE:
+        raise ValueError(f"observations must have shape (n, {OBSERVATION_SIZE}), not {obs.shape}.")
+    if masks.shape != (len(obs), NUM_ACTIONS):
         raise ValueError(
-            f"action_masks must have shape ({len(seen)}, {NUM_ACTIONS}), not {masks.shape}."
+            f"action_masks must have shape ({len(obs)}, {NUM_ACTIONS}), not {masks.shape}."
         )
-    if _any_not_finite(seen.ravel()):
-        row, index = np.argwhere(~np.isfinite(seen))[0]
-        raise ValueError(f"observations[{row}, {index}] is {seen[row, index]}, not finite.")
-    return seen, masks
+    if _any_not_finite(obs.ravel()):
+        row, index = np.argwhere(~np.isfinite(obs))[0]
+        raise ValueError(f"observations[{row}, {index}] is {obs[row, index]}, not finite.")
+    return obs, masks
 
 
 @compiled

@@ -2,16 +2,26 @@
 
 from collections import Counter
 from contextlib import AbstractContextManager, nullcontext
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from maumau_env import NUM_ACTIONS, Rules, Skip, action_name
 
-from .agent import Agent, Floats, Histories, Ints, Masks, Probabilities, Uniforms, is_legal
-from .backend import Backend, LocalBackend, Query, culprit_of
+from .adapters import as_player
+from .agent import Agent, Floats, Histories, Ints, Masks, Probabilities, Uniforms, checked_rows
 from .errors import FAILED, ILLEGAL, NOT_MADE, BotError, blame
+from .player import Query
+
+COUNTERS = "answers", "deferrals", "replies", "unusable_replies", "fallbacks"  # That agents keep.
+
+
+class Provenance(NamedTuple):
+    """What a trained agent tells of itself, in attributes of these names."""
+
+    weights_sha256: str | None
+    unfamiliar_rules: tuple[str, ...]  # The fields that its training had otherwise.
 
 
 class Driver:
@@ -22,17 +32,17 @@ class Driver:
     """
 
     def __init__(
-        self,
-        agent: Agent | Backend,
-        rules: Rules,
-        name: str | None = None,
-        skip: Skip | None = None,
+        self, agent: Agent, rules: Rules, name: str | None = None, skip: Skip | None = None
     ) -> None:
-        self.name, self._players = name, rules.num_players
+        self.agent, self.name, self._players = agent, name, rules.num_players
         with self._blame(NOT_MADE):
-            self._backend = agent if isinstance(agent, Backend) else LocalBackend(agent)
-        self.agent = None if isinstance(agent, Backend) else agent
-        self.capabilities, self.provenance = self._backend.capabilities, self._backend.provenance
+            self.player = as_player(agent)
+            self.capabilities, self._counts_at_first = self.player.capabilities, self._counters()
+            digest, fields = (getattr(agent, key, None) for key in Provenance._fields)
+        self.provenance = Provenance(
+            digest if isinstance(digest, str) else None,
+            tuple(map(str, fields)) if isinstance(fields, tuple | list) else (),
+        )
         self.history = self.capabilities.history
         self.skip: Skip = skip or ("routine" if self.capabilities.plays_routine else "forced")
         self._seated = np.ones((0, self._players), np.bool_)
@@ -45,16 +55,20 @@ class Driver:
 
     def close(self) -> None:
         """Ends the agent's process, if it has one, or keeps it for `reuse_processes`."""
-        self._backend.close()
+        self.player.close()
 
     def counts(self) -> Counter[str]:
         """What the agent has counted in this driver, such as its deferrals."""
         with self._blame():
-            return self._backend.counts()
+            return self._counters() - self._counts_at_first
+
+    def _counters(self) -> Counter[str]:
+        found = {name: getattr(self.agent, name, 0) for name in COUNTERS}
+        return Counter({name: value for name, value in found.items() if type(value) is int})
 
     def seed(self, seed: int) -> None:
         with self._blame():
-            self._backend.seed(seed)
+            self.player.seed(seed)
 
     def reset(self, rows: Ints, seated: NDArray[np.bool_] | bool = True) -> None:
         """New matches begin in these rows. A row beyond the known ones renews all the others too.
@@ -69,7 +83,7 @@ class Driver:
         self._seated[rows] = seated
         with self._blame():
             slots = rows[:, np.newaxis] * self._players + np.arange(self._players)
-            self._backend.reset(slots.ravel())
+            self.player.reset_slots(slots.ravel())
 
     def act(
         self,
@@ -91,17 +105,17 @@ class Driver:
         slots = rows * self._players + seats if self.capabilities.remembers else None
         query = Query(observations, masks, histories, uniforms, slots)
         if self.name is None:
-            return self._backend.act(query)
+            return self.player.act_on(query)
         try:
             with blame(self.name):
-                actions = self._backend.act(query)
+                actions = self.player.act_on(query)
         except BotError as error:
-            error.index = culprit_of(self.agent) if self.agent is not None else error.index
+            error.index = self.player.culprit
             raise
-        if check and not (legal := is_legal(actions, masks)).all():
+        if check and not (legal := _is_legal(actions, masks)).all():
             action = int(actions[index := int(legal.argmin())])
             shown = action_name(action) if 0 <= action < NUM_ACTIONS else action
-            raise BotError(self.name, f"{ILLEGAL} {shown} is not allowed there.", index=index)
+            raise BotError(self.name, f"{ILLEGAL} {shown} is not allowed there.", index)
         return actions
 
     def probabilities(
@@ -110,8 +124,9 @@ class Driver:
         """The agent's own chance of each action; NaN where it does not say."""
         if not (self.capabilities.has_probabilities and len(masks)):
             return np.full(masks.shape, np.nan)
+        query = Query(*checked_rows(observations, masks), histories)
         with self._blame():
-            policy = self._backend.probabilities(Query(observations, masks, histories))
+            policy = self.player.probabilities_of(query)
             fits = policy.shape == masks.shape and policy.min() >= 0
             if not (fits and np.allclose((policy * masks).sum(axis=1), 1, atol=1e-3)):
                 raise ValueError(
@@ -131,7 +146,12 @@ class Driver:
         if len(which):
             slots, relative = rows[which] * self._players + seats, movers[which] - seats
             with self._blame():
-                self._backend.watch(slots, relative % self._players, actions[which])
+                self.player.watch_slots(slots, relative % self._players, actions[which])
 
     def _blame(self, verdict: str = FAILED) -> AbstractContextManager[None]:
         return nullcontext() if self.name is None else blame(self.name, verdict)
+
+
+def _is_legal(actions: Ints, masks: Masks) -> NDArray[np.bool_]:
+    known = actions.clip(0, NUM_ACTIONS - 1)
+    return np.asarray((known == actions) & (masks[np.arange(len(masks)), known] != 0))

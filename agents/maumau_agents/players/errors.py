@@ -51,7 +51,6 @@ class BotError(ValueError):
         results: What the run had finished by then, or `None`.
 
     Example:
-        >>> from maumau_agents import BotError, evaluate
         >>> try:
         ...     evaluate({"lazy": lambda view: None}, matches=2)
         ... except BotError as error:

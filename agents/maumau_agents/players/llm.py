@@ -51,7 +51,6 @@ class TextAgent:
         history: The most events of the round to tell.
 
     Example:
-        >>> from maumau_agents import TextAgent, evaluate
         >>> def ask(prompt):
         ...     return "Move: " + prompt.split("Legal moves:")[1].split()[1]
         >>> agent = TextAgent(ask)
@@ -82,22 +81,24 @@ class TextAgent:
     def act(
         self, observations: ArrayLike, action_masks: ArrayLike, histories: ArrayLike | None = None
     ) -> Ints:
-        seen, masks = checked_rows(observations, action_masks)
-        events = np.zeros((len(seen), 0), int) if histories is None else np.asarray(histories)
-        if events.ndim != 2 or len(events) != len(seen):
-            raise ValueError(f"histories must have {len(seen)} rows, not shape {events.shape}.")
+        observations, masks = checked_rows(observations, action_masks)
+        events = np.zeros((len(masks), 0), int) if histories is None else np.asarray(histories)
+        if events.ndim != 2 or len(events) != len(masks):
+            raise ValueError(f"histories must have {len(masks)} rows, not shape {events.shape}.")
         actions: Ints = ((1 + self._rng.random(masks.shape)) * masks).argmax(axis=1)
 
         def choose(row: int) -> None:
-            action = self._converse(view(self.rules, seen[row], masks[row]), events[row].tolist())
+            action = self._converse(
+                view(self.rules, observations[row], masks[row]), events[row].tolist()
+            )
             if action is not None:
                 actions[row] = action
 
-        _for_each(np.flatnonzero(masks.sum(axis=1) > 1).tolist(), choose, self.concurrency)
+        _for_all(np.flatnonzero(masks.sum(axis=1) > 1).tolist(), choose, self.concurrency)
         return actions
 
-    def _converse(self, seen: View, events: list[int]) -> int | None:
-        prompt = _question(seen, events)
+    def _converse(self, position: View, events: list[int]) -> int | None:
+        prompt = _question(position, events)
         for _ in range(1 + self.retries):
             reply = self.ask(prompt)
             raise_if_interrupted()
@@ -105,10 +106,10 @@ class TextAgent:
                 raise TypeError(f"ask must return a string, not {reply!r:.80}.")
             self._count("replies")
             try:
-                return find_move(reply or "", seen.legal_actions)
+                return find_move(reply or "", position.legal_actions)
             except UnusableReply as reason:
                 self._count("unusable_replies")
-                prompt += _complaint(reply or "", reason, seen)
+                prompt += _complaint(reply or "", reason, position)
         self._count("fallbacks")
         return None
 
@@ -127,24 +128,24 @@ class TextAgent:
         return twin
 
 
-def _question(seen: View, events: list[int]) -> str:
-    parts = [_INTRODUCTION, f"The rules:\n{seen.rules.describe()}"]
+def _question(position: View, events: list[int]) -> str:
+    parts = [_INTRODUCTION, f"The rules:\n{position.rules.describe()}"]
     if told := [event_name(event) for event in events if event]:
         heading = "This round so far:" if events[0] == 0 else "The latest events of this round:"
         parts.append("\n".join([heading, *told]))
-    return "\n\n".join([*parts, describe(seen), _REQUEST])
+    return "\n\n".join([*parts, describe(position), _REQUEST])
 
 
-def _complaint(reply: str, reason: UnusableReply, seen: View) -> str:
+def _complaint(reply: str, reason: UnusableReply, position: View) -> str:
     quoted = reply if len(reply) <= _QUOTED else f"...{reply[-_QUOTED:]}"
-    moves = ", ".join(map(action_name, seen.legal_actions))
+    moves = ", ".join(map(action_name, position.legal_actions))
     return (
         f"\n\nYou replied:\n{quoted}\n\n"
         f"That reply cannot be used. {reason} Reply with exactly one of: {moves}"
     )
 
 
-def _for_each(rows: list[int], work: Callable[[int], None], threads: int) -> None:
+def _for_all(rows: list[int], work: Callable[[int], None], threads: int) -> None:
     if threads == 1:
         for row in rows:
             work(row)

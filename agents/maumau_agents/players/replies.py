@@ -135,4 +135,4 @@ def _stated(text: str, legal: Sequence[int]) -> list[int]:
 def _actions(mentions: Iterable[str], legal: Sequence[int]) -> list[int]:
     """A suit is a move only when a wish is due."""
     found = (parse_action(mention, legal) for mention in mentions)
-    return [each for each in found if WISH_C in legal or each not in range(WISH_C, WISH_C + 4)]
+    return [move for move in found if WISH_C in legal or move not in range(WISH_C, WISH_C + 4)]

@@ -8,7 +8,7 @@ import inspect
 import sys
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from operator import attrgetter
 from pathlib import Path
@@ -70,19 +70,14 @@ def module_exists(module: str) -> bool:
         return top in sys.modules or importlib.util.find_spec(top) is not None
 
 
-def imports_of(agent: Any) -> "_Imports | None":
-    """Those of the bot file that the agent's code comes from."""
-    for name in ("function", "ask", "act"):  # Of a function bot, a `TextAgent`, and any other.
-        imports = getattr(getattr(agent, name, None), "__globals__", {}).get(_MARK)
-        if isinstance(imports, _Imports):
-            return imports
-    return None
+def import_switch(*functions: object) -> Callable[[], object]:
+    """What to call before a bot's functions, so that they find their own folder's modules."""
+    marks = (getattr(function, "__globals__", {}).get(_MARK) for function in functions)
+    return next((imports.enter for imports in marks if imports), _do_nothing)
 
 
-def enter_imports(imports: "_Imports | None") -> None:
-    """Before a call of an agent, so that it finds its own folder's modules and no other's."""
-    if imports:
-        imports.enter()
+def _do_nothing() -> None:
+    """Unlike a lambda, it can be pickled."""
 
 
 class _Imports:

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from maumau_agents import evaluate, make_agent
-from maumau_agents.players.player import acts_in_place
+from maumau_agents.players.driver import Driver
 from maumau_env import (
     CATCH,
     MAU,
@@ -221,23 +221,28 @@ def test_champion_and_search_run_without_torch():
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_reading_rows_in_place_gives_the_moves_of_act(name):
-    batch, rows = Batch(num_games=60, seed=0), np.arange(1, 60, 3)
-    one, other = make_agent(name, seed=2), make_agent(name, seed=2)
-    assert acts_in_place(one)
+def test_a_driver_gets_the_moves_of_act_and_leaves_the_arrays(name):
+    batch, rows = Batch(num_games=20, seed=0), np.arange(20)
+    driver, other = Driver(make_agent(name, seed=2), batch.rules), make_agent(name, seed=2)
+    assert driver.player is driver.agent
     for _ in range(12):
-        seen, masks = batch.observations, batch.action_masks
-        in_place = one.act_on_rows(seen, masks, rows)
-        assert in_place.tolist() == other.act(seen[rows], masks[rows]).tolist()
+        arrays = batch.observations.copy(), batch.action_masks.copy()
+        assert driver.act(rows, 0, *arrays).tolist() == other.act(*arrays).tolist()
+        assert all(map(np.array_equal, arrays, (batch.observations, batch.action_masks)))
         batch.step(batch.random_actions())
 
 
-def test_a_subclass_with_an_act_of_its_own_is_not_passed_by():
-    class Changed(type(make_agent("greedy"))):
+def test_an_act_of_the_users_own_is_not_passed_by():
+    class Changed(type(make_agent("expert"))):
         def act(self, observations, action_masks):
-            return action_masks.argmax(axis=1)
+            return np.full(len(observations), 40)
 
-    assert not acts_in_place(Changed(Rules(), 0))
+    patched, batch = make_agent("expert"), Batch(num_games=1, seed=0)
+    patched.act = Changed(Rules(), 0).act
+    for agent in patched, Changed(Rules(), 0):
+        driver = Driver(agent, Rules())
+        assert driver.act(np.arange(1), 0, batch.observations, batch.action_masks) == [40]
+        assert driver.skip == "forced"
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])

@@ -45,6 +45,11 @@ def test_any_form_of_agent_misses_no_call_and_no_catch(agent):
     assert result.missed_calls == result.missed_catches == 0
 
 
+def test_results_name_the_version_of_a_wrapped_built_in_player():
+    results = evaluate([with_routine("champion")], rules=SHORT, matches=2)
+    assert results.setup.agents[0].full_name == "champion-v1 with routine"
+
+
 def test_a_bot_file_may_wrap_its_class(tmp_path):
     source = "from maumau_agents import with_routine\nagent = with_routine(lambda view: 37)"
     (tmp_path / "bot.py").write_text(source)

@@ -8,13 +8,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from maumau_env import DRAW, NUM_CARDS, OBSERVATION_FIELDS, PASS, WISH_C, Rules, compiled, inlined
 from maumau_env._engine.bitsets import as_set, count, has, rank_cards, routine_move
 
-from ..agent import Floats, Ints, Masks, Probabilities, Uniforms
-from ..player import CHOICE, Player, legal_set, one_hot
+from ..agent import Floats, Ints, Masks
+from ..player import CHOICE, Capabilities, Player, Query, legal_set
 from .heuristics import cards_with, suit_length
 
 # By a rank's power: the merit of playing it, and the points at which that holds. Each further point
@@ -162,25 +161,25 @@ def _merit(now: Situation, action: int) -> float:
 
 
 @inlined
-def _situation(seen: Floats, table: Knowledge) -> Situation:
+def _situation(obs: Floats, table: Knowledge) -> Situation:
     players = table.players
-    sizes, following = seen[_SIZES:], players - 1 if seen[_REVERSED] else 1
-    hand, suit, fewest = as_set(seen, _HAND, NUM_CARDS), 0, sizes[1]
+    sizes, following = obs[_SIZES:], players - 1 if obs[_REVERSED] else 1
+    hand, suit, fewest = as_set(obs, _HAND, NUM_CARDS), 0, sizes[1]
     for other in range(1, 4):
-        suit = other if seen[_SUIT + other] else suit
+        suit = other if obs[_SUIT + other] else suit
         fewest = min(fewest, sizes[other]) if other < players else fewest
     return Situation(
         table,
         hand & ~table.wilds,
-        as_set(seen, _DISCARD, NUM_CARDS) & ~table.wilds,
+        as_set(obs, _DISCARD, NUM_CARDS) & ~table.wilds,
         suit,
         count(hand),
         count(hand & table.wilds),
-        seen[_OWING] + seen[_SKIP_PENDING] > 0,
+        obs[_OWING] + obs[_SKIP_PENDING] > 0,
         int(fewest * NUM_CARDS),
         int(sizes[following] * NUM_CARDS),
-        seen[_DECLINED + 4 * following :],
-        seen[_LAST_WISH + 4 * following :],
+        obs[_DECLINED + 4 * following :],
+        obs[_LAST_WISH + 4 * following :],
     )
 
 
@@ -196,32 +195,29 @@ def _best_action(now: Situation, legal: int) -> int:
 
 
 @compiled
-def _play(seen: Floats, masks: Masks, rows: Ints, table: Knowledge, actions: Ints) -> None:
-    for index, row in enumerate(rows):
+def _play(obs: Floats, masks: Masks, table: Knowledge, actions: Ints) -> None:
+    for row in range(len(masks)):
         legal = legal_set(masks[row])
-        actions[index] = routine_move(legal)
-        if actions[index] == CHOICE:
-            actions[index] = _best_action(_situation(seen[row], table), legal)
+        actions[row] = routine_move(legal)
+        if actions[row] == CHOICE:
+            actions[row] = _best_action(_situation(obs[row], table), legal)
 
 
 class ExpertPlayer(Player):
     """Knows which rank does what under `rules`, and what each costs."""
 
-    plays_routine = True
+    capabilities = Capabilities(
+        has_probabilities=True, follows_probabilities=True, plays_routine=True
+    )
 
     def __init__(self, rules: Rules, seed: int) -> None:
         super().__init__(rules, seed)
         self._table = _knowledge(rules)
 
-    def act_on_rows(
-        self, seen: Floats, masks: Masks, rows: Ints, uniforms: Uniforms | None = None
-    ) -> Ints:
-        actions = np.empty(len(rows), np.int64)
-        _play(seen, masks, rows, self._table, actions)
+    def act_on(self, query: Query) -> Ints:
+        actions = np.empty(len(query.masks), np.int64)
+        _play(query.observations, query.masks, self._table, actions)
         return actions
-
-    def probabilities(self, observations: ArrayLike, action_masks: ArrayLike) -> Probabilities:
-        return one_hot(self.act(observations, action_masks))
 
 
 def first_expert(rules: Rules, seed: int) -> ExpertPlayer:

@@ -1,7 +1,6 @@
 """The two players that pick evenly among some actions: `random`, and the yardstick `greedy`."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from maumau_env import (
     DRAW,
@@ -25,8 +24,8 @@ from maumau_env._engine.bitsets import (
     suit_cards,
 )
 
-from ..agent import Floats, Ints, Masks, Probabilities, Uniforms, checked_rows
-from ..player import CHOICE, Player, legal_set
+from ..agent import Floats, Ints, Masks, Probabilities, Uniforms
+from ..player import CHOICE, Capabilities, Player, Query, legal_set
 
 _ALL_CARDS = (1 << NUM_CARDS) - 1
 _HAND = OBSERVATION_FIELDS["hand"].start
@@ -51,25 +50,25 @@ def _longest_suit(cards: int) -> int:
 
 
 @inlined
-def _greedy_choice(seen: Floats, legal: int, wilds: int) -> int:
+def _greedy_choice(obs: Floats, legal: int, wilds: int) -> int:
     if has(legal, WISH_C):
-        return only(WISH_C + _longest_suit(as_set(seen, _HAND, NUM_CARDS) & ~wilds))
+        return only(WISH_C + _longest_suit(as_set(obs, _HAND, NUM_CARDS) & ~wilds))
     plain, others = legal & _ALL_CARDS & ~wilds, legal & (wilds | only(DRAW)) | only(PASS)
     return plain if plain else others & -others  # The lowest of them.
 
 
 @compiled
-def _greedy_options(seen: Floats, masks: Masks, rows: Ints, wilds: int, options: Ints) -> None:
-    for index, row in enumerate(rows):
+def _greedy_options(obs: Floats, masks: Masks, wilds: int, options: Ints) -> None:
+    for row in range(len(masks)):
         legal = legal_set(masks[row])
-        routine, choice = routine_move(legal), _greedy_choice(seen[row], legal, wilds)
-        options[index] = choice if routine == CHOICE else only(routine)
+        routine, choice = routine_move(legal), _greedy_choice(obs[row], legal, wilds)
+        options[row] = choice if routine == CHOICE else only(routine)
 
 
 @compiled
-def _legal_options(masks: Masks, rows: Ints, options: Ints) -> None:
-    for index, row in enumerate(rows):
-        options[index] = legal_set(masks[row])
+def _legal_options(masks: Masks, options: Ints) -> None:
+    for row in range(len(masks)):
+        options[row] = legal_set(masks[row])
 
 
 @compiled
@@ -79,37 +78,28 @@ def _pick(options: Ints, uniforms: Uniforms) -> None:
         options[row] = nth(options[row], int(uniforms[row] * count(options[row])))
 
 
-class EvenPlayer(Player):
-    """Takes each of its options with the same chance."""
+class RandomPlayer(Player):
+    """Takes each legal action with the same chance."""
 
-    def _fill_options(self, seen: Floats, masks: Masks, rows: Ints, options: Ints) -> None:
-        """Write a set of actions for each of `rows`."""
-        raise NotImplementedError
+    capabilities = Capabilities(has_probabilities=True, follows_probabilities=True, hand_only=True)
 
-    def act_on_rows(
-        self, seen: Floats, masks: Masks, rows: Ints, uniforms: Uniforms | None = None
-    ) -> Ints:
-        options = np.empty(len(rows), np.int64)
-        self._fill_options(seen, masks, rows, options)
-        _pick(options, self._rng.random(len(rows)) if uniforms is None else uniforms)
+    def _options(self, query: Query) -> Ints:
+        """A set of actions for each row."""
+        options = np.empty(len(query.masks), np.int64)
+        _legal_options(query.masks, options)
         return options
 
-    def probabilities(self, observations: ArrayLike, action_masks: ArrayLike) -> Probabilities:
-        seen, masks = checked_rows(observations, action_masks)
-        options = np.empty(len(masks), np.int64)
-        self._fill_options(seen, masks, np.arange(len(masks)), options)
-        flags = (options[:, np.newaxis] >> np.arange(NUM_ACTIONS)) & 1
+    def act_on(self, query: Query) -> Ints:
+        options = self._options(query)
+        _pick(options, self._rng.random(len(options)) if query.uniforms is None else query.uniforms)
+        return options
+
+    def probabilities_of(self, query: Query) -> Probabilities:
+        flags = (self._options(query)[:, np.newaxis] >> np.arange(NUM_ACTIONS)) & 1
         return np.asarray(flags / flags.sum(axis=1, keepdims=True))
 
 
-class RandomPlayer(EvenPlayer):
-    """Uniform over the legal actions."""
-
-    def _fill_options(self, seen: Floats, masks: Masks, rows: Ints, options: Ints) -> None:
-        _legal_options(masks, rows, options)
-
-
-class GreedyPlayer(EvenPlayer):
+class GreedyPlayer(RandomPlayer):
     """Plays any card that fits and keeps its wild cards for last. Its play never changes."""
 
     def __init__(self, rules: Rules, seed: int) -> None:
@@ -119,5 +109,7 @@ class GreedyPlayer(EvenPlayer):
     def use_rules(self, rules: Rules) -> None:
         self.rules, self._wilds = rules, cards_with(rules, "wild")
 
-    def _fill_options(self, seen: Floats, masks: Masks, rows: Ints, options: Ints) -> None:
-        _greedy_options(seen, masks, rows, self._wilds, options)
+    def _options(self, query: Query) -> Ints:
+        options = np.empty(len(query.masks), np.int64)
+        _greedy_options(query.observations, query.masks, self._wilds, options)
+        return options

@@ -46,12 +46,12 @@ def full_name(name: str, rules: Rules | None = None) -> str | None:
     them stays bare.
     """
     player, at, effort = name.strip().lower().partition("@")
-    versions = [each for each in PLAYERS if player in (each, each.partition("-v")[0])]
+    versions = [known for known in PLAYERS if player in (known, known.partition("-v")[0])]
     if not versions or (at and not (searches(player) and effort.isdecimal())):
         return None
     if player in PLAYERS:
         return player + at + effort
-    newest = {table: each for each in versions for table in PLAYERS[each].made_for}
+    newest = {table: version for version in versions for table in PLAYERS[version].made_for}
     if rules is not None:
         player = newest[_nearest_table(rules)]
     elif set(newest.values()) == {versions[-1]}:
@@ -93,7 +93,7 @@ def shipped_network(name: str, rules: Rules) -> AgentFile:
         seats = abs(agent.rules.num_players - rules.num_players)
         return seats, len(differences(rules, agent.rules))
 
-    return min((file for each in PLAYERS[name].networks for file in _files(each)), key=distance)
+    return min((file for stem in PLAYERS[name].networks for file in _files(stem)), key=distance)
 
 
 @cache

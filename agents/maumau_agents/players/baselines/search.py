@@ -6,29 +6,24 @@ the critic judge. Every seat in a sampled game sees its own observation only, so
 never counts on a knowledge of hidden cards.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from maumau_env import CARD_SCALE, NUM_CARDS, OBSERVATION_FIELDS, Batch, Dispatcher, Rules
 
 from ..agent import Floats, Ints, Masks
 from ..networks.agent_file import AgentFile
 from ..networks.encoding import REAL_ACTIONS, REAL_CARDS
-from ..networks.policy import NO_HISTORY, NetworkPlayer, forward
-from ..player import CHOICE
+from ..networks.policy import NetworkPlayer, forward
+from ..player import CHOICE, Query
 
 MAX_EFFORT = 16_384  # Sampled games for each choice.
 GAMES_AT_ONCE = 1024  # Keeps the networks' work in the processor's cache.
 
-RoundWorth = Callable[[Rules, Ints, Ints], Floats]  # By seat, from the scores before and after.
-
 
 class Tuning(NamedTuple):
-    round_worth: RoundWorth  # In the critic's units.
     candidates: int
     doubt: float  # A candidate's logit is at most this far below the best.
     trust: float  # What one logit is worth to the critic. The policy outweighs sampling noise.
@@ -36,12 +31,12 @@ class Tuning(NamedTuple):
     whole_match: bool = False  # Whether the critic also judges the deal that follows a round.
 
 
-def belief_weights(agent: AgentFile, rules: Rules, seen: Floats, masks: Masks) -> Floats:
+def belief_weights(agent: AgentFile, rules: Rules, obs: Floats, masks: Masks) -> Floats:
     """What the belief network expects of the other hands, for `Batch.from_observations`."""
-    features, orders = agent.encoding(seen, masks)
-    logits = forward(agent.networks["belief"], features).reshape(len(seen), -1, NUM_CARDS)
+    features, orders = agent.encoding(obs, masks)
+    logits = forward(agent.networks["belief"], features).reshape(len(obs), -1, NUM_CARDS)
     chances = 1 / (1 + np.exp(-logits.clip(-12, 12)))
-    sizes = CARD_SCALE * seen[:, OBSERVATION_FIELDS["hand_sizes"]][:, 1 : rules.num_players]
+    sizes = CARD_SCALE * obs[:, OBSERVATION_FIELDS["hand_sizes"]][:, 1 : rules.num_players]
     # For a hand of one card the weight is the chance itself; for a long hand, the odds.
     relabelled = chances / (1 - chances * (1 - 1 / np.maximum(sizes, 1)[..., np.newaxis]))
     weights: Floats = np.empty_like(relabelled)
@@ -60,8 +55,8 @@ class LookAhead(NetworkPlayer):
         super().__init__(agent, rules, seed)
         self.tuning, self.effort = tuning, effort
 
-    def _choose(self, seen: Floats, masks: Masks, histories: NDArray[np.int16]) -> Ints:
-        logits, orders = self.policy.logits(seen, masks, histories)
+    def _choose(self, query: Query) -> Ints:
+        logits, orders = self.policy.logits(query)
         best = np.argsort(-logits, axis=1, kind="stable")[:, : self.tuning.candidates]
         doubts = logits.max(axis=1, keepdims=True) - np.take_along_axis(logits, best, axis=1)
         candidates = np.where(
@@ -71,19 +66,19 @@ class LookAhead(NetworkPlayer):
         unsure, step = np.flatnonzero(candidates[:, 1] != CHOICE), -(-GAMES_AT_ONCE // self.effort)
         for first in range(0, len(unsure), step):
             rows = unsure[first : first + step]
-            worlds = self._determinize(seen[rows], masks[rows])
+            worlds = self._determinize(query.observations[rows], query.masks[rows])
             merits[rows] += self._try_out(worlds, candidates[rows])
         if not np.isfinite(merits.max(axis=1)).all():
             raise ValueError("search cannot judge a position: its networks answer NaN or infinity.")
-        return np.asarray(candidates[np.arange(len(seen)), merits.argmax(axis=1)])
+        return np.asarray(candidates[np.arange(len(merits)), merits.argmax(axis=1)])
 
-    def _determinize(self, seen: Floats, masks: Masks) -> Batch:
+    def _determinize(self, obs: Floats, masks: Masks) -> Batch:
         """`effort` games for each observation, one after the other."""
         weights = None
         if "belief" in self.agent.networks:
-            weights = belief_weights(self.agent, self.rules, seen, masks).repeat(self.effort, 0)
-        seed, observations = self._rng.integers(2**64, dtype=np.uint64), seen.repeat(self.effort, 0)
-        return Batch.from_observations(self.rules, observations, int(seed), weights=weights)
+            weights = belief_weights(self.agent, self.rules, obs, masks).repeat(self.effort, 0)
+        seed, repeated = self._rng.integers(2**64, dtype=np.uint64), obs.repeat(self.effort, 0)
+        return Batch.from_observations(self.rules, repeated, int(seed), weights=weights)
 
     def _try_out(self, worlds: Batch, candidates: Ints) -> Floats:
         """Each candidate's mean worth over the games of its observation."""
@@ -100,11 +95,11 @@ class LookAhead(NetworkPlayer):
         loop.step(actions)
         for _ in range(self.tuning.depth):
             rows = np.flatnonzero(loop.waiting)
-            seen, masks = games.observe(None, rows), games.action_masks[rows]
-            actions[rows] = super()._choose(seen, masks, NO_HISTORY)
+            query = Query(games.observe(None, rows), games.action_masks[rows])
+            actions[rows] = super()._choose(query)
             loop.step(actions)
         rows = np.flatnonzero(~games.finished if self.tuning.whole_match else loop.waiting)
-        worths = self.tuning.round_worth(self.rules, scores, games.scores)[:, 0]
+        worths = _round_worth(self.rules, scores, games.scores)[:, 0]
         features, _ = self.agent.encoding(games.states(rows), games.action_masks[rows])
         values = forward(self.agent.networks["critic"], features)  # Counted from the mover.
         values -= values.mean(axis=1, keepdims=True)  # What one seat gains, the others lose.
@@ -122,11 +117,11 @@ def _round_worth(rules: Rules, before: Ints, after: Ints) -> Floats:
 
 
 def first_search(network: AgentFile, rules: Rules, seed: int, effort: int = 128) -> LookAhead:
-    tuning = Tuning(_round_worth, candidates=3, doubt=8.0, trust=0.015, depth=4)
+    tuning = Tuning(candidates=3, doubt=8.0, trust=0.015, depth=4)
     return LookAhead(network, tuning, rules, seed, effort)
 
 
 def second_search(network: AgentFile, rules: Rules, seed: int, effort: int = 32) -> LookAhead:
-    tuning = Tuning(_round_worth, candidates=3, doubt=4.0, trust=0.015, depth=4, whole_match=True)
+    tuning = Tuning(candidates=3, doubt=4.0, trust=0.015, depth=4, whole_match=True)
     agent = replace(network, sampled=False)
     return LookAhead(agent, tuning, rules, seed, effort)

@@ -1,6 +1,9 @@
-"""A bot's process: started on demand, kept between jobs, and ended with the run."""
+"""A bot's command and its process: started on demand, kept between jobs, and ended with the run."""
 
+import hashlib
 import os
+import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -8,10 +11,13 @@ import threading
 import weakref
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import IO
+from typing import IO, Self
 
 from ..._util.signals import was_signalled
+from ..user_code import read_source, refuse_utf16
 
 LONGEST_LINE = 2**24
 TICK_SECONDS = 0.1  # Windows hears Ctrl-C only between two waits.
@@ -32,11 +38,64 @@ else:
 """
 
 
+@dataclass(frozen=True)
+class Command:
+    """The words of a command, and the folder that it is started in."""
+
+    words: tuple[str, ...]
+    folder: str
+
+    @classmethod
+    def parse(cls, text: str, folder: str | os.PathLike[str] | None = None) -> Self:
+        """Quotes group words. Nothing else is special, since a Windows path has backslashes."""
+        lexer = shlex.shlex(text, posix=True)
+        lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""
+        try:
+            words = tuple(lexer)
+        except ValueError:
+            raise ValueError(f"The command {text!r} has a quote that is not closed.") from None
+        if not words:
+            raise ValueError("cmd: must be followed by a command, as in 'cmd:node bot.js'.")
+        return cls(words, str(Path(folder or "").absolute()))
+
+    @classmethod
+    def from_file(cls, path: Path) -> Self:
+        """From a `bot.cmd`, whose one line is started in the folder of that file."""
+        refuse_utf16(source := read_source(path), path)
+        lines = source.decode("utf-8-sig", "replace").strip().splitlines()
+        if len(lines) != 1:
+            raise ValueError(f"{path} must hold one line, such as: node bot.js")
+        return cls.parse(lines[0].removeprefix("cmd:"), path.parent)
+
+    def sha256(self) -> str | None:
+        """Of the file that it names, or of the hashes of several, one after another."""
+        digests = []
+        for word in self.words:
+            name = word.partition("=")[2] if word.startswith("-") else word
+            if os.path.isfile(file := Path(self.folder, name)):  # noqa: PTH113, for a long word.
+                with file.open("rb") as stream:
+                    digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
+        if len(digests) > 1:
+            return hashlib.sha256("".join(digests).encode()).hexdigest()
+        return digests[0] if digests else None
+
+
+def command_file(path: Path) -> Path | None:
+    """The `bot.cmd` that this path is or holds. Naming the folder of a run never starts one."""
+    files = [*path.iterdir()] if path.is_dir() else [path]
+    if any(file.name in ("agent.safetensors", "settings.json") for file in files):
+        return None
+    return next((file for file in files if file.name.lower() == "bot.cmd"), None)
+
+
 class Process:
     """A subprocess that we write to and read lines from, and never wait for without a limit."""
 
-    def __init__(self, words: Sequence[str], folder: str | None) -> None:
-        self._child = _start(words, folder, subprocess.PIPE, None)
+    def __init__(self, command: Command) -> None:
+        program, *arguments = command.words
+        installed = Path(program).name == program and shutil.which(program)
+        words = [installed or str(Path(command.folder, program)), *arguments]
+        self._child = _start(words, command.folder, subprocess.PIPE, None)
         watch = [sys.executable, "-I", "-S", "-c", _WATCHDOG, str(self._child.pid)]
         watchdog = _start(watch, None, subprocess.DEVNULL, subprocess.DEVNULL)
         self._requests: SimpleQueue[bytes | None] = SimpleQueue()
@@ -134,44 +193,36 @@ def _kill(
         requests.put(None)
 
 
-class _Pool:
-    """The idle processes, each under a key that stands for its bot."""
+_idle: list[tuple[Hashable, Process]] = []  # Each under a key that stands for its bot.
+_claims: list[int] = []  # How many of them each `reuse_processes` wants kept.
+_pool_lock = threading.RLock()
 
-    def __init__(self) -> None:
-        self._lock = threading.RLock()
-        self.idle: list[tuple[Hashable, Process]] = []
-        self._claims: list[int] = []  # How many each `reuse_processes` wants kept.
 
-    def take(self, key: Hashable) -> Process | None:
-        with self._lock:
-            for index, (bot, process) in enumerate(self.idle):
-                if bot == key and process.is_alive:
-                    return self.idle.pop(index)[1]
-        return None
+def take_idle(key: Hashable) -> Process | None:
+    with _pool_lock:
+        for index, (bot, process) in enumerate(_idle):
+            if bot == key and process.is_alive:
+                return _idle.pop(index)[1]
+    return None
 
-    def give_back(self, key: Hashable, process: Process) -> None:
-        with self._lock:
-            self.idle.append((key, process))
-            self._trim()
 
-    def claim(self, most: int) -> None:
-        self._claims.append(most)
+def give_back(key: Hashable, process: Process) -> None:
+    _idle.append((key, process))
+    _end_surplus()
 
-    def release(self, most: int) -> None:
-        with self._lock:
-            self._claims.remove(most)
-            self._trim()
 
-    def _trim(self) -> None:
-        most = max(self._claims, default=0)
-        surplus = [self.idle.pop(0)[1] for _ in range(len(self.idle) - most)]
+def _end_surplus() -> None:
+    with _pool_lock:
+        surplus = [_idle.pop(0)[1] for _ in range(len(_idle) - max(_claims, default=0))]
         for process in surplus:
             process.hang_up()
         for process in surplus:
             process.end()
 
 
-POOL = _Pool()
+def _release(claim: int) -> None:
+    _claims.remove(claim)
+    _end_surplus()
 
 
 @contextmanager
@@ -181,13 +232,13 @@ def reuse_processes(linger: bool = False) -> Iterator[None]:
     With `linger`, which is for a job on a worker, it waits a moment longer.
     """
     most = MOST_IDLE_ON_WORKER if linger else MOST_IDLE
-    POOL.claim(most)
+    _claims.append(most)
     try:
         yield
     finally:
-        if linger and POOL.idle:
-            timer = threading.Timer(LINGER_SECONDS, POOL.release, [most])
+        if linger and _idle:
+            timer = threading.Timer(LINGER_SECONDS, _release, [most])
             timer.daemon = True
             timer.start()
         else:
-            POOL.release(most)
+            _release(most)

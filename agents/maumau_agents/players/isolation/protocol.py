@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from maumau_env import MAX_HISTORY, NUM_ACTIONS, OBSERVATION_FIELDS, Rules, View, view
 
 from ..agent import Ints, Probabilities
-from ..backend import Capabilities, Query
+from ..player import Capabilities, Query
 
 Message: TypeAlias = dict[str, Any]
 
@@ -33,7 +33,7 @@ def encode(message: Message) -> bytes:
     arrays = {name: value for name, value in message.items() if isinstance(value, np.ndarray)}
     head = {name: value for name, value in message.items() if name not in arrays}
     if arrays:
-        head["arrays"] = [(name, each.shape, each.dtype.str) for name, each in arrays.items()]
+        head["arrays"] = [(name, array.shape, array.dtype.str) for name, array in arrays.items()]
     line = json.dumps(head, separators=(",", ":")).encode()
     return b"".join([line, b"\n", *(array.tobytes() for array in arrays.values())])
 
@@ -49,7 +49,7 @@ def read_request(stream: IO[bytes]) -> Message | None:
     return request
 
 
-def positions(fields: Sequence[str], events: bool, rules: Rules, query: Query) -> list[Message]:
+def positions(fields: Sequence[str], rules: Rules, query: Query) -> list[Message]:
     """For each row, the fields that a bot has asked for."""
     observations, masks, histories = query[:3]
     views: list[View] = []
@@ -63,9 +63,8 @@ def positions(fields: Sequence[str], events: bool, rules: Rules, query: Query) -
             columns[name] = _indices(observations[:, OBSERVATION_FIELDS[name]])
         else:
             views = views or [view(rules, *row) for row in zip(observations, masks, strict=True)]
-            columns[name] = [getattr(each, name) for each in views]
-    if events:
-        histories = np.zeros((len(masks), 0), np.int16) if histories is None else histories
+            columns[name] = [getattr(position, name) for position in views]
+    if histories is not None and histories.size:
         columns["events"] = _by_row(histories[histories != 0], histories)
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
@@ -113,7 +112,7 @@ def read_greeting(reply: Message) -> tuple[tuple[str, ...], Capabilities]:
 
 def read_actions(reply: Message, rows: int) -> Ints:
     actions = reply.get("actions")
-    if isinstance(actions, list) and len(actions) == rows and set(map(type, actions)) == {int}:
+    if isinstance(actions, list) and len(actions) == rows and set(map(type, actions)) <= {int}:
         with suppress(OverflowError):
             return np.array(actions, np.int64)
     raise ValueError(f'answered {quoted(reply)}, where "actions" must list {rows} integers.')

@@ -1,4 +1,4 @@
-"""The program that a Python bot runs in: a `LocalBackend` that answers requests."""
+"""The program that a Python bot runs in: it passes each request on to the bot's `Player`."""
 
 import os
 import pickle
@@ -11,8 +11,9 @@ from typing import IO, Any
 
 from numba.core import event
 
-from ..backend import LocalBackend, Query, culprit_of
+from ..driver import Driver
 from ..errors import NOT_MADE, BotError, describe
+from ..player import Query
 from . import protocol
 from .protocol import Message
 
@@ -35,7 +36,7 @@ class _Server(event.Listener):  # type: ignore[misc]
 
     def __init__(self, replies: IO[bytes]) -> None:
         self._replies = replies
-        self._backend: Any = None
+        self._driver: Any = None
         self._reported: Counter[str] = Counter()
         self._warnings: list[str] = []
         self._busy, self._compilers = threading.Event(), 0
@@ -49,8 +50,8 @@ class _Server(event.Listener):  # type: ignore[misc]
         try:
             reply = self._hello(request) if kind == "hello" else self._call(kind, request)
         except BaseException as error:  # No terminal reaches us, so even Ctrl-C is the bot's own.
-            agent = self._backend and self._backend.agent
-            reply = {"error": describe(error), "index": culprit_of(agent)}
+            culprit = self._driver and self._driver.player.culprit
+            reply = {"error": describe(error), "culprit": culprit}
             if isinstance(error, BotError):
                 reply["error"] = error.reason.removeprefix(NOT_MADE)
         self._busy.clear()
@@ -60,22 +61,23 @@ class _Server(event.Listener):  # type: ignore[misc]
         self._send(reply)
 
     def _hello(self, request: Message) -> Message:
-        self._backend, self._reported = None, Counter()  # The last bot may be large.
+        self._driver, self._reported = None, Counter()  # The last bot may be large.
         make, rules = pickle.loads(request["make"])
-        self._backend = backend = LocalBackend(make(rules, request["seed"]))
-        return {"capabilities": backend.capabilities, "provenance": backend.provenance}
+        self._driver = driver = Driver(make(rules, request["seed"]), rules)
+        return {"capabilities": driver.capabilities, "provenance": driver.provenance}
 
     def _call(self, method: str, arguments: Message) -> Message:
+        player = self._driver.player
         if method == "act":
-            return {"actions": self._backend.act(Query(**arguments)).tolist()}
+            return {"actions": player.act_on(Query(**arguments)).tolist()}
         if method == "probabilities":
-            return {"probabilities": self._backend.probabilities(Query(**arguments)).tolist()}
-        getattr(self._backend, method)(**arguments)
+            return {"probabilities": player.probabilities_of(Query(**arguments)).tolist()}
+        getattr(player, method)(**arguments)
         return {}
 
     def _counts(self) -> Counter[str]:
-        backend = self._backend
-        return backend.counts() if backend else Counter()
+        driver = self._driver
+        return driver.counts() if driver else Counter()
 
     def _send(self, message: Message) -> None:
         self._replies.write(protocol.encode(message))

@@ -16,13 +16,14 @@ import cloudpickle
 from maumau_env import Rules, RulesLike, as_rules, as_seed
 
 from .. import user_code
-from ..adapters import as_agent, check_form, is_agent, tell_rules
+from ..adapters import RoutineAgent, as_agent, check_form, is_agent, tell_rules
 from ..agent import Agent
 from ..baselines.expert import ExpertPlayer
 from ..baselines.heuristics import GreedyPlayer, RandomPlayer
 from ..baselines.registry import BUILTIN_NAMES, builtin_network, full_name, make_builtin, searches
 from ..errors import NOT_MADE, blame
-from ..isolation.program import Command, ProgramAgent, command_file
+from ..isolation import ProgramPlayer
+from ..isolation.process import Command, command_file
 from ..networks.agent_file import MAX_BYTES, AgentFile
 from ..networks.custom import BOT_FILE, CODE_FILE, WEIGHTS_FILE, is_bot_file
 from ..networks.onnx import OnnxPlayer, read_model
@@ -52,8 +53,6 @@ def make_agent(agent: AgentLike, rules: RulesLike = None, seed: int | None = Non
         An object with `act(observations, action_masks)`.
 
     Example:
-        >>> from maumau_agents import make_agent
-        >>> from maumau_env import Batch
         >>> batch = Batch("prsi", num_games=8, seed=0)
         >>> agent = make_agent("champion", batch.rules, seed=0)
         >>> agent.act(batch.observations, batch.action_masks).shape
@@ -68,6 +67,34 @@ def make_agent(agent: AgentLike, rules: RulesLike = None, seed: int | None = Non
             tell_rules(agent, table)
         return agent  # type: ignore[return-value]
     return as_agent(agent, table, as_seed(seed))
+
+
+def with_routine(agent: AgentLike) -> Any:
+    """That agent, with its calls, catches and forced moves made by rule.
+
+    A learner under `PlayLoop(skip="routine")` never meets a call, and would miss them in an
+    evaluation. With this it is asked just what it was asked in training.
+
+    Args:
+        agent: Anything that `make_agent` takes.
+
+    Returns:
+        For an object with `act`, such an object, with the same memory and `probabilities`. For a
+        name, a class or a function, a stand-in to give wherever that was taken.
+
+    Example:
+        >>> evaluate([with_routine("random")], rules="german", matches=20)[0].missed_calls
+        0
+    """
+    if is_agent(agent):
+        return RoutineAgent(agent)
+    factory = factory_for(agent)
+    make = partial(_make_with_routine, factory.make)
+    return replace(factory, full_name=f"{factory.full_name} with routine", make=make, command=None)
+
+
+def _make_with_routine(make: Maker, rules: Rules, seed: int) -> Agent:
+    return RoutineAgent(make(rules, seed))
 
 
 def rules_for(agents: Iterable[AgentLike], rules: RulesLike = None, **changes: Any) -> Rules:
@@ -99,7 +126,7 @@ class AgentFactory:
     quick: bool = False  # Known to need microseconds for a choice.
     rules: Rules | None = None  # Those that a run trained it under. A built-in player has none.
     spec: AgentSpec | None = None  # A Python object has none.
-    named_code: bool = False  # A user's code, named by its file or module, which may hang.
+    named_code: bool = False  # A user's file, module or ONNX graph, any of which may hang.
     command: Command | None = None  # Of a bot that is a program.
 
     @property
@@ -109,8 +136,9 @@ class AgentFactory:
 
     def under(self, rules: Rules) -> "AgentFactory":
         """With the full name of the version that plays by these rules."""
-        version = self.builtin and full_name(self.full_name, rules)
-        return replace(self, full_name=version) if version else self
+        player, space, routine = self.full_name.partition(" ")
+        version = self.builtin and full_name(player, rules)
+        return replace(self, full_name=version + space + routine) if version else self
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Plain pickle would refuse a lambda, and lose a class that a notebook defined.
@@ -128,6 +156,7 @@ def factory_for(agent: AgentLike) -> AgentFactory:
     if not isinstance(agent, str | os.PathLike):
         return _factory_for_object(agent)
     spec = parse_agent(agent)
+    make: Maker
     if spec.kind == "builtin":
         make, quick = partial(make_builtin, spec.target), not searches(spec.target)
         return AgentFactory(spec.name, spec.target, make, quick=quick, spec=spec)
@@ -138,8 +167,8 @@ def factory_for(agent: AgentLike) -> AgentFactory:
     if spec.kind == "module":
         if not user_code.module_exists(spec.target):
             raise ValueError(f"Unknown agent '{agent}': there is no module named {spec.target}.")
-        find = partial(_copy_from_module, spec.target, spec.attribute)
-        return _named(spec, partial(_from_code, spec.text, find), named_code=True)
+        make = partial(_from_code, spec.text, partial(_copy_from_module, spec))
+        return _named(spec, make, named_code=spec.target != "__main__")  # Which is ours alone.
     if spec.exists:
         return _factory_for_path(spec, spec.path)
     close = difflib.get_close_matches(spec.text.lower(), BUILTIN_NAMES, 1)
@@ -156,7 +185,7 @@ def _named(spec: AgentSpec, make: Maker, data: bytes | None = None, **more: Any)
 
 
 def _factory_for_command(spec: AgentSpec, command: Command) -> AgentFactory:
-    factory = _named(spec, partial(ProgramAgent, command, spec.name), command=command)
+    factory = _named(spec, partial(ProgramPlayer, command, spec.name), command=command)
     return replace(factory, sha256=command.sha256())
 
 
@@ -179,7 +208,7 @@ def _factory_for_path(spec: AgentSpec, path: Path) -> AgentFactory:
     data = user_code.read_source(path, MAX_ZIP_BYTES if suffix == ".zip" else MAX_BYTES)
     if suffix == ".zip":
         return _named(spec, partial(ZipPlayer, data, str(path)), data, quick=True)
-    if suffix == ".onnx":  # A graph is code: it may loop for ever.
+    if suffix == ".onnx":
         model, rules = read_model(path)
         make = partial(OnnxPlayer, model, str(path), rules)
         return _named(spec, make, data, quick=True, rules=rules, named_code=True)
@@ -234,8 +263,8 @@ def _copy_of(bot: Any) -> Any:
         raise TypeError(f"It cannot be copied ({error}), so give a class instead") from error
 
 
-def _copy_from_module(module: str, name: str) -> Any:
-    return _copy_of(user_code.from_module(module, name))
+def _copy_from_module(spec: AgentSpec) -> Any:
+    return _copy_of(user_code.from_module(spec.target, spec.attribute))
 
 
 def _from_code(name: str, find: Callable[[], Any], rules: Rules, seed: int) -> Agent:

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from ..isolation.program import command_file
+from ..isolation.process import command_file
 from ..networks.agent_file import AGENT_FILE_NAME
 from ..networks.custom import BOT_FILE
 from .spec import parse_agent

@@ -12,13 +12,12 @@ import zipfile
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from maumau_env import NUM_ACTIONS, OBSERVATION_SIZE, Rules
 
 from ..._util.extras import require_extra
-from ..agent import Ints, Probabilities, checked_rows
-from ..player import Player, checked_histories, one_hot
+from ..agent import Ints
+from ..player import Capabilities, Player, Query
 
 MAX_ZIP_BYTES = 2**30
 
@@ -44,30 +43,22 @@ class ZipPlayer(Player):
             scaled = _was_scaled(summary)
         except (AttributeError, LookupError, TypeError) as error:
             raise ValueError(f"{name} is no saved MaskablePPO model: {error!r}.") from None
-        self.history = self._parts.get("history", 0)
+        history = self._parts.get("history", 0)
+        self.capabilities = Capabilities(history=history, has_probabilities=True, lockstep=True)
         if scaled:
             raise ValueError(
                 f"{name} was trained on scaled observations, as VecNormalize gives them, and a zip "
                 f"does not hold the scaling. {_IN_A_BOT_FILE}"
             )
 
-    def act(
-        self, observations: ArrayLike, action_masks: ArrayLike, histories: ArrayLike | None = None
-    ) -> Ints:
+    def act_on(self, query: Query) -> Ints:
         import torch
 
-        seen, masks = checked_rows(observations, action_masks)
-        events = checked_histories(histories, len(seen), self.history).astype(np.float32)
-        parts = {"observation": seen, "history": events}
-        values = torch.from_numpy(np.hstack([parts[key] for key in self._parts]))
+        parts: Any = {"observation": query.observations, "history": query.histories}
+        values = torch.from_numpy(np.hstack([parts[key] for key in self._parts], dtype=np.float32))
         for depth, (weight, bias) in enumerate(self._layers):
             values = torch.addmm(bias, self._activation(values) if depth else values, weight.T)
-        return np.asarray(np.where(masks, values.numpy(), -np.inf).argmax(axis=1))
-
-    def probabilities(
-        self, observations: ArrayLike, action_masks: ArrayLike, histories: ArrayLike | None = None
-    ) -> Probabilities:
-        return one_hot(self.act(observations, action_masks, histories))
+        return np.asarray(np.where(query.masks, values.numpy(), -np.inf).argmax(axis=1))
 
 
 def _read(data: bytes, name: str) -> tuple[Any, Any]:
@@ -138,7 +129,7 @@ def _was_scaled(summary: Any) -> bool:
     pickled = base64.b64decode(summary["_last_obs"][":serialized:"])
     constants = [constant for _, constant, _ in pickletools.genops(pickled)]  # Listed, not run.
     start = constants.index("observation") if "observation" in constants else 0
-    buffers = [each for each in constants[start:] if isinstance(each, bytes | bytearray)]
+    buffers = [value for value in constants[start:] if isinstance(value, bytes | bytearray)]
     raw = [buffer for buffer in buffers if len(buffer) >= OBSERVATION_SIZE][0]  # noqa: RUF015
     values = np.frombuffer(raw, "f8" if "f8" in constants else "f4")
     return bool(values.min() < 0 or values.max() > 1)

@@ -12,8 +12,9 @@ from torch import Tensor, nn
 from maumau_env import NUM_ACTIONS, OBSERVATION_SIZE, Rules, as_history
 
 from ..._util.seeds import fork_rng
-from ..agent import Floats, Ints, Masks
+from ..agent import Floats, Ints
 from ..errors import describe
+from ..player import Query
 from .custom import CustomNetwork
 from .encoding import NUM_CHOICES, WholeEncoding
 
@@ -44,10 +45,10 @@ class CustomModule(nn.Module):
         self.eval()
 
     def forward(self, inputs: Tensor) -> Tensor:
-        legal, seen, events = inputs.tensor_split([NUM_CHOICES, NUM_CHOICES + OBSERVATION_SIZE], 1)
-        seen = seen.clone(memory_format=torch.contiguous_format)  # The network may change it.
+        legal, obs, events = inputs.tensor_split([NUM_CHOICES, NUM_CHOICES + OBSERVATION_SIZE], 1)
+        obs = obs.clone(memory_format=torch.contiguous_format)  # The network may change it.
         with self.blamed("failed"):
-            logits = self.network(seen, events.long()) if self.history else self.network(seen)
+            logits = self.network(obs, events.long()) if self.history else self.network(obs)
         shape = len(inputs), NUM_ACTIONS
         if not isinstance(logits, Tensor) or logits.shape != shape:
             found = tuple(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__
@@ -91,9 +92,7 @@ class CustomPolicy:
         self.history = self._module.history
 
     @torch.no_grad()
-    def logits(
-        self, observations: Floats, masks: Masks, histories: NDArray[np.int16]
-    ) -> tuple[Floats, Ints]:
-        inputs, orders = self._encoding.rows(observations, masks, histories)
+    def logits(self, query: Query) -> tuple[Floats, Ints]:
+        inputs, orders = self._encoding.rows(query.observations, query.masks, query.histories)
         parts = torch.split(torch.from_numpy(inputs), ROWS_AT_ONCE)
         return torch.cat([self._module(part) for part in parts]).numpy(), orders

@@ -27,7 +27,7 @@ from maumau_env import (
 )
 from maumau_env._engine.bitsets import as_set, count
 
-from ..agent import Floats, Ints, Masks
+from ..agent import Floats, Histories, Ints, Masks
 
 NUM_CHOICES = PASS + 1  # Calls and catches are made by rule, so a network has no output for them.
 
@@ -87,9 +87,9 @@ def suit_key_weights() -> Floats:
 
 
 @inlined
-def _order(seen: Floats) -> int:
+def _order(obs: Floats) -> int:
     """The row of `_ORDERS` that sorts the suits, by its Lehmer code."""
-    sets = as_set(seen, _SUIT, 4), as_set(seen, _HAND, NUM_CARDS), as_set(seen, _DISCARD, NUM_CARDS)
+    sets = as_set(obs, _SUIT, 4), as_set(obs, _HAND, NUM_CARDS), as_set(obs, _DISCARD, NUM_CARDS)
     keys = _suit_key(0, *sets), _suit_key(1, *sets), _suit_key(2, *sets), _suit_key(3, *sets)
     order = 0
     for suit in range(1, 4):
@@ -103,15 +103,15 @@ def _order(seen: Floats) -> int:
 
 @compiled
 def _encode(
-    seen: Floats,
+    obs: Floats,
     masks: Masks,
     sources: NDArray[np.uint16],
     scales: Floats,
     features: Floats,
     orders: Ints,
 ) -> None:
-    for row in range(len(seen)):
-        values, mask, out = seen[row], masks[row], features[row]
+    for row in range(len(obs)):
+        values, mask, out = obs[row], masks[row], features[row]
         orders[row] = order = _order(values)
         source = sources[order]
         for choice in range(NUM_CHOICES):
@@ -151,11 +151,11 @@ class Encoding:
         """Each feature's index in the mask or the observation, by order of the suits; its scale."""
         return self._sources[:, : self.size].astype(np.int64), self._scales[: self.size]
 
-    def __call__(self, seen: Floats, masks: Masks) -> tuple[Floats, Ints]:
+    def __call__(self, obs: Floats, masks: Masks) -> tuple[Floats, Ints]:
         """The features of checked observations or states, and each row's order of the suits."""
-        width = self.full_size if seen.shape[1] == STATE_SIZE else self.size
-        features, orders = np.empty((len(seen), width), np.float32), np.empty(len(seen), np.int64)
-        _encode(seen, masks, self._sources, self._scales, features, orders)
+        width = self.full_size if obs.shape[1] == STATE_SIZE else self.size
+        features, orders = np.empty((len(obs), width), np.float32), np.empty(len(obs), np.int64)
+        _encode(obs, masks, self._sources, self._scales, features, orders)
         return features, orders
 
 
@@ -175,10 +175,10 @@ class WholeEncoding(Encoding):
         for name in _SHAPES.keys() - fields:
             self._scales[NUM_CHOICES + _STARTS[name] :][: np.prod(_SHAPES[name])] = 0
 
-    def rows(self, seen: Floats, masks: Masks, histories: NDArray[np.int16]) -> tuple[Floats, Ints]:
+    def rows(self, obs: Floats, masks: Masks, histories: Histories | None) -> tuple[Floats, Ints]:
         """As a call, but each row ends with its history, in the same order of the suits."""
-        features, orders = self(seen, masks)
-        if histories.size:
+        features, orders = self(obs, masks)
+        if histories is not None and histories.size:
             features = np.hstack([features, relabel_suits(histories, NEW_SUITS[orders])])
         return features, orders
 

@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from maumau_env import NUM_ACTIONS, OBSERVATION_SIZE, OBSERVATION_VERSION, PASS, Rules, __version__
 
 from ..._util.extras import require_extra
-from ..agent import Ints, Probabilities, checked_rows
-from ..player import Player, one_hot, sample
+from ..agent import Ints, Probabilities
+from ..player import Capabilities, Player, Query, one_hot, sample
 from .agent_file import AgentFile, differences
 from .encoding import NEW_SUITS, NUM_CHOICES, REAL_ACTIONS, suit_key_weights
 
@@ -44,6 +43,8 @@ def read_model(path: Path) -> tuple[bytes, Rules | None]:
 class OnnxPlayer(Player):
     """Draws every move from the model's probabilities, calls and catches too."""
 
+    capabilities = Capabilities(has_probabilities=True, lockstep=True)
+
     def __init__(
         self, model: bytes, name: str, made_for: Rules | None, rules: Rules, seed: int
     ) -> None:
@@ -51,8 +52,8 @@ class OnnxPlayer(Player):
         self._model, self._name, self._session = model, name, _start_session(model, name)
         self.weights_sha256 = hashlib.sha256(model).hexdigest()
         self.unfamiliar_rules = differences(rules, made_for) if made_for else ()
-        inputs = {each.name: each for each in self._session.get_inputs()}
-        outputs = [each.name for each in self._session.get_outputs()]
+        inputs = {node.name: node for node in self._session.get_inputs()}
+        outputs = [node.name for node in self._session.get_outputs()]
         if inputs.keys() != INPUTS.keys() or OUTPUT not in outputs:
             raise ValueError(
                 f"{name} must take observation and action_mask, and give {OUTPUT}. "
@@ -68,12 +69,12 @@ class OnnxPlayer(Player):
         state = {name: value for name, value in vars(self).items() if name != "_session"}
         return type(self), (self._model, self._name, None, self.rules, 0), state
 
-    def probabilities(self, observations: ArrayLike, action_masks: ArrayLike) -> Probabilities:
-        seen, masks = checked_rows(observations, action_masks)
+    def probabilities_of(self, query: Query) -> Probabilities:
+        masks = query.masks
         chances, rows = one_hot(np.full(len(masks), PASS)), np.flatnonzero(masks.any(axis=1))
         if not len(rows):
             return chances
-        arrays = seen[rows].astype(self._types[0]), masks[rows].astype(self._types[1])
+        arrays = query.observations[rows].astype(self._types[0]), masks[rows].astype(self._types[1])
         (answer,) = self._session.run([OUTPUT], dict(zip(INPUTS, arrays, strict=True)))
         if np.shape(answer) != arrays[1].shape:
             raise ValueError(f"{OUTPUT} must have shape {arrays[1].shape}, not {np.shape(answer)}.")
@@ -86,8 +87,8 @@ class OnnxPlayer(Player):
         chances[rows] = legal / sums
         return chances
 
-    def act(self, observations: ArrayLike, action_masks: ArrayLike) -> Ints:
-        return sample(self.probabilities(observations, action_masks), self._rng)
+    def act_on(self, query: Query) -> Ints:
+        return sample(self.probabilities_of(query), self._rng)
 
 
 def _start_session(model: bytes, name: str) -> Any:

@@ -7,18 +7,15 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from maumau_env import Rules
 
 from ..._util.extras import require_extra
-from ..agent import Floats, Ints, Masks, Probabilities, Uniforms, checked_rows
-from ..player import CHOICE, Player, checked_histories, one_hot, routine_actions
+from ..agent import Floats, Ints, Probabilities
+from ..player import CHOICE, Capabilities, Player, Query, one_hot, routine_actions
 from .agent_file import AgentFile, Layers
 from .custom import WEIGHTS_FILE
 from .encoding import NUM_CHOICES, REAL_ACTIONS
-
-NO_HISTORY = np.empty((0, 0), np.int16)
 
 
 class Policy(Protocol):
@@ -26,9 +23,7 @@ class Policy(Protocol):
 
     history: int  # The number of events that it reads.
 
-    def logits(
-        self, observations: Floats, masks: Masks, histories: NDArray[np.int16]
-    ) -> tuple[Floats, Ints]:
+    def logits(self, query: Query) -> tuple[Floats, Ints]:
         """By relabelled choice, with no chance for an illegal one; and each row's suit order."""
 
 
@@ -49,10 +44,8 @@ class PerceptronPolicy:
     def __init__(self, agent: AgentFile) -> None:
         self._encoding, self._layers = agent.encoding, agent.networks["policy"]
 
-    def logits(
-        self, observations: Floats, masks: Masks, histories: NDArray[np.int16]
-    ) -> tuple[Floats, Ints]:
-        features, orders = self._encoding(observations, masks)
+    def logits(self, query: Query) -> tuple[Floats, Ints]:
+        features, orders = self._encoding(query.observations, query.masks)
         legal = features[:, :NUM_CHOICES] != 0
         return np.where(legal, forward(self._layers, features), -np.inf), orders
 
@@ -60,7 +53,7 @@ class PerceptronPolicy:
 class NetworkPlayer(Player):
     """Makes calls, catches and forced moves by rule, and asks its networks for the rest."""
 
-    plays_routine = True
+    capabilities = Capabilities(plays_routine=True, lockstep=True)
 
     def __init__(self, agent: AgentFile, rules: Rules, seed: int) -> None:
         super().__init__(rules, seed)
@@ -97,24 +90,14 @@ class NetworkPlayer(Player):
     def weights_sha256(self) -> str:
         return hashlib.sha256(self.agent.to_bytes()).hexdigest()
 
-    def act_on_rows(
-        self,
-        seen: Floats,
-        masks: Masks,
-        rows: Ints,
-        uniforms: Uniforms | None = None,
-        histories: NDArray[np.int16] = NO_HISTORY,
-    ) -> Ints:
-        masks = masks.take(rows, axis=0)
-        actions = routine_actions(masks)
-        unsure = np.flatnonzero(actions == CHOICE)
-        if len(unsure):
-            events = histories[rows[unsure]] if histories.size else histories
-            actions[unsure] = self._choose(seen.take(rows[unsure], axis=0), masks[unsure], events)
+    def act_on(self, query: Query) -> Ints:
+        actions = routine_actions(query.masks)
+        if len(rows := np.flatnonzero(actions == CHOICE)):
+            actions[rows] = self._choose(query.take(rows))
         return actions
 
-    def _choose(self, observations: Floats, masks: Masks, histories: NDArray[np.int16]) -> Ints:
-        logits, orders = self.policy.logits(observations, masks, histories)
+    def _choose(self, query: Query) -> Ints:
+        logits, orders = self.policy.logits(query)
         if self.agent.sampled:
             logits += self._rng.gumbel(size=logits.shape)
         return np.asarray(REAL_ACTIONS[orders, logits.argmax(axis=1)])
@@ -124,34 +107,21 @@ class PolicyPlayer(NetworkPlayer):
     """Plays by its policy alone, so that its probabilities are known."""
 
     @property
-    def history(self) -> int:
-        return self.policy.history
-
-    @property
-    def acts_in_place(self) -> bool:
-        return not self.history and self.act == PolicyPlayer.act.__get__(self)
+    def capabilities(self) -> Capabilities:  # type: ignore[override]
+        return NetworkPlayer.capabilities._replace(
+            history=self.policy.history, has_probabilities=True, follows_probabilities=True
+        )
 
     def use_rules(self, rules: Rules) -> None:
         self.rules = rules
 
-    def act(
-        self, observations: ArrayLike, action_masks: ArrayLike, histories: ArrayLike | None = None
-    ) -> Ints:
-        seen, masks = checked_rows(observations, action_masks)
-        events = checked_histories(histories, len(seen), self.history)
-        return self.act_on_rows(seen, masks, np.arange(len(seen)), histories=events)
-
-    def probabilities(
-        self, observations: ArrayLike, action_masks: ArrayLike, histories: ArrayLike | None = None
-    ) -> Probabilities:
+    def probabilities_of(self, query: Query) -> Probabilities:
         if not self.agent.sampled:
-            return one_hot(self.act(observations, action_masks, histories))
-        seen, masks = checked_rows(observations, action_masks)
-        events = checked_histories(histories, len(seen), self.history)
-        actions = routine_actions(masks)
+            return super().probabilities_of(query)
+        actions = routine_actions(query.masks)
         weights, rows = one_hot(actions), np.flatnonzero(actions == CHOICE)
         if len(rows):
-            logits, orders = self.policy.logits(seen[rows], masks[rows], events[rows])
+            logits, orders = self.policy.logits(query.take(rows))
             shifted = logits.astype(np.float64) - logits.max(axis=1, keepdims=True)
             weights[rows] = 0
             weights[rows[:, np.newaxis], REAL_ACTIONS[orders]] = np.exp(shifted)
@@ -170,7 +140,6 @@ def load_network(folder: str | os.PathLike[str]) -> PolicyPlayer:
         An agent with `act` and `probabilities`, for the rules that the run trained under.
 
     Example:
-        >>> from maumau_agents import load_network
         >>> load_network("no-run")
         Traceback (most recent call last):
         ValueError: There is no file no-run/network.py.

@@ -66,12 +66,13 @@ def test_it_plays_and_counts_as_in_our_process():
 
 
 def test_a_lost_memory_costs_the_match_at_fault_alone(tmp_path, recwarn):
-    moves = {}
+    moves, counts = {}, {}
     for name, mishap in {"raises": "1 // 0", "exits": "import os; os._exit(3)"}.items():
         (bot := tmp_path / f"{name}.py").write_text(CHRONICLER.replace("{mishap}", mishap))
         options = {"save_matches": tmp_path / name, "in_process": name == "raises"}
         (result,) = evaluate(bot, rules=SHORT, matches=12, on_error="forfeit", **options)
         assert 0 < result.forfeits < 6
+        counts[name] = result.decisions, result.calls, result.catches
         records = load_records(tmp_path / name)
         moves[name] = [record.moves for record in records]
         for record in records:
@@ -79,7 +80,7 @@ def test_a_lost_memory_costs_the_match_at_fault_alone(tmp_path, recwarn):
                 game = record.game()
                 assert view(SHORT, game.observe(seat), game.action_mask(seat)).debt == 2
                 assert ("status 3" if name == "exits" else "ZeroDivisionError") in reason
-    assert moves["exits"] == moves["raises"]
+    assert moves["exits"] == moves["raises"] and counts["exits"] == counts["raises"]
     assert any("status 3" in str(each.message) for each in recwarn)
 
 

@@ -24,8 +24,9 @@ from maumau_agents import BotError, PlayLoop, evaluate, make_agent, matches, tou
 from maumau_agents._util.signals import defer_signals
 from maumau_agents.cli import main
 from maumau_agents.play_loop import Isolation, open_driver
-from maumau_agents.players.isolation import process, program, protocol
-from maumau_agents.players.isolation.program import Command
+from maumau_agents.players import isolation
+from maumau_agents.players.isolation import process, protocol
+from maumau_agents.players.isolation.process import Command
 from maumau_agents.players.loading.factory import factory_for
 from maumau_env import Batch, Rules, load_records, view
 from sample_bots import EXAMPLES, SHORT, is_alive, wait_for
@@ -104,7 +105,9 @@ def test_a_starter_makes_the_moves_that_it_describes(tool, tmp_path, monkeypatch
 
     batch = Batch(num_games=5000, seed=0)  # A line of far more than a pipe holds.
     asked = batch.observations, batch.action_masks
-    assert (make_agent(name).act(*asked) == make_agent(stays_in_suit).act(*asked)).all()
+    agent = make_agent(name)
+    assert (agent.act(*asked) == make_agent(stays_in_suit).act(*asked)).all()
+    assert agent.act(*(array[:0] for array in asked)).shape == (0,)
 
 
 def test_a_position_holds_what_was_asked_for_and_the_view_says(tmp_path):
@@ -181,7 +184,7 @@ if sys.platform != "win32":
 @pytest.mark.slow
 @pytest.mark.parametrize(("mishap", "cause"), MISHAPS.items())
 def test_a_program_that_misbehaves_is_named_with_the_cause(mishap, cause, tmp_path, monkeypatch):
-    monkeypatch.setattr(program, "MOST_HEARTBEATS", 100)
+    monkeypatch.setattr(isolation, "MOST_HEARTBEATS", 100)
     monkeypatch.setattr(process, "EXIT_SECONDS", 1)
     limit = 1 if "sleep" in mishap and "fork" not in mishap else None
     with pytest.raises(BotError, match=f"^Ann {cause}.* It sat in seat 0") as caught:
@@ -207,7 +210,7 @@ def test_a_bad_greeting_is_named(greeting, cause, tmp_path):
 
 
 def test_a_command_that_does_not_start_or_load_is_named(monkeypatch):
-    monkeypatch.setattr(program, "LOAD_SECONDS", 0.1)
+    monkeypatch.setattr(isolation, "LOAD_SECONDS", 0.1)
     with pytest.raises(BotError, match=r"could not be made\. no-such-tool cannot be started"):
         evaluate("cmd:no-such-tool bot.js")
     silent = f'cmd:{PYTHON} -c "import time; time.sleep(999)"'
@@ -244,7 +247,7 @@ def test_a_program_that_keeps_dying_is_given_up(tmp_path, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize("beat", ["", "say('{\"working\":true}\\n')"])
 def test_a_slow_program_has_its_time_for_each_choice_of_a_batch(beat, tmp_path, monkeypatch):
-    monkeypatch.setattr(program, "BATCH_SECONDS", 0)
+    monkeypatch.setattr(isolation, "BATCH_SECONDS", 0)
     slow = f"for _ in positions * (len(positions) > 7): time.sleep(0.2); {beat}"
     name = write_program(tmp_path, slow)
     with open_driver(factory_for(name), SHORT, 0, Isolation(1)) as driver:
@@ -252,6 +255,31 @@ def test_a_slow_program_has_its_time_for_each_choice_of_a_batch(beat, tmp_path, 
         assert len(driver.act(np.arange(8), 0, batch.observations, batch.action_masks)) == 8
     sizes = [len(request["positions"]) for request in heard(tmp_path) if "positions" in request]
     assert sizes == ([8] if beat else [8] + [1] * 8)
+
+
+@pytest.mark.parametrize("on_error", ["raise", "forfeit"])
+def test_a_hang_in_a_batch_costs_the_limit_once_unless_its_match_is_needed(
+    on_error, tmp_path, monkeypatch
+):
+    waits, exchange = [], process.Process.exchange
+
+    def hang(bot, request, seconds):
+        if b'"act"' not in request:
+            return exchange(bot, request, seconds)
+        waits.append(seconds)
+        raise TimeoutError
+
+    monkeypatch.setattr(process.Process, "exchange", hang)
+    monkeypatch.setattr(process, "EXIT_SECONDS", 0)
+    monkeypatch.setattr(matches, "STRIKES", 1)
+    options = {"matches": 40, "on_error": on_error}
+    if on_error == "raise":
+        with pytest.raises(BotError, match=r"took more than 70 s for \d+ choices at once\.$"):
+            evaluate(write_program(tmp_path), **options)
+        assert waits == [70, 10]
+    else:
+        failure = evaluate(write_program(tmp_path), **options).failures[0]
+        assert failure.reason == "took more than 60 s for a choice."
 
 
 def test_a_subfolder_with_a_bot_cmd_starts_there(tmp_path):
@@ -301,7 +329,7 @@ def test_no_wait_is_long_so_windows_hears_ctrl_c_and_a_pause_is_not_charged(tmp_
             waits.append(timeout)
             raise queue.Empty
 
-    bot = Command.parse(write_program(tmp_path).removeprefix("cmd:")).start()
+    bot = process.Process(Command.parse(write_program(tmp_path).removeprefix("cmd:")))
     monkeypatch.setattr(bot, "_lines", Silent())
     with pytest.raises(TimeoutError):
         bot.exchange(b"", 30)
@@ -312,10 +340,10 @@ def test_no_wait_is_long_so_windows_hears_ctrl_c_and_a_pause_is_not_charged(tmp_
 @posix
 def test_work_that_defers_a_signal_does_not_wait_for_a_bot_that_hangs(tmp_path, monkeypatch):
     monkeypatch.setattr(process, "EXIT_SECONDS", 0.1)
-    agent = make_agent(write_program(tmp_path, "os.kill(os.getppid(), 15); time.sleep(999)"))
-    batch = Batch(num_games=1)
+    name = write_program(tmp_path, "os.kill(os.getppid(), 15); time.sleep(999)")
+    driver, batch = open_driver(factory_for(name), SHORT, 0), Batch(num_games=1)
     with defer_signals(), pytest.raises(KeyboardInterrupt, match="was thinking"):
-        agent.act(batch.observations, batch.action_masks)
+        driver.act(np.arange(1), 0, batch.observations, batch.action_masks)
     assert not any(map(is_alive, pids_in(tmp_path)))
 
 
@@ -371,7 +399,7 @@ def test_no_command_is_held_by_a_bot_that_hangs(command, tmp_path, monkeypatch, 
     if "--steps" in command:
         pytest.importorskip("sb3_contrib")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(program, "BATCH_SECONDS", 0)
+    monkeypatch.setattr(isolation, "BATCH_SECONDS", 0)
     bot = f"Ann={write_program(tmp_path, 'time.sleep(999)')}"
     words = [bot if word == "BOT" else word for word in command.split()]
     assert main([*words, "--move-seconds", "0.2"]) == 2
