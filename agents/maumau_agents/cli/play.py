@@ -17,7 +17,6 @@ from ..table.session import Opponents, Session, seated
 from ..table.store import FOLDER, PERSON, MatchFile, MatchStore
 from ..table.terminal import Screen, Terminal
 from . import options
-from .options import add_bot_options, bot_options
 
 OPPONENT = "champion"
 PORT = 8327  # Always the same, so that an open page finds a restarted server.
@@ -39,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--browser", action="store_true", help="play in the browser, served on this machine")
     add("--port", type=int, metavar="N", help=f"for --browser; 0 is any free one (default: {PORT})")
     add("--no-open", action="store_true", help="with --browser, only print the address")
-    add_bot_options(parser)
+    options.add_bot_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -49,7 +48,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError("The browser table keeps every match. Leave --overwrite out.")
     if arguments.save:
         check_output(arguments.save, "record")
-    opponents = Opponents(arguments.opponents, Isolation(**bot_options(arguments)))
+    opponents = Opponents(arguments.opponents, Isolation(**options.bot_options(arguments)))
     start = _resumed(arguments) if arguments.resume else _new_match(arguments)
     names = _opponent_names(arguments.opponents, start)
     if start.players != (PERSON, *names):
@@ -100,10 +99,11 @@ def _in_browser(
 ) -> None:
     require_extra("web", "The browser table", "anyio", "starlette", "uvicorn")
     from ..table import server
+    from ..table.server.api import TableApi
     from ..table.server.lobby import Lobby
 
     store, any_port = MatchStore(arguments.save), arguments.port is None
-    api = server.TableApi(Lobby(opponents, start.rules, names), store, opponents, arguments.seed)
+    api = TableApi(Lobby(opponents, start.rules, names), store, arguments.seed)
     with server.listen(PORT if any_port else arguments.port, any_port) as listener:
         trial = Session(start, store.new_file(), opponents)
         trial.start_opponents()  # One that cannot play is better refused here.

@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
             print(f"{index}: {_summary(record)}")
         return
     playback = Playback(_chosen(arguments), arguments.seat)
-    rounds = list(playback.rounds())
+    rounds = playback.rounds
     if arguments.round is not None:
         if not 1 <= arguments.round <= len(rounds):
             raise ValueError(f"--round must be from 1 to {len(rounds)}, not {arguments.round}.")
@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> None:
         check_output(arguments.gif, "gif", [arguments.record])
         _write_gif(playback, positions, arguments.gif, arguments.seconds)
     elif sys.stdin.isatty() and sys.stdout.isatty():
-        _browse(playback, positions, [each.start for each in rounds])
+        _browse(playback, positions)
     else:
         screen = Screen()
         for position in positions:
@@ -117,7 +117,7 @@ def _write_gif(playback: Playback, positions: range, path: Path, seconds: float)
     Screen().say(f"Wrote {path}: {len(positions):,} frames, {len(content) / 1000:,.0f} kB.")
 
 
-def _browse(playback: Playback, positions: range, deals: list[int]) -> None:
+def _browse(playback: Playback, positions: range) -> None:
     screen, position, last = Screen(), positions[0], positions[-1]
     _show(screen, playback, position, last)
     screen.say(_KEYS, "dim")
@@ -128,7 +128,7 @@ def _browse(playback: Playback, positions: range, deals: list[int]) -> None:
             return
         if key in ("q", "quit", "exit") or (not key and position == last):
             return
-        next_deal = next((deal for deal in deals if deal > position), last)
+        next_deal = next((moves.start for moves in playback.rounds if moves.start > position), last)
         targets = {"": position + 1, "b": position - 1, "r": next_deal, "e": last}
         target = int(key) if key.isdecimal() and len(key) < 10 else targets.get(key)
         if target is None:
@@ -139,7 +139,6 @@ def _browse(playback: Playback, positions: range, deals: list[int]) -> None:
 
 
 def _show(screen: Screen, playback: Playback, position: int, last: int) -> None:
-    playback.seek(position)
-    story = "\n".join(playback.story) or "the deal"
+    story = "\n".join(playback.stories[position]) or "the deal"
     screen.say(f"\nMove {position} of {last}: {story}", "bold")
-    screen.say(playback.render(Renderer("ansi")))
+    screen.say(playback.render(position, Renderer("ansi")))

@@ -134,21 +134,21 @@ def _pass_words(before: View, forced: bool) -> str:
     return _PASSES[before.phase]
 
 
-def endgame_words(seen: View) -> str:
+def endgame_words(public: View) -> str:
     """How near the endgame is, or what it changes. Empty under rules where it changes nothing."""
-    if seen.rules.free_stocks is None or not seen.rules.free_draw:
+    if public.rules.free_stocks is None or not public.rules.free_draw:
         return ""
-    if seen.endgame:
+    if public.endgame:
         return f"Endgame: {_ENDGAME}"
-    left = seen.rules.free_stocks - seen.run_outs
+    left = public.rules.free_stocks - public.run_outs
     if left > 1:
         return f"Endgame once the stock runs out {left} more times"
     return "Endgame once the stock runs out" if left else "Endgame from the next turn"
 
 
-def missed_call(seen: View) -> str:
+def missed_call(public: View) -> str:
     """In the phase `catch`, what the offender should have said."""
-    return "Mau" if seen.hand_sizes[seen.turn_owner or 0] else "Mau Mau"
+    return "Mau" if public.hand_sizes[public.turn_owner or 0] else "Mau Mau"
 
 
 def missed_seat(before: View, after: View) -> int | None:

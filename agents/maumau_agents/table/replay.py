@@ -1,7 +1,7 @@
 """A saved match, to be stepped through forth and back, or made into an animation."""
 
 import io
-from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -27,41 +27,26 @@ class Playback:
         if seat is not None and seat not in seats:
             raise ValueError(f"The seats of this match go from 0 to {seats[-1]}, not to {seat}.")
         self._record, self._game = record, record.game(0)
-        self._narrator = Narrator(players_of(record), seat)
-        self.position = 0  # How many moves have been made.
-        self._last_move: list[str] = []
+        self._narrator = narrator = Narrator(players_of(record), seat)
+        # By position, which is the number of moves made: what the last move did.
+        self.stories = [[], *(narrator.step(self._game, action) for action in record.moves)]
+        ends = [position for position, story in enumerate(self.stories) if len(story) > 1]
+        if not self._game.is_over:
+            ends.append(len(record.moves))
+        # From each deal to just after the round's last move.
+        self.rounds = [range(deal, end + 1) for deal, end in pairwise([0, *ends])]
+        for offender, why in record.forfeits:
+            self.stories[-1].append(f"{narrator.names[offender]} forfeited: {printable(why)}")
+        if record.forfeits and record.winner is not None:
+            self.stories[-1].append(f"{narrator.names[record.winner]} won the match by forfeit")
 
-    @property
-    def story(self) -> list[str]:
-        """What the last move did, and after the very last, who forfeited."""
-        record, names = self._record, self._narrator.names
-        if self.position < len(record.moves) or record.winner is None or not record.forfeits:
-            return self._last_move
-        forfeits = [f"{names[seat]} forfeited: {printable(why)}" for seat, why in record.forfeits]
-        return [*self._last_move, *forfeits, f"{names[record.winner]} won the match by forfeit"]
-
-    def seek(self, position: int) -> None:
-        if position not in (self.position, self.position + 1):
-            self.position, self._last_move = max(position - 1, 0), []
-            self._game = self._record.game(self.position)
-        if position > self.position:
-            self._last_move = self._narrator.step(self._game, self._record.moves[self.position])
-            self.position = position
-
-    def render(self, renderer: Renderer, caption: str = "") -> Any:
+    def render(self, position: int, renderer: Renderer, caption: str = "") -> Any:
+        if position < len(self._game.history):
+            self._game = self._record.game(0)
+        for action in self._record.moves[len(self._game.history) : position]:
+            self._game.step(action)
         seat, names = self._narrator.seat, self._narrator.names
         return renderer.render(self._game, seat, players=names, caption=caption)
-
-    def rounds(self) -> Iterator[range]:
-        """Each round's positions, from its deal to just after its last move."""
-        game, first, ended = self._record.game(0), 0, 0
-        for position, action in enumerate(self._record.moves, 1):
-            game.step(action)
-            if game.rounds_played > ended:
-                yield range(first, position + 1)
-                first, ended = position, ended + 1
-        if not game.is_over:
-            yield range(first, len(self._record.moves) + 1)
 
 
 def animate(playback: Playback, positions: range, seconds: float) -> bytes:
@@ -76,8 +61,7 @@ def animate(playback: Playback, positions: range, seconds: float) -> bytes:
     renderer = Renderer("rgb_array")
 
     def picture(position: int) -> Any:
-        playback.seek(position)
-        return playback.render(renderer, "; ".join(playback.story[:2]))
+        return playback.render(position, renderer, "; ".join(playback.stories[position][:2]))
 
     # With one palette for all, a frame stores only the pixels that changed.
     samples = [*positions[:: len(positions) // _PALETTE_FRAMES + 1], positions[-1]]
@@ -88,7 +72,7 @@ def animate(playback: Playback, positions: range, seconds: float) -> bytes:
         for position in positions:
             frame = Image.fromarray(picture(position))
             frames.append(frame.quantize(palette=palette, dither=Image.Dither.NONE))
-            lingers = len(playback.story) > 1 or position == positions[-1]
+            lingers = len(playback.stories[position]) > 1 or position == positions[-1]
             durations.append(round(1000 * seconds * (_LINGER if lingers else 1)))
             show(len(frames))
     file = io.BytesIO()

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 from maumau_env import CALLER, DRAW, MAU_MAU, PASS, Batch, IllegalAction, Record, Rules, View
 from maumau_env._util.text import plural
@@ -46,11 +47,10 @@ def seated(start: Record, names: Sequence[str]) -> Record:
     return replace(start, players=(PERSON, *(full_name(n, start.rules) or n for n in names)))
 
 
-@dataclass(frozen=True)
-class Hint:
-    guide: str
-    chances: dict[int, float]  # To win the match, by action, the best first.
-    verdicts: dict[int, str]  # Empty for a move that is clearly worse.
+class Hint(NamedTuple):
+    action: int
+    chance: str  # To win the match.
+    verdict: str  # Empty for a move that is clearly worse.
 
 
 class Session:
@@ -127,15 +127,16 @@ class Session:
             return f"{error.reason}."
         return ""
 
-    def hint(self) -> Hint:
-        """From what the person knows."""
+    def hint(self) -> tuple[str, list[Hint]]:
+        """The guide's name and each legal move, the best first, from what the person knows."""
         game = self._board.game.copy()
         guide = _guide(self.rules)
         advice = guide.advise(game.observe(0), game.action_mask(0))
         verdicts = dict.fromkeys(advice.chances, "about as good")
         verdicts |= dict.fromkeys(advice.clearly_worse, "")
         verdicts |= dict.fromkeys(advice.tied, "tied" if len(advice.tied) > 1 else "best")
-        return Hint(guide.name, advice.chances, verdicts)
+        chances = advice.chances.items()
+        return guide.name, [Hint(move, _percent(p), verdicts[move]) for move, p in chances]
 
     # The opponents
 
@@ -174,6 +175,11 @@ class Session:
     def _step(self, action: int) -> None:
         self._board.step(action)
         self.save()
+
+
+def _percent(chance: float) -> str:
+    text = f"{chance:.0%}"
+    return {"0%": "<1%", "100%": ">99%"}.get(text, text) if 0 < chance < 1 else text
 
 
 @lru_cache(maxsize=4)

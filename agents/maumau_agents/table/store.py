@@ -69,20 +69,16 @@ class MatchStore:
             status = path.stat()
             record = _load(path, status.st_mtime_ns, status.st_size)
         except (ValueError, OSError):
-            raise ValueError(
-                f"{path.name} cannot be read. The command maumau replay says why."
-            ) from None
+            raise ValueError(f"{path.name} cannot be read; `maumau replay` says why.") from None
         if not record.players or record.players[0] != PERSON or record.forfeits:
-            raise ValueError(
-                f"{path.name} is no match of yours. The command maumau replay shows it."
-            )
+            raise ValueError(f"{path.name} is no match of yours; `maumau replay` shows it.")
         return record
 
-    def records(self) -> Iterator[tuple[Path, Record]]:
-        """All that can be loaded, the one played last first."""
-        for path in self.paths().values():
+    def records(self) -> Iterator[tuple[str, Record]]:
+        """All that can be loaded, with their ids, the one played last first."""
+        for match_id, path in self.paths().items():
             with suppress(ValueError):
-                yield path, self.load(path)
+                yield match_id, self.load(path)
 
     def new_file(self, retry_of: str | None = None) -> MatchFile:
         name = self._first.stem if self._first else time.strftime("%Y-%m-%d-%H%M%S")
@@ -97,10 +93,10 @@ class MatchStore:
 
     def continuation(self, start: Record) -> str | None:
         """The id of an unfinished match that goes on from this one."""
-        for path, record in self.records():
+        for match_id, record in self.records():
             beginning = record.moves[: len(start.moves)]
             if record.winner is None and replace(record, moves=beginning) == start:
-                return path.stem
+                return match_id
         return None
 
 

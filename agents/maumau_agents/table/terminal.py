@@ -168,12 +168,10 @@ class Terminal:
         return refusal
 
     def _show_hint(self) -> None:
-        hint = self._session.hint()
-        lines = [f"Your chance to win the match, if all play on as {hint.guide} would:"]
-        for action, chance in hint.chances.items():
-            lines.append(
-                f"  {_choices([action]):<9}{chance:>4.0%}  {hint.verdicts[action]}".rstrip()
-            )
+        guide, hints = self._session.hint()
+        lines = [f"Your chance to win the match, if all play on as {guide} would:"]
+        for action, chance, verdict in hints:
+            lines.append(f"  {_choices([action]):<9}{chance:>4}  {verdict}".rstrip())
         self._screen.say("\n".join(lines), symbols=False)
 
     def _show_table(self) -> None:

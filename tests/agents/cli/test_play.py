@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from maumau_agents.analysis.review.guide import Guide
+from maumau_agents.analysis.review.guide import Advice, Guide
 from maumau_agents.cli import main
 from maumau_agents.players.baselines.registry import builtin_network, full_name
 from maumau_env import (
@@ -157,8 +157,15 @@ def test_the_hint_gives_each_moves_chance(play):
     advice = Guide(None, game.rules, seed=0).advise(game.observe(0), game.action_mask(0))
     printed = play("random --resume start", "HINT\n")
     listed = re.findall(r"^  (\w+) +(\d+%)", printed, re.MULTILINE)
-    assert listed == [(action_name(move), f"{each:.0%}") for move, each in advice.chances.items()]
+    assert listed == [(action_name(move), f"{p:.0%}") for move, p in advice.chances.items()]
     assert {move for move, _ in listed} == {"AH", "8H", "DRAW"}
+
+
+def test_a_hint_calls_no_chance_certain_that_is_not(play, monkeypatch):
+    chances = dict(zip(map(parse_action, ["AH", "8H", "DRAW"]), [1, 0.998, 0.002], strict=True))
+    monkeypatch.setattr(Advice, "chances", property(lambda _: chances))
+    printed = play(f"random --resume {staged('AH 8H 9S')}", "hint\n")
+    assert re.findall(r"\S+%", printed) == ["100%", ">99%", "<1%"]
 
 
 def test_help_follows_the_rules_in_force(play):
@@ -324,7 +331,7 @@ def test_a_broken_bot_is_named_and_the_match_is_saved(play, answer, message):
 
 def test_a_bot_that_cannot_begin_its_memory_is_named(play):
     methods = "__init__(*_): ...", "act(*_): ...", "initial_state(*_): raise KeyError"
-    Path("bot.py").write_text("class Bot:" + "".join(f"\n    def {each}" for each in methods))
+    Path("bot.py").write_text("class Bot:" + "".join(f"\n    def {method}" for method in methods))
     assert "bot.py failed. KeyError" in play("bot.py --in-process", status=2)
 
 

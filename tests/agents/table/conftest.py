@@ -45,8 +45,8 @@ def serve(tmp_path, monkeypatch):
 
     monkeypatch.setattr(server.uvicorn.Server, "run", announce_and_run)
     yield serve
-    for each in started:
-        each.stop()
+    for served in started:
+        served.stop()
 
 
 @pytest.fixture

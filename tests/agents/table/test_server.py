@@ -17,7 +17,7 @@ import pytest
 from hidden_cards import CARD, leaks
 from maumau_agents.scenes import Storyboard
 from maumau_agents.table import server, session
-from maumau_agents.table.server import lobby, match
+from maumau_agents.table.server import api, lobby
 from maumau_env import PRESETS, RULE_FIELDS, Record, Rules, action_name, load_records, parse_action
 from tables import MOODY_BOT, RELEASED_MATCH, SEED, staged, won
 
@@ -165,7 +165,7 @@ def test_a_broken_bots_words_stay_in_the_terminal_and_it_can_be_asked_again(
 
 
 def test_a_bot_that_hangs_holds_only_its_own_match(serve, moody_bot, monkeypatch):
-    monkeypatch.setattr(match, "PATIENCE", 0.01)
+    monkeypatch.setattr(api, "PATIENCE", 0.01)
     moody_bot("hang")
     served = serve(f"bot.py:play --resume {three_cards()} --save m --in-process")
     waiting = ThreadPoolExecutor(1).submit(Page(served).move, "9C")
@@ -223,14 +223,15 @@ def test_other_hosts_and_origins_are_refused(serve):
     foreign += [{"Host": "other.example", "Origin": "http://other.example"}]
     foreign += [{"Sec_Fetch_Site": "cross-site"}, {"Sec_Fetch_Site": "same-site"}]
     requests = [(path, None) for path in ("/", "/matches/m/", "/matches/m/review", "/felt/felt.js")]
-    requests += [("/api/deal", page.chosen), ("/api/matches", {}), page.about("status")]
+    requests += [("/api/deal", page.chosen), ("/api/matches", {"start": 0}), page.about("status")]
     for headers in foreign:
         for path, body in [*requests, ("/matches/m/retry", "move=0")]:
             assert page.send(path, body, **headers)[0] == 403, (path, headers)
     assert os.listdir() == ["m"]  # noqa: PTH208
     assert page.send("/api/deal", page.chosen, Origin=f"http://{ours}")[0] == 200
     assert page.send("/", Host="localhost:9000")[0] == 200
-    assert "default-src 'self'" in page.headers["Content-Security-Policy"]
+    policy = "; ".join(page.headers.get_all("Content-Security-Policy"))
+    assert "default-src 'self'" in policy and "frame-ancestors 'none'" in policy
 
 
 def test_no_request_names_code_or_a_file(serve):
@@ -263,14 +264,14 @@ def test_a_bad_request_is_refused_and_changes_nothing(serve):
         (*page.about("move", action="AS"), 400, "AS is not in"),
         (*page.about("move", action="nonsense"), 400, "nonsense"),
         (*page.about("move", action="\ud800"), 400, "ud800"),
-        (*page.about("move", action=[0]), 400, "must name a move"),
+        (*page.about("move", action=[0]), 400, "no such request"),
         (*page.about("review"), 400, "waits for the end"),
         (move, "[" * 5000, 400, "JSON object"),
         (move, " " * 9000, 413, "at most"),
         ("/api/deal", {"opponents": ["\ud800"], "rules": {}}, 400, "ud800"),
-        ("/api/deal", {"opponents": one, "rules": {"hand_size": 3}}, 400, "as text"),
+        ("/api/deal", {"opponents": one, "rules": {"hand_size": [3]}}, 400, "hand_size"),
         ("/api/deal", {"opponents": one, "rules": {"wild_rank": "8"}}, 400, "both give the 8"),
-        ("/api/matches", {"start": "x"}, 400, "whole number"),
+        ("/api/matches", {"start": "x"}, 400, "no such request"),
         ("/api/matches/none/status", {}, 400, "no such match"),
     ]:
         answer = page.send(path, body)
@@ -340,6 +341,7 @@ def test_a_match_moves_aside_if_its_file_is_replaced_while_a_bot_thinks(serve):
     Path("bot.py").write_text(bot + "    return max(view.legal_actions)")
     page = Page(serve(f"bot.py --in-process --resume {three_cards()} --save m")).move("9C")
     assert (page.match["id"], Path("m").read_text()) == ("m-2", "notes")
+    assert page.send("/api/matches/m/status", {})[0] == 400, "The address stays with the file."
     assert len(Record.load("m-2").moves) == page.open("m-2").match["move"] == 3
 
 
@@ -411,10 +413,19 @@ def test_a_rematch_keeps_the_table_and_may_go_a_level_up(serve):
     page.ask(*page.about("rematch"))
     page.ask(*page.about("rematch", harder=True))
     records = [Record.load(name) for name in ("m", "m-2", "m-3")]
-    assert [(each.seed, each.players[2]) for each in records] == [
-        *((1, "greedy"), (2, "greedy"), (3, "expert-v2"))
-    ]
-    assert {each.rules for each in records} == {Rules.preset("prsi", num_players=3)}
+    assert [record.seed for record in records] == [1, 2, 3]
+    assert [record.players[2] for record in records] == ["greedy", "greedy", "expert-v2"]
+    assert {record.rules for record in records} == {Rules.preset("prsi", num_players=3)}
+
+
+def test_a_review_shows_its_progress_and_follows_its_file(serve):
+    won("m")
+    page = Page(serve("--save m"))
+    page.ask(*page.about("review"))
+    assert page.open("m").match["reviewed"] == 1
+    assert "you against Casual" in page.send("/matches/m/review")[1]
+    won("m", "random")
+    assert "Looking at each of your moves" in page.send("/matches/m/review")[1]
 
 
 def test_a_retry_is_a_match_of_its_own_that_does_not_count(serve):

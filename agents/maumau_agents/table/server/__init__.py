@@ -1,9 +1,10 @@
-"""The browser table: its routes, and the server that answers them on loopback."""
+"""The browser table's server. Other sites can send requests to loopback, so it keeps them out."""
 
 import asyncio
 import errno
 import json
 import mimetypes
+import re
 import socket
 import time
 from collections.abc import Callable
@@ -16,22 +17,19 @@ from urllib.parse import parse_qsl, quote
 import anyio
 import uvicorn
 from starlette.applications import Starlette
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
-from starlette.middleware import Middleware
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from maumau_env._util.text import printable
 
 from ...analysis.review import TableLinks
 from ...reporting import render
 from .api import TableApi
-from .lobby import Json
-from .security import SELF_CONTAINED, SecurityMiddleware
-
-__all__ = ["LOOPBACK", "TableApi", "address_of", "listen", "serve"]
 
 LOOPBACK = "127.0.0.1"
 MAX_BODY = 8192
@@ -39,6 +37,16 @@ MAX_BODY = 8192
 # thinks could tell whether it had a choice.
 BEAT = 0.3
 
+# Any port, since a tunnel may change it. Another name could be one that was pointed here.
+_OUR_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?")
+_POLICY = "Content-Security-Policy"  # A page adds its own, and both hold.
+_HEADERS = [
+    (_POLICY, "frame-ancestors 'none'; base-uri 'none'; form-action 'self'"),
+    ("Cross-Origin-Resource-Policy", "same-origin"),
+    ("X-Content-Type-Options", "nosniff"),
+    ("Cache-Control", "no-store"),
+]
+_INLINE = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
 _WEB = Path(__file__).parents[2] / "web"
 T = TypeVar("T")
 
@@ -48,58 +56,64 @@ def address_of(match_id: str) -> str:
 
 
 def _make_app(api: TableApi) -> Starlette:
+    async def answer(request: Request) -> Response:
+        began, fields = time.monotonic(), None
+        with suppress(ValueError, RecursionError):
+            fields = json.loads(await _body(request))
+        if not isinstance(fields, dict):
+            raise HTTPException(400, "A request must be a JSON object.")
+        reply = await _in_thread(api.answer, fields | request.path_params)
+        if BEAT and request.path_params["what"] == "others":
+            await anyio.sleep(BEAT - (time.monotonic() - began) % BEAT)
+        return Response(json.dumps(reply), media_type="application/json")
+
     async def review(request: Request) -> Response:
-        if result := api.finished_review(request.path_params):
-            page = await _in_thread(result.to_html, TableLinks(back="./", retry="retry"))
-            return HTMLResponse(page, headers=SELF_CONTAINED)
+        with suppress(HTTPException):  # The waiting page says what is wrong with the match.
+            if result := (await _in_thread(api.open, request.path_params["id"])).review:
+                page = await _in_thread(result.to_html, TableLinks(back="./", retry="retry"))
+                return HTMLResponse(page, headers={_POLICY: _INLINE})
         return await _page("wait", request)
 
     async def retry(request: Request) -> Response:
         form = dict(parse_qsl((await _body(request)).decode("latin-1")))
-        try:
-            match = await _in_thread(api.retry, form | request.path_params)
-        except HTTPException:  # The match's own page says what is wrong with it.
-            match = request.path_params
-        return RedirectResponse(address_of(match["id"]), 303)
-
-    def post(prefix: str, answer: Callable[[Json], Json]) -> Route:
-        endpoint = partial(_answer, answer, BEAT if answer == api.others else 0)
-        return Route(f"{prefix}/{answer.__name__}", endpoint, methods=["POST"])
+        match_id = request.path_params["id"]
+        with suppress(HTTPException):  # The match's own page says what is wrong with it.
+            match_id = (await _in_thread(api.retry, match_id, form.get("move", "")))["id"]
+        return RedirectResponse(address_of(match_id), 303)
 
     mimetypes.add_type("text/javascript", ".js")  # The registry of Windows may say otherwise.
-    of_table = api.lobby.offer, api.lobby.choose, api.deal, api.matches, api.tally
-    of_match = api.status, api.move, api.others, api.hint, api.rematch, api.review
     routes = [
         Route("/", partial(_page, "lobby")),
         Route("/matches/{id}/", partial(_page, "match")),
         Route("/matches/{id}/review", review),
         Route("/matches/{id}/retry", retry, methods=["POST"]),
-        *(post("/api", answer) for answer in of_table),
-        *(post("/api/matches/{id}", answer) for answer in of_match),
+        Route("/api/{what}", answer, methods=["POST"]),
+        Route("/api/matches/{id}/{what}", answer, methods=["POST"]),
         *(Mount(f"/{name}", StaticFiles(directory=_WEB / name)) for name in ("felt", "table")),
     ]
-    return Starlette(routes=routes, middleware=[Middleware(SecurityMiddleware)])
+    return Starlette(routes=routes)
+
+
+async def _refuse_other_sites(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
+    headers = Headers(scope=scope)
+    host = headers.get("host", "").lower()
+    if (
+        not _OUR_HOST.fullmatch(host)
+        or headers.get("origin") not in (None, f"http://{host}")
+        or headers.get("sec-fetch-site") not in (None, "none", "same-origin")
+    ):
+        app = PlainTextResponse("This table answers only its own page. Type its address.", 403)
+    await app(scope, receive, send)
 
 
 async def _page(name: str, _: Request) -> Response:
-    return HTMLResponse(render(f"table/{name}.html", name=name))
+    page = render(f"table/{name}.html", name=name)
+    return HTMLResponse(page, headers={_POLICY: "default-src 'self'"})
 
 
-async def _answer(answer: Callable[[Json], Json], beat: float, request: Request) -> Response:
-    began, fields = time.monotonic(), None
-    with suppress(ValueError, RecursionError):
-        fields = json.loads(await _body(request))
-    if not isinstance(fields, dict):
-        raise HTTPException(400, "A request must be a JSON object.")
-    reply = await _in_thread(answer, fields | request.path_params)
-    if beat:
-        await anyio.sleep(beat - (time.monotonic() - began) % beat)
-    return Response(json.dumps(reply), media_type="application/json")
-
-
-async def _in_thread(work: Callable[..., T], argument: object) -> T:
+async def _in_thread(work: Callable[..., T], *arguments: object) -> T:
     try:
-        return await anyio.to_thread.run_sync(work, argument, abandon_on_cancel=True)
+        return await anyio.to_thread.run_sync(work, *arguments, abandon_on_cancel=True)
     except (ValueError, OSError, ImportError) as error:
         raise HTTPException(400, printable(str(error))) from None
     except asyncio.CancelledError:
@@ -131,7 +145,9 @@ def listen(port: int, or_any: bool) -> socket.socket:
 def serve(api: TableApi, listener: socket.socket) -> None:
     """Until Ctrl-C or SIGTERM."""
     config = uvicorn.Config(
-        _make_app(api),
+        partial(_refuse_other_sites, _make_app(api)),
+        interface="asgi3",
+        headers=_HEADERS,
         log_config=None,
         access_log=False,
         lifespan="off",

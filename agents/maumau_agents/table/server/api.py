@@ -1,45 +1,63 @@
-"""The answers to a page's requests. One about a match has its `id`."""
+"""The answers to a page's requests. Until its end, a match tells only what the person knows."""
 
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from maumau_env import Record, Rules, as_seed, parse_action
+from maumau_env import DRAW, Record, Rules, action_name, as_seed, parse_action
 
-from ...analysis.review import Review
-from ..session import Opponents, seated
+from ..._util.progress import say
+from ...analysis.review import Review, review
+from ...players.errors import BotError
+from ..session import Opponents, Session, seated
 from ..store import MatchFile, MatchStore, original_of
-from .lobby import Json, Lobby, harder_than, titles_of
-from .match import LiveMatch, ReviewJob
+from .lobby import Json, Lobby, harder_than, level_of, titles_of
 
-LISTED = 20  # Matches in one answer.
+LISTED = 20  # Matches in one answer. Only these are read, so the lobby opens quickly.
+PATIENCE = 2  # Seconds that a request waits for another one at the same match.
 _AWAKE = 4  # The matches, of those used last, whose bots keep their processes.
+_RECENT = 40  # Scenes that a page gets when it loads, beside the ends of rounds.
 
 
 class TableApi:
     """Requests come in many threads. With a `seed`, each new match takes the next one."""
 
-    def __init__(
-        self, lobby: Lobby, store: MatchStore, opponents: Opponents, seed: int | None
-    ) -> None:
-        self.lobby = lobby
-        self._store, self._opponents, self._seed = store, opponents, seed
+    def __init__(self, lobby: Lobby, store: MatchStore, seed: int | None) -> None:
+        self._lobby, self._opponents, self._store, self._seed = lobby, lobby.opponents, store, seed
         self._open: dict[str, LiveMatch] = {}  # By id, the one used last at the end.
         self._lock = threading.RLock()  # Never held while a bot runs.
 
-    def close(self) -> None:
-        for match in list(self._open.values()):
-            match.rest()
-
-    # The lobby
-
-    def matches(self, request: Json) -> Json:
-        """Only those from `start` on are read, so the lobby opens quickly however many it has."""
-        if type(start := request.get("start", 0)) is not int:
-            raise ValueError("start must be a whole number.")
-        paths = list(self._store.paths().values())
-        return {"matches": [*map(self._row, paths[start : start + LISTED])], "total": len(paths)}
+    def answer(self, request: Json) -> Json:
+        """A request about a match has its `id`, and the `move` up to which the page knows it."""
+        match request:
+            case {"what": "offer"}:
+                return self._lobby.offer()
+            case {"what": "choose"}:
+                return self._lobby.choose(request)
+            case {"what": "deal"}:
+                return self._deal(*self._lobby.read(request))
+            case {"what": "matches", "start": int(start)}:
+                paths = list(self._store.paths().values())
+                rows = [self._row(path) for path in paths[start : start + LISTED]]
+                return {"matches": rows, "total": len(paths)}
+            case {"what": "tally"}:
+                records = self._store.records()
+                winners = [record.winner for key, record in records if not original_of(key)]
+                return {"won": [winner == 0 for winner in winners if winner is not None]}
+            case {"what": "status", "id": str(match_id)}:
+                return self.open(match_id).status
+            case {"what": "move", "id": str(match_id), "move": move, "action": str(action)}:
+                return self.open(match_id).play(move, parse_action(action))
+            case {"what": "others", "id": str(match_id), "move": move}:
+                return self.open(match_id).play(move, None, bool(request.get("again")))
+            case {"what": "hint", "id": str(match_id), "move": move}:
+                return self.open(match_id).hint(move)
+            case {"what": "review", "id": str(match_id)}:
+                return self.open(match_id).make_review()
+            case {"what": "rematch", "id": str(match_id)}:
+                return self._rematch(self.open(match_id).session, bool(request.get("harder")))
+        raise ValueError("The table's pages make no such request.")
 
     def _row(self, path: Path) -> Json:
         row: Json = {"id": path.stem, "time": path.stat().st_mtime}
@@ -53,14 +71,6 @@ class TableApi:
             row["problem"] = str(error)
         return row
 
-    def tally(self, _: Json) -> Json:
-        """Whether each finished match was won, the latest first. A retry does not count."""
-        records = (each for path, each in self._store.records() if not original_of(path.stem))
-        return {"won": [record.winner == 0 for record in records if record.winner is not None]}
-
-    def deal(self, request: Json) -> Json:
-        return self._deal(*self.lobby.read(request))
-
     def _deal(self, rules: Rules, names: Sequence[str]) -> Json:
         with self._lock:
             start = seated(Record(rules, as_seed(self._seed)), names)
@@ -69,69 +79,151 @@ class TableApi:
                 self._seed = (self._seed + 1) % 2**64
             return self.begin(start)
 
+    def _rematch(self, session: Session, harder: bool) -> Json:
+        names = session.players[1:]
+        level = harder_than(names, session.rules) if harder else None
+        return self._deal(session.rules, [level.agent] * len(names) if level else names)
+
+    def retry(self, match_id: str, move: str) -> Json:
+        """A new match from a position of this one."""
+        old = self.open(match_id).finished_record()
+        if not move.isdecimal() or int(move) >= len(old.moves):
+            raise ValueError(f"move must be from 0 to {len(old.moves) - 1}.")
+        return self.begin(replace(old, moves=old.moves[: int(move)]), match_id)
+
     def begin(self, start: Record, retry_of: str | None = None) -> Json:
         with self._lock:
             file = self._store.new_file(retry_of)
-            match = self._open[file.path.stem] = LiveMatch(start, file, self._opponents)
-            match.save()
+            self._open[file.path.stem] = match = LiveMatch(start, file, self._opponents)
             return match.status
 
-    # A match
-
-    def _match(self, request: Json) -> LiveMatch:
-        """Read anew if another program has written to its file."""
+    def open(self, match_id: str) -> "LiveMatch":
         with self._lock:
-            match = self._open.pop(request["id"], None)
-            if match is None or (not match.lock.locked() and match.session.file.changed):
-                if (path := self._store.paths().get(request["id"])) is None:
+            match = self._open.pop(match_id, None)
+            if match and match.is_outdated(match_id):
+                match.rest()
+                match = None
+            if match is None:
+                if (path := self._store.paths().get(match_id)) is None:
                     raise ValueError("This table has no such match in its folder.")
                 match = LiveMatch(self._store.load(path), MatchFile(path), self._opponents)
-            self._open[match.status["id"]] = match
+            self._open[match_id] = match
             for older in list(self._open.values())[:-_AWAKE]:
                 older.rest()
             return match
 
-    def status(self, request: Json) -> Json:
-        return self._match(request).status
+    def close(self) -> None:
+        for match in list(self._open.values()):
+            match.rest()
 
-    def move(self, request: Json) -> Json:
-        if not isinstance(action := request.get("action"), str):
-            raise ValueError("action must name a move.")
-        return self._match(request).play(request.get("move"), parse_action(action))
 
-    def others(self, request: Json) -> Json:
-        return self._match(request).play(request.get("move"), None, bool(request.get("again")))
+class LiveMatch:
+    """A move holds `lock`. All else reads the status that the last move left, and never waits."""
 
-    def hint(self, request: Json) -> Json:
-        return self._match(request).hint(request.get("move"))
+    def __init__(self, start: Record, file: MatchFile, opponents: Opponents) -> None:
+        self.session = Session(start, file, opponents, titles_of(start))
+        self.lock = threading.Lock()
+        self.review: Review | None = None
+        if not file.path.exists():
+            self.session.save()
+        self._update()
 
-    # Afterwards
+    def is_outdated(self, match_id: str) -> bool:
+        """Whether another program has written to the file with this id."""
+        file = self.session.file
+        return not self.lock.locked() and (file.changed or file.path.stem != match_id)
 
-    def rematch(self, request: Json) -> Json:
-        session = self._match(request).session
-        names = session.players[1:]
-        if request.get("harder") and (level := harder_than(names, session.rules)):
-            names = (level.agent,) * len(names)
-        return self._deal(session.rules, names)
+    def play(self, known_moves: object, action: int | None, again: bool = False) -> Json:
+        """The person's move, or for `None` the next seat's. A page that is behind makes none.
 
-    def _finished(self, request: Json) -> LiveMatch:
-        if not (match := self._match(request)).status["over"]:
+        A bot that has failed is asked only if the person wants it `again`.
+        """
+        if not self.lock.acquire(timeout=PATIENCE):
+            return self.status | {"stale": True}
+        try:
+            if known_moves != self.status["move"]:
+                return self.status | {"stale": True}
+            known_scenes, failure = len(self.session.scenes), self.status["failure"]
+            if action is not None:
+                self.session.play(action)
+            elif again or not failure:
+                failure = self._advance()
+            self._update(failure)
+            return self.status | {"scenes": self.session.scenes[known_scenes:]}
+        finally:
+            self.lock.release()
+
+    def _advance(self) -> str:
+        """Until another seat is to move or the round ends. Returns why it could not, if so."""
+        session, first = self.session, self.session.scenes[-1]
+        try:
+            while not (session.is_over or session.needs_person):
+                session.advance()
+                if any(session.scenes[-1][key] != first[key] for key in ("mover", "round")):
+                    break
+        except BotError as error:  # Its words may name its cards.
+            session.stop_opponents()
+            say(str(error))
+            what = "did not answer in time" if error.timed_out else "failed"
+            return f"{level_of(error.agent, session.rules).title} {what}. The terminal says more."
+        except ValueError as error:  # It was not named.
+            return str(error)
+        return ""
+
+    def rest(self) -> None:
+        """Let its bots' processes go, unless one is thinking."""
+        if self.lock.acquire(blocking=False):
+            self.session.stop_opponents()
+            self.lock.release()
+
+    def hint(self, known_moves: object) -> Json:
+        if known_moves != self.status["move"]:
+            return self.status | {"stale": True}
+        guide, hints = self.session.hint()
+        moves = [hint._asdict() | {"action": action_name(hint.action)} for hint in hints]
+        return {"moves": moves, "guide": level_of(guide, self.session.rules).title}
+
+    def finished_record(self) -> Record:
+        if not self.status["over"]:
             raise ValueError("The review shows every hand, so it waits for the end of the match.")
-        return match
+        return self.session.record
 
-    def review(self, request: Json) -> Json:
-        with self._lock:
-            match = self._finished(request)
-            match.review = match.review or ReviewJob(match.session.record)
-        return match.review.progress()
+    def make_review(self) -> Json:
+        """It takes seconds, during which the status tells how much is `reviewed`."""
+        record = self.finished_record()
+        with self.lock:
+            if self.review is None:
+                result = review(replace(record, players=titles_of(record)), progress=self._note)
+                self.review = replace(result, guide=level_of(result.guide, record.rules).title)
+        return {}
 
-    def finished_review(self, request: Json) -> Review | None:
-        match = self._open.get(request["id"])
-        return match.review.result if match and match.review else None
+    def _note(self, finished: int, total: int) -> None:
+        self.status = self.status | {"reviewed": finished / total}
 
-    def retry(self, request: Json) -> Json:
-        """A new match from a position of this one."""
-        old, move = self._finished(request).session.record, str(request.get("move"))
-        if not move.isdecimal() or int(move) >= len(old.moves):
-            raise ValueError(f"move must be from 0 to {len(old.moves) - 1}.")
-        return self.begin(replace(old, moves=old.moves[: int(move)]), request["id"])
+    def _update(self, failure: str = "") -> None:
+        session, scenes = self.session, self.session.scenes
+        harder = harder_than(session.players[1:], session.rules)
+        self.status: Json = {
+            "id": session.file.path.stem,
+            "file": session.file.path.name,
+            "original": original_of(session.file.path.stem),
+            "move": scenes[-1]["move"],
+            "scenes": [scene for scene in scenes[:-_RECENT] if scene["result"]] + scenes[-_RECENT:],
+            "turn": self._turn() if session.needs_person else None,
+            "over": session.is_over,
+            "rules": session.rules.describe().splitlines(),
+            "target": session.rules.target_score,
+            "harder": harder and harder.title,
+            "failure": failure,
+            "unsaved": str(session.save_error or ""),
+        }
+
+    def _turn(self) -> Json:
+        session, view = self.session, self.session.view
+        barred = [action for action in (*view.hand, DRAW) if action not in view.legal_actions]
+        return {
+            "phase": view.phase,
+            "question": session.question(),
+            "legal": [action_name(action) for action in view.legal_actions],
+            "refusals": {action_name(action): session.why_not(action) for action in barred},
+        }

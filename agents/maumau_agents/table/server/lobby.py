@@ -5,16 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from maumau_env import (
-    PRESETS,
-    RANK_NAMES,
-    RULE_RANGES,
-    Record,
-    Rules,
-    as_rules,
-    format_rule,
-    parse_rule,
-)
+from maumau_env import PRESETS, RANK_NAMES, RULE_RANGES, Record, Rules, format_rule, parse_rule
 
 from ...players.baselines.registry import full_name
 from ..session import Opponents
@@ -104,15 +95,16 @@ class Lobby:
     """Remembers the last choice, and keeps the person's own rules in a record without moves."""
 
     def __init__(self, opponents: Opponents, rules: Rules, names: Sequence[str]) -> None:
+        self.opponents = opponents
         self._rules, self._names, self._named = rules, names, [*opponents.named, *names]
         self._own_file = FOLDER.absolute() / ".your-rules.maumau"
         self._own: Rules | None = None
         with suppress(ValueError, OSError):
             self._own = Record.load(self._own_file).rules
 
-    def offer(self, _: Json) -> Json:
+    def offer(self) -> Json:
         rules = self._rules
-        named = [level_of(name, rules) for name in self._named]
+        offered = [*levels(rules).values(), *(level_of(name, rules) for name in self._named)]
         presets = [(*words, PRESETS[name]) for name, words in _PRESETS.items()]
         if self._own:
             presets.append(("Your rules", "The house rules that you last set.", self._own))
@@ -120,7 +112,7 @@ class Lobby:
             "opponents": [level_of(name, rules).agent for name in self._names],
             "rules": _as_text(rules),
             "sentences": rules.describe().splitlines(),
-            "levels": [each._asdict() for each in dict.fromkeys([*levels(rules).values(), *named])],
+            "levels": [level._asdict() for level in dict.fromkeys(offered)],
             "presets": [
                 {"title": title, "detail": detail, "rules": _as_text(preset)}
                 for title, detail, preset in presets
@@ -137,26 +129,23 @@ class Lobby:
             rules, _ = self.read(choice)
         except ValueError as error:
             fields = [field for field, _ in _FIELD.findall(str(error))]
-            return self.offer({}) | {"fault": _FIELD.sub(_label, str(error)), "marked": fields}
+            return self.offer() | {"fault": _FIELD.sub(_label, str(error)), "marked": fields}
         if choice.get("edited") and _as_text(rules) not in map(_as_text, PRESETS.values()):
             self._own = rules
             with suppress(OSError):  # The table says so, once a match cannot be saved either.
                 Record(rules, 0).save(self._own_file)
-        return self.offer({})
+        return self.offer()
 
     def read(self, choice: Json) -> tuple[Rules, Sequence[str]]:
         names, texts = choice.get("opponents"), choice.get("rules")
-        if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
-            raise ValueError("opponents must list names.")
-        if not isinstance(texts, dict) or not all(isinstance(t, str) for t in texts.values()):
-            raise ValueError("rules must give each rule as text.")
+        if not isinstance(names, list) or not isinstance(texts, dict):
+            raise ValueError("A choice has a list of opponents, and rules by their names.")
         offered = [*(level.agent for level in LEVELS), *self._named]
         if gone := [name for name in names if name not in offered]:
             raise ValueError(f"{gone[0]} is not on offer any more. Choose another opponent.")
-        fields = dict(parse_rule(name, text) for name, text in texts.items())
-        rules = as_rules(None, **fields | {"num_players": len(names) + 1})
-        self._rules, self._names = rules, names
-        return rules, names
+        fields = dict(parse_rule(key, str(texts[key])) for key in HOUSE_RULES if key in texts)
+        self._rules, self._names = Rules(num_players=len(names) + 1, **fields), names
+        return self._rules, names
 
 
 def _label(field: re.Match[str]) -> str:

@@ -237,7 +237,7 @@ export class Felt {
     const shouts = scene.by === seat && SHOUTS.includes(scene.action);
     const held = scene.result?.held[seat];
     let words = held ? counted(held, "point") : call;
-    if (held && scene.result.points > scene.result.held.reduce((sum, each) => sum + each)) words += " × 2";
+    if (held && scene.result.points > scene.result.held.reduce((sum, more) => sum + more)) words += " × 2";
     if (scene.missed === seat) words = "Skipped";
     if (shouts) words = spoken(scene.action);
     const group = make("div", inFront ? "seat front" : "seat", plate, ...cards);

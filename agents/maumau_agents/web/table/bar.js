@@ -59,6 +59,6 @@ addEventListener("keydown", (event) => {
     all.at(now < 0 ? 0 : (now + step) % all.length)?.focus();
   } else if (!event.repeat) {
     const key = event.key.toUpperCase();
-    choices().find((each) => each.getAttribute("aria-keyshortcuts") === key)?.click();
+    choices().find((choice) => choice.getAttribute("aria-keyshortcuts") === key)?.click();
   }
 });

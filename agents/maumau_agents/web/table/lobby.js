@@ -68,7 +68,7 @@ function draw() {
   );
   $("levels").replaceChildren(
     ...offer.levels.map(({ agent, title, detail }) =>
-      option("level", title, detail, opponents.every((each) => each === agent), () => {
+      option("level", title, detail, opponents.every((name) => name === agent), () => {
         opponents = opponents.map(() => agent);
       }),
     ),

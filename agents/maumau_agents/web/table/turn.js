@@ -9,7 +9,6 @@ const PASSES = { drawn: "Keep it", call: "Say nothing", catch: "Let it go", turn
 
 let asked = null; // While a move is asked for: the `felt`, `scene` and `match`, and how to `finish`.
 
-const percent = (chance) => `${Math.round(100 * chance)}%`;
 const listed = (words) => new Intl.ListFormat("en-GB").format(words);
 
 function said(action) {
@@ -77,7 +76,7 @@ async function hint({ currentTarget }) {
   const advice = await askAbout(mine.match, "hint");
   if (asked !== mine) return;
   if (advice.stale) return mine.finish(advice);
-  const notes = Object.fromEntries(advice.moves.map(({ action, chance }) => [action, percent(chance)]));
+  const notes = Object.fromEntries(advice.moves.map(({ action, chance }) => [action, chance]));
   const judged = (...verdicts) =>
     advice.moves.filter(({ verdict }) => verdicts.includes(verdict)).map(({ action }) => action);
   const best = judged("best", "tied");

@@ -2,13 +2,17 @@
 
 import { $, ask, sleep } from "./page.js";
 
-try {
-  for (;;) {
-    const { ready, done } = await ask(location.pathname.slice(1));
-    if (ready) break;
-    $("progress").value = done;
-    await sleep(250);
+const review = location.pathname.slice(1);
+
+async function showProgress() {
+  while (!$("progress").hidden) {
+    await sleep(500);
+    $("progress").value = (await ask(review.replace(/review$/, "status"))).reviewed ?? 0;
   }
+}
+
+try {
+  await Promise.race([ask(review), showProgress()]);
   location.reload();
 } catch (error) {
   $("waiting").textContent = error.message;
