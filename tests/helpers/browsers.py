@@ -16,12 +16,22 @@ _CHROMIUM_FLAGS = [
 ]
 
 
+def cannot_run(reason):
+    """A test is skipped, but not in CI, where that would go unnoticed."""
+    if os.environ.get("CI") == "true":
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def find_browser(*names):
+    found = [program for program in map(shutil.which, names) if program]
+    return found[0] if found else cannot_run(f"no {names[0]} on PATH")
+
+
 @contextmanager
 def launch_chromium():
     """For a fixture of a module: while it lasts, no other event loop can run in this thread."""
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("no chromium on PATH")
+    program = find_browser("chromium", "chromium-browser")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:

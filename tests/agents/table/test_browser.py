@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from browsers import DESKTOP, PHONE, launch_chromium, open_page
+from browsers import DESKTOP, PHONE, cannot_run, launch_chromium, open_page
 from hidden_cards import CARD, in_sight, leaks
 from maumau_agents.cli import play
+from maumau_agents.scenes import scenes
 from maumau_env import MAU, Record, Rules, action_name, parse_action
 from tables import SEED, staged, won
 
@@ -33,6 +34,8 @@ def visit(chromium, serve):
     with ExitStack() as pages:
 
         def visit(words="", device=DESKTOP, pace=0):
+            # A click waits until its button is still, so only a test with a pace has animations.
+            device = device | {"reduced_motion": "no-preference" if pace else "reduce"}
             page = pages.enter_context(open_page(chromium, device))
             page.served = serve(f"{words} --save m.maumau")
             page.add_init_script(f"localStorage.pace = {pace}")
@@ -53,7 +56,7 @@ def restart(serve):
 
 def expected(page, words):
     """Takes complaints that the test has caused out of the page's."""
-    page.complaints[:] = [each for each in page.complaints if words not in str(each)]
+    page.complaints[:] = [line for line in page.complaints if words not in str(line)]
 
 
 def saved(name="m"):
@@ -82,11 +85,11 @@ def covered(page, selector):
     assert page.locator(selector).count()
     return page.eval_on_selector_all(
         selector,
-        """all => all.filter(each => {
-            const {left, right, top, bottom} = each.getBoundingClientRect();
+        """all => all.filter(part => {
+            const {left, right, top, bottom} = part.getBoundingClientRect();
             const points = [[left + 6, top + 6], [right - 6, bottom - 6]];
-            return points.some(([x, y]) => !each.contains(document.elementFromPoint(x, y)));
-        }).map(each => each.textContent)""",
+            return points.some(([x, y]) => !part.contains(document.elementFromPoint(x, y)));
+        }).map(part => part.textContent)""",
     )
 
 
@@ -113,9 +116,9 @@ def play_with_a_reload(page, after, touch=False):
         assert take_a_turn(page, touch)
     while page.wait_for_selector(ASKED) and button(page, "Next round").is_visible():
         take_a_turn(page, touch)
-    before, seen = hand(page), in_sight(saved())[-1][0]
+    before, visible = hand(page), in_sight(saved())[-1][0]
     assert set(before) == set(map(action_name, saved().game().hands[0]))
-    assert set(CARD.findall(page.inner_html("#felt"))) <= seen
+    assert set(CARD.findall(page.inner_html("#felt"))) <= visible
     assert page.locator(".seat:not(.front) .card:is([aria-label], [data-action])").count() == 0
     page.reload()
     assert hand(page) == before
@@ -137,7 +140,7 @@ def test_the_command_opens_the_lobby_on_the_default_port(chromium, serve, monkey
     try:
         socket.create_server(("127.0.0.1", play.PORT)).close()
     except OSError:
-        pytest.skip("another program has the default port")
+        cannot_run("another program has the default port")
     opened = queue.Queue()
     monkeypatch.setattr(webbrowser, "open", opened.put)
     served = serve(usual="")
@@ -383,7 +386,7 @@ def test_house_rules_are_checked_in_the_forms_words_and_kept(visit, restart):
     page.get_by_label("Gives another turn").select_option("9")
     says(page, "#refusal", "“Gives another turn” and “A 9 reverses the direction” both give the 9")
     marked = page.locator("[aria-invalid=true]")
-    assert [each.get_attribute("name") for each in marked.all()] == ["again_rank", "nine_reverses"]
+    assert [box.get_attribute("name") for box in marked.all()] == ["again_rank", "nine_reverses"]
     page.get_by_label("A 9 reverses").uncheck()
     cards = page.get_by_label("Cards dealt to each player2 to 7")
     cards.fill("9")
@@ -485,18 +488,23 @@ def hoard(cards, num_players=2):
     return Record.from_game(game).save("start")
 
 
+def reachable(page):
+    """The cards in front whose corner, with the rank, lies open."""
+    return page.eval_on_selector_all(
+        ".front .card > svg",
+        """all => all.map(card => {
+            const {x, y, width, height} = card.querySelector("text").getBoundingClientRect();
+            const there = document.elementFromPoint(x + width / 2, y + height / 2);
+            return there?.closest(".card")?.dataset.action;
+        })""",
+    )
+
+
 @pytest.mark.parametrize("cards", [20, 27])
 def test_a_hoard_can_be_reached_and_covers_nothing(visit, cards):
     page = visit(f"greedy --resume {hoard(cards)}", PHONE)
     names = hand(page)
-    reached = page.eval_on_selector_all(
-        ".front .card > svg",
-        """all => all.map(card => {
-            const {left, top} = card.getBoundingClientRect();
-            return document.elementFromPoint(left + 14, top + 16)?.closest(".card")?.dataset.action;
-        })""",
-    )
-    assert reached == names
+    assert reachable(page) == names
     assert len(names) >= cards
     assert covered(page, ".count") == []
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
@@ -505,13 +513,41 @@ def test_a_hoard_can_be_reached_and_covers_nothing(visit, cards):
     assert covered(page, ".front .card:focus-visible") == []
 
 
-@pytest.mark.parametrize("width", [375, 390])
-def test_no_name_breaks_or_is_cut_on_a_phone(visit, width):
+def test_a_fan_hides_no_card_under_the_focus_and_no_word_of_the_endgame(visit):
+    page = visit(f"greedy --resume {staged('7H 8H 9H QH KH')}", PHONE)
+    names = hand(page)
+    page.keyboard.press("ArrowRight")
+    assert page.locator(".front .card:focus-visible").count() == 1
+    assert reachable(page) == names
+
+    (scene,) = scenes(Record(Rules(num_players=3), SEED), 0)
+    sizes_that_cover = page.evaluate(
+        """async ([scene, deck]) => {
+            const {Felt} = await import("/felt/felt.js");
+            const root = document.body.appendChild(document.createElement("div"));
+            root.style.cssText = "position: fixed; top: 0; width: 343px; height: 400px";
+            const felt = new Felt(root);  // As large as in a review.
+            return deck.map((_, index) => index + 1).filter((size) => {
+                Object.assign(scene.players[0], {size, hand: deck.slice(0, size)});
+                felt.show(scene, {glide: 0});
+                const note = root.querySelector(".endgame");
+                const {left, top} = note.getBoundingClientRect();
+                return [8, 30, 50, 70, 90].some(
+                    (x) => document.elementFromPoint(left + x, top + 3) !== note
+                );
+            });
+        }""",
+        [scene, [action_name(card) for card in range(20)]],
+    )
+    assert sizes_that_cover == []
+
+
+def test_no_name_breaks_or_is_cut_on_a_phone(visit):
     game = Record(Rules(num_players=4, target_score=1), SEED).game()
     while not game.is_over:
         game.step(game.legal_actions()[0])
     Record.from_game(game, ["you", *3 * ["search"]]).save("m.maumau")
-    page = visit(device=PHONE | {"viewport": {"width": width, "height": 664}})
+    page = visit(device=PHONE)
     broken = """() => {
         const found = [], texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
         for (let text; (text = texts.nextNode()); ) {
@@ -525,11 +561,18 @@ def test_no_name_breaks_or_is_cut_on_a_phone(visit, width):
         }
         return [found.length > 3, found.includes(true)];
     }"""
+
+    def check_names():
+        for width in (390, 375):
+            page.set_viewport_size({"width": width, "height": 664})
+            page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+            assert page.evaluate(broken) == [True, False], width
+
     says(page, "#matches", "Grandmaster")
     button(page, "Deal the cards").wait_for()
-    assert page.evaluate(broken) == [True, False]
+    check_names()
     page.get_by_role("link", name="Against").click()
     page.locator("#ending").wait_for()
-    assert page.evaluate(broken) == [True, False]
+    check_names()
     button(page, "Scores").click()
-    assert page.evaluate(broken) == [True, False]
+    check_names()

@@ -1,10 +1,10 @@
 """A whole match and the saved pages in Firefox, where it is installed."""
 
-import shutil
 from pathlib import Path
 
 import pytest
 
+from browsers import find_browser
 from maumau_agents import review_bot
 from maumau_env import Record
 from tables import SEED
@@ -40,9 +40,7 @@ def downloads(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def firefox(tmp_path_factory, downloads):
-    program = shutil.which("firefox-esr") or shutil.which("firefox")
-    if program is None:
-        pytest.skip("no firefox on PATH")
+    program = find_browser("firefox-esr", "firefox")
     from marionette_driver.marionette import Marionette
 
     saving = {"browser.download.folderList": 2, "browser.download.dir": str(downloads)}
