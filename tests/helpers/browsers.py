@@ -9,7 +9,16 @@ import pytest
 DESKTOP = {"viewport": {"width": 1100, "height": 700}}
 PHONE = {"viewport": {"width": 375, "height": 667}, "has_touch": True, "is_mobile": True}
 
+# This list replaces Playwright's own, so it repeats those that call out or disturb a test.
+_FEATURES_OFF = [
+    *("AimEnabled", "LensOverlay", "MediaRouter", "NetworkTimeServiceQuerying"),
+    *("OptimizationHints", "PreconnectToSearch", "Translate", "HttpsUpgrades"),
+    *("AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "PaintHolding"),
+    # The address bar's hidden pages take a third of the time.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup"),
+]
 _CHROMIUM_FLAGS = [
+    f"--disable-features={','.join(_FEATURES_OFF)}",
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",

@@ -124,6 +124,7 @@ def test_end_of_input_ctrl_c_and_a_closed_terminal_save_the_match(terminal, key,
     assert record.game().current_player == 0
 
 
+@pytest.mark.slow
 def test_a_seeded_match_goes_as_it_was_released(play):
     play("greedy random champion-v1 --preset timed --seed 7 --save pin", EVERY_MOVE * 30)
     moves = Record.load("pin").moves
@@ -177,6 +178,7 @@ def test_help_follows_the_rules_in_force(play):
         assert words not in prsi
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", PRESETS)
 def test_every_preset_can_be_played_to_its_end(play, preset):
     typed = "hint\n" + EVERY_MOVE * 200

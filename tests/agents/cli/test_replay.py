@@ -112,6 +112,7 @@ def test_keys_move_through_the_match(replay, monkeypatch):
     assert moves_shown(replay()) == [0, 1, 2, 1, 0, 0, 47, 79, 30, 119, 5, 119]
 
 
+@pytest.mark.slow
 def test_the_gif_has_a_frame_for_each_move(replay):
     record = stored_record()
     path = Record(record.rules, record.seed, record.moves[:5], 1, record.deck).save("five.maumau")

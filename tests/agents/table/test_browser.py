@@ -33,13 +33,13 @@ def visit(chromium, serve):
     """Starts the table, and opens the lobby, or the match of `--resume`."""
     with ExitStack() as pages:
 
-        def visit(words="", device=DESKTOP, pace=0):
+        def visit(words="", device=DESKTOP, pace=0, path=""):
             # A click waits until its button is still, so only a test with a pace has animations.
             device = device | {"reduced_motion": "no-preference" if pace else "reduce"}
             page = pages.enter_context(open_page(chromium, device))
             page.served = serve(f"{words} --save m.maumau")
             page.add_init_script(f"localStorage.pace = {pace}")
-            page.goto(page.served.address + ("matches/m/" if "--resume" in words else ""))
+            page.goto(page.served.address + ("matches/m/" if "--resume" in words else path))
             return page
 
         yield visit
@@ -69,6 +69,13 @@ def button(page, name):
 
 def says(page, selector, words):
     page.locator(selector).get_by_text(words).first.wait_for()
+
+
+def loaded_twice(page):
+    """For a loop of checks that must hold before and after a reload."""
+    yield
+    page.reload()
+    yield
 
 
 def press_card(page, name):
@@ -233,11 +240,10 @@ def test_a_result_is_explained_and_stays_over_a_reload(visit):
     says(page, "#question", "a last Jack needs Mau Mau")
     button(page, "Mau Mau!").click()
     press_card(page, "JC")
-    for _ in range(2):
+    for _ in loaded_twice(page):
         says(page, "#question", "You went out and scored 60 (30, doubled for the Jack)")
         assert page.locator(".bubble").all_inner_texts() == ["30 points \u00d7 2"]
         assert page.locator("#sheet tbody tr").count() == 1
-        page.reload()
     button(page, "Next round").click()
     says(page, "#round", "Round 2")
     page.reload()
@@ -315,11 +321,12 @@ def test_a_review_retries_its_own_match_also_after_a_restart(visit, restart):
     won("m.maumau")
     staged("8C 9C", rest="10C", path="m-2.maumau", moves="8C 9C", players=["you", "greedy"],
            target_score=1, auto_calls=True)  # fmt: skip
-    page = visit()
+    page = visit(path="matches/m/review")
     other = page.context.new_page()
-    for tab, match_id in ((page, "m"), (other, "m-2")):
-        tab.goto(f"{page.served.address}matches/{match_id}/review")
+    other.goto(f"{page.served.address}matches/m-2/review")
+    for tab in (page, other):
         button(tab, "Try this position again").wait_for()
+    other.close()
     restart(page)
     button(page, "Try this position again").click()
     page.wait_for_url("**/matches/m-retry/")
@@ -422,9 +429,8 @@ def test_the_page_says_what_a_bot_did_and_how_to_go_on(visit, moody_bot, mood, o
     moody_bot(mood)
     page = visit(f"bot.py --resume {staged('AH 9S 9C')} {option}")
     press_card(page, "AH")
-    for _ in range(2):
+    for _ in loaded_twice(page):
         says(page, "#question", f"bot.py {words}. The terminal says more. The match is saved.")
-        page.reload()
     moody_bot("")
     button(page, "Try again").click()
     says(page, "#log", "bot.py drew 1 card")

@@ -86,9 +86,11 @@ class Page:
 # Hidden cards
 
 
-@pytest.mark.parametrize("table", ["--players 4", "--preset prsi", "--preset german"])
+@pytest.mark.parametrize(
+    "table", ["random --players 4", "greedy --preset prsi", "random --preset german"]
+)
 def test_no_response_holds_a_hidden_card_or_the_seed(serve, table):
-    page = Page(serve(f"random {table} --rule target_score=60 --seed {SEED} --save m")).deal()
+    page = Page(serve(f"{table} --rule target_score=60 --seed {SEED} --save m")).deal()
     page.ask(*page.about("hint"))
     rng = random.Random(0)
     while not page.match["over"]:
