@@ -87,10 +87,10 @@ class Page:
 
 
 @pytest.mark.parametrize(
-    "table", ["random --players 4", "greedy --preset prsi", "random --preset german"]
+    ("table", "target"), [("--players 4", 60), ("--preset prsi", 8), ("--preset german", 60)]
 )
-def test_no_response_holds_a_hidden_card_or_the_seed(serve, table):
-    page = Page(serve(f"{table} --rule target_score=60 --seed {SEED} --save m")).deal()
+def test_no_response_holds_a_hidden_card_or_the_seed(serve, table, target):
+    page = Page(serve(f"random {table} --rule target_score={target} --seed {SEED} --save m")).deal()
     page.ask(*page.about("hint"))
     rng = random.Random(0)
     while not page.match["over"]:

@@ -124,6 +124,7 @@ class LiveMatch:
         self.session = Session(start, file, opponents, titles_of(start))
         self.lock = threading.Lock()
         self.review: Review | None = None
+        self.status: Json = {}
         if not file.path.exists():
             self.session.save()
         self._update()
@@ -203,7 +204,7 @@ class LiveMatch:
     def _update(self, failure: str = "") -> None:
         session, scenes = self.session, self.session.scenes
         harder = harder_than(session.players[1:], session.rules)
-        self.status: Json = {
+        self.status = {
             "id": session.file.path.stem,
             "file": session.file.path.name,
             "original": original_of(session.file.path.stem),
