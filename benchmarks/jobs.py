@@ -3,7 +3,7 @@
 import io
 import tempfile
 import time
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import redirect_stderr
 
 import maumau_agents
 
@@ -26,6 +26,6 @@ JOBS = {"evaluation": evaluate_expert, "self-play": play_self}
 
 def rate(name, size):
     started = time.perf_counter()
-    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+    with redirect_stderr(io.StringIO()):
         done = JOBS[name](size)
     return done / (time.perf_counter() - started)

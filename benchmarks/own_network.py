@@ -30,7 +30,7 @@ def main():
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as out, ExitStack() as stack:
         networks = ["", *(str(EXAMPLES / f"{name}.py") for name in arguments.names)]
-        runs = (resolve_settings(TrainSettings(out, "self", network=each)) for each in networks)
+        runs = (resolve_settings(TrainSettings(out, "self", network=name)) for name in networks)
         learners = [stack.enter_context(open_learner(run, History())) for run in runs]
         # By turns, so that a busy machine slows all alike. The first turn compiles.
         _, *turns = ([*map(seconds_for_an_update, learners)] for _ in range(arguments.updates + 1))

@@ -1,10 +1,8 @@
 """Where the time of a training run goes, for both learners with their default settings."""
 
 import cProfile
-import io
 import pstats
 import tempfile
-from contextlib import redirect_stdout
 
 import maumau_agents
 
@@ -40,7 +38,7 @@ def shares(learner, steps, **settings):
     """Of each of `PARTS`."""
     own, rollout, game = LEARNERS[learner]
     for budget in (1, steps):  # The first run compiles and imports.
-        with tempfile.TemporaryDirectory() as out, redirect_stdout(io.StringIO()):
+        with tempfile.TemporaryDirectory() as out:
             run = maumau_agents.TrainSettings(out, steps=budget, reports=0, **own, **settings)
             (profile := cProfile.Profile()).runcall(maumau_agents.train, run)
     stats = pstats.Stats(profile)

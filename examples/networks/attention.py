@@ -24,7 +24,7 @@ class Attentive(nn.Module):
         )
 
     def forward(self, observations, histories):
-        seen, events = self.see(observations), self.embed(histories) + self.ages
+        now, events = self.see(observations), self.embed(histories) + self.ages
         # A history is never all padding, since a round begins with the deal.
-        found, _ = self.attend(self.ask(seen)[:, None], events, events, histories == 0)
-        return self.choose(torch.cat([seen, found[:, 0]], dim=1))
+        found, _ = self.attend(self.ask(now)[:, None], events, events, histories == 0)
+        return self.choose(torch.cat([now, found[:, 0]], dim=1))

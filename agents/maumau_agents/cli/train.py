@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Collection, Mapping
-from dataclasses import Field, replace
+from dataclasses import replace
 from typing import Any
 
 from maumau_env._util.text import printable
@@ -31,9 +31,10 @@ def run(arguments: argparse.Namespace) -> None:
 
     typed = typed_settings(arguments)
     recipe = read_recipe(arguments.config) if arguments.config else {}
-    if (out := typed.setdefault("out", recipe.get("out"))) is None:
+    typed = {name: recipe[name] for name in recipe.keys() & {"out", "resume", "overwrite"}} | typed
+    if "out" not in typed:
         raise ValueError("--out must name the run's folder.")
-    folder = RunFolder(out)
+    folder = RunFolder(typed["out"])
     resumed = folder.holds() if typed.get("resume") else None
     several = arguments.seeds is not None or resumed == SEEDS
     if not several and (arguments.workers != 1 or arguments.scheduler):
@@ -70,7 +71,7 @@ def add_settings(
     for name, flag in FLAGS.items():
         if name in (*without, "move_seconds", "in_process"):
             continue
-        default, title = defaults.get(name, flag.metadata["default"]), flag.metadata["group"]
+        default, title = defaults.get(name, flag["default"]), flag["group"]
         shown = [] if default in (None, "") else [f"default: {default}".replace("builtin:", "")]
         if name in league and name != "opponent":
             shown.append(f"league: {league[name]}")
@@ -80,22 +81,22 @@ def add_settings(
         groups[title].add_argument(
             f"--{name.replace('_', '-')}",
             default=argparse.SUPPRESS,  # Only what was typed goes on top of a recipe or a run.
-            help=flag.metadata["meaning"] + note,
-            **_how_to_read(flag),
+            help=flag["meaning"] + note,
+            **_how_to_read(name, flag),
         )
     add_bot_options(parser)
 
 
-def _how_to_read(flag: Field[Any]) -> dict[str, Any]:
-    kind, limits = flag.metadata["kind"], flag.metadata["limits"]
-    if flag.name in ("sampled", "exact"):  # A recipe or a stored run may have them on.
+def _how_to_read(name: str, flag: Mapping[str, Any]) -> dict[str, Any]:
+    kind, limits = flag["kind"], flag["limits"]
+    if name in ("sampled", "exact"):  # A recipe or a stored run may have them on.
         return {"action": argparse.BooleanOptionalAction}
     if kind is bool:
         return {"action": "store_true"}
     if kind is str and limits:
         return {"type": str.lower, "choices": limits}
-    how = {"type": kind, "metavar": flag.metadata.get("shown") or _PLACEHOLDERS[kind]}
-    return how | {"nargs": "+"} if flag.name == "opponent" else how
+    how = {"type": kind, "metavar": flag.get("shown") or _PLACEHOLDERS[kind]}
+    return how | {"nargs": "+"} if name == "opponent" else how
 
 
 def typed_settings(arguments: argparse.Namespace) -> dict[str, Any]:

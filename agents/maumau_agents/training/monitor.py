@@ -30,7 +30,6 @@ class Monitor:
         """A `label` begins each line, for a run that shares its terminal and has no bar."""
         self._settings, self._history, self._label = settings, history, label
         self._folder, self._rules = RunFolder(settings.out), as_rules(settings.rules)
-        self._reported = int(self._progress * settings.reports)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -60,9 +59,9 @@ class Monitor:
     def _progress(self) -> float:
         return self._settings.progress(self._history.steps, self._history.seconds)
 
-    @property
-    def is_due(self) -> bool:
-        return int(self._progress * self._settings.reports) > self._reported
+    def is_due(self, before: float) -> bool:
+        """Whether a report has fallen due since the run's progress was `before`."""
+        return int(self._progress * self._settings.reports) > int(before * self._settings.reports)
 
     def show(self, metrics: Mapping[str, float]) -> None:
         steps, seconds = self._history.steps, self._history.seconds
@@ -74,7 +73,7 @@ class Monitor:
         """Measure the agent on deals that it never trains on, the same ones each time."""
         history, seed = self._history, derive_seed(self._settings.seed or 0, "reports")
         player, matches = PolicyPlayer(agent, self._rules, seed), self._settings.report_matches
-        results = evaluate([player], yardsticks(self._rules), self._rules, matches, seed)
+        results = evaluate([player], _opponents(self._rules), self._rules, matches, seed)
         report: dict[str, Any] = {"steps": history.steps, "seconds": history.seconds}
         report |= {"matches": matches, "wins": {}, **metrics}
         wins, notes = [], []
@@ -96,7 +95,6 @@ class Monitor:
         for note in notes:
             say(f"{'':{len(spent)}} {note}")
         history.reports.append(report)
-        self._reported = int(self._progress * self._settings.reports)
         # On Windows a viewer may hold a file. The next report makes up for this one.
         with suppress(PermissionError):
             write_atomically(self._folder.curve, _png(history.reports))
@@ -105,14 +103,12 @@ class Monitor:
         return _row(report)
 
 
-def yardsticks(rules: Rules) -> list[str]:
+def _opponents(rules: Rules) -> list[str]:
     """The third is a network that is at home under these rules, if there is one."""
-    names = ["greedy", "expert"]
-    if len(rules.cards) == NUM_CARDS and rules.free_stocks is not None:
-        names.append("champion")
-    elif len(rules.cards) == NUM_CARDS and rules.num_players == 2:
-        names.append("hoarder")
-    return [f"builtin:{name}" for name in names]
+    names = ["builtin:greedy", "builtin:expert"]
+    if len(rules.cards) == NUM_CARDS and (rules.free_stocks is not None or rules.num_players == 2):
+        names.append("builtin:hoarder" if rules.free_stocks is None else "builtin:champion")
+    return names
 
 
 def _row(report: Mapping[str, Any]) -> dict[str, float]:
@@ -134,7 +130,7 @@ def _csv(reports: Sequence[Mapping[str, Any]]) -> str:
 def _png(reports: Sequence[Mapping[str, Any]]) -> bytes:
     curves = []
     for name in reports[-1]["wins"]:
-        points = [(each["steps"], *each["wins"][name]) for each in reports if name in each["wins"]]
+        points = [(row["steps"], *row["wins"][name]) for row in reports if name in row["wins"]]
         steps, rates, lows, highs = np.transpose(points)
         curves.append(Curve(name, 0, steps, rates, np.array([rates - lows, highs - rates])))
     return curve_plot(curves, "each opponent", "png")

@@ -1,7 +1,7 @@
 """One run for each of several seeds, in `seed-0`, `seed-1` and so on, to be compared as a group."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import replace
@@ -14,9 +14,9 @@ from maumau_env import as_seed, in_range
 from .._util.parallel import check_executor, run_jobs
 from .._util.progress import Progress, progress_meter, say
 from .._util.signals import interruptible
-from .resolve import can_resume, check_inputs, resolve_settings
-from .run import check_ready, open_learner, run
-from .run_dir import SEEDS, History, RunFolder
+from .resolve import check_inputs, resolve_settings
+from .run import check_ready, run, try_out
+from .run_dir import SEEDS, RunFolder
 from .settings import TrainSettings
 
 MAX_SEEDS = 1000
@@ -54,27 +54,27 @@ def train_seeds(
     try:
         with group.lock():
             runs = _begin(settings, seeds, on_workers=executor is not None)
-            errors = list(_side_by_side(runs, executor, progress) if executor else _in_turn(runs))
+            errors = _side_by_side(runs, executor, progress) if executor else [*map(_attempt, runs)]
     except KeyboardInterrupt:
-        while any(RunFolder(each.out).in_use() for each in runs):  # Each is until it has saved.
+        while any(RunFolder(member.out).in_use() for member in runs):  # Until it has saved.
             time.sleep(0.1)
         raise KeyboardInterrupt(f"All seeds are saved; --resume goes on in {group.path}.") from None
-    if failed := [f"Seed {one.seed}: {why}" for one, why in zip(runs, errors, strict=True) if why]:
+    if failed := [error for error in errors if error]:
         raise ValueError(f"{len(failed)} of {len(runs)} seeds failed. {failed[0]}")
-    return [group.as_typed / RunFolder(each.out).agent.relative_to(group.path) for each in runs]
+    agents = (RunFolder(member.out).agent for member in runs)
+    return [group.as_typed / agent.relative_to(group.path) for agent in agents]
 
 
 def _begin(given: TrainSettings, seeds: int | None, on_workers: bool) -> list[TrainSettings]:
     """Store each run's settings and code, so that it can be resumed before it has begun."""
     check_inputs(given)
     group = RunFolder(given.out)
-    stored = group.seeds() if can_resume(given, SEEDS) else []
+    stored = group.seeds() if group.resumes(SEEDS, given.resume, given.overwrite) else []
     first = stored[0] if stored else as_seed(given.given.get("seed", 0))
     if given.given.get("seed") not in (None, first):
         raise ValueError(f"The runs in {group.path} begin at seed={first}, not {given.seed}.")
-    if seeds is None and stored:
-        numbers = stored
-    else:
+    numbers = stored
+    if seeds is not None or not stored:
         numbers = list(range(first, first + in_range("seeds", seeds, 1, MAX_SEEDS)))
     if len(numbers) < len(stored):
         raise ValueError(f"{group.path} has {len(stored)} seeds, not {seeds}.")
@@ -84,35 +84,28 @@ def _begin(given: TrainSettings, seeds: int | None, on_workers: bool) -> list[Tr
         joins = stored and seed not in stored  # It takes the settings of the stored group.
         model = replace(runs[first], resume=False) if joins else given
         runs[seed] = resolve_settings(replace(model, out=group.of_seed(seed).path, seed=seed))
-    # A mistake shows now. The code is read once, so that an edit cannot set the later seeds apart.
-    trial = replace(runs[first], device="cpu") if on_workers else runs[first]
-    with open_learner(trial, History()) as learner:
-        agent = learner.agent_file()
+    # The code is read once, so that an edit cannot set the later seeds apart.
+    agent = try_out(replace(runs[first], device="cpu") if on_workers else runs[first])
     for seed in set(group.seeds()) - set(runs):
         group.of_seed(seed).clear()  # Or it would be compared as one of the new runs.
-    for each in runs.values():
-        with RunFolder(each.out).lock():
-            RunFolder(each.out).begin(each, agent)
-    return [replace(each, resume=True, overwrite=False) for each in runs.values()]
-
-
-def _in_turn(runs: Sequence[TrainSettings]) -> Iterator[str]:
-    for number, each in enumerate(runs, 1):
-        say(f"Seed {each.seed}, {number} of {len(runs)}")
-        yield _attempt(each)
+    for seed, settings in runs.items():
+        with (folder := group.of_seed(seed)).lock():
+            folder.begin(settings, agent)
+    return [replace(settings, resume=True, overwrite=False) for settings in runs.values()]
 
 
 def _side_by_side(
     runs: Sequence[TrainSettings], executor: Executor, progress: Progress
-) -> Iterator[str]:
-    jobs = [(each.seed, cloudpickle.dumps(each)) for each in runs]
+) -> list[str]:
+    jobs, errors = [(settings.seed, cloudpickle.dumps(settings)) for settings in runs], []
     with (
         progress_meter(progress, len(runs), "seeds") as show,
-        closing(run_jobs(executor, _work, jobs, lambda job: f"seed {job[0]}")) as errors,
+        closing(run_jobs(executor, _work, jobs, lambda job: f"seed {job[0]}")) as results,
     ):
-        for finished, error in enumerate(errors, 1):
-            show(finished)
-            yield error
+        for error in results:
+            errors.append(error)
+            show(len(errors))
+    return errors
 
 
 def _work(job: tuple[int | None, bytes]) -> str:
@@ -129,9 +122,10 @@ def _work(job: tuple[int | None, bytes]) -> str:
 
 def _attempt(settings: TrainSettings, called_off: Callable[[], bool] | None = None) -> str:
     """What went wrong, as text: a user's exception may not survive the way back."""
+    say(f"Seed {settings.seed}")
     try:
         with RunFolder(settings.out).lock():
             run(settings, called_off=called_off)
     except (ValueError, OSError, ImportError, MemoryError) as error:
-        return str(error) or type(error).__name__
+        return f"Seed {settings.seed}: {str(error) or type(error).__name__}"
     return ""

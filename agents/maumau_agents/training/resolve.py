@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PureWindowsPath
 from typing import Any, TypeGuard
@@ -17,22 +17,20 @@ from ..players.networks.agent_file import AgentFile, network_ends
 from ..players.networks.custom import BOT_FILE, CODE_FILE
 from ..players.networks.encoding import NUM_CHOICES, Encoding
 from .run_dir import RUN, RunFolder
-from .settings import FREE, LEAGUE, SELF, TrainSettings, on_top
-
-_NAMES = "opponent", "start_from", "network"  # The settings that may hold a path.
+from .settings import FLAGS, LEAGUE, SELF, TrainSettings, as_tuple, on_top
 
 
 def resolve_settings(given: TrainSettings, defaults: Mapping[str, Any] = {}) -> TrainSettings:
     """Every setting of the run. This writes nothing. `defaults` are for a new run."""
     check_inputs(given)
-    if can_resume(given, RUN):
-        return _sized(_resumed(given, RunFolder(given.out).load_settings()).with_defaults(), given)
+    if (folder := RunFolder(given.out)).resumes(RUN, given.resume, given.overwrite):
+        return _sized(_resumed(given, folder.load_settings()).with_defaults(), given)
     if given.resume and not (given.steps or given.minutes):
-        raise ValueError(f"There is no run to resume in {RunFolder(given.out).path}.")
+        raise ValueError(f"There is no run to resume in {folder.path}.")
     run = TrainSettings(**on_top(defaults, {**given.given, "resume": False})).with_defaults()
     rules = rules_in_force(run)
-    lasting = {name: lasting_name(run.given[name], rules) for name in _NAMES if name in run.given}
-    return _sized(replace(run, rules=rules, seed=as_seed(run.seed), **lasting), given)
+    run = renamed(run, lambda name: lasting_name(name, rules))
+    return _sized(replace(run, rules=rules, seed=as_seed(run.seed)), given)
 
 
 def rules_in_force(given: TrainSettings, **changes: Any) -> Rules:
@@ -51,29 +49,21 @@ def rules_in_force(given: TrainSettings, **changes: Any) -> Rules:
 
 def lasting_name(agent: Any, rules: RulesLike = None) -> Any:
     """A name that means the same in every folder and every release."""
-    if type(agent) is tuple:
-        return tuple(lasting_name(each, rules) for each in agent)
-    return parse_agent(agent).anchored(as_rules(rules)) if is_name(agent) else agent
+    return parse_agent(agent).anchored(as_rules(rules)) if _is_name(agent) else agent
 
 
-def is_name(agent: object) -> TypeGuard[str]:
+def renamed(settings: TrainSettings, rename: Callable[[str], str]) -> TrainSettings:
+    """With another name for each agent and network that the settings name."""
+
+    def new(agent: Any) -> Any:
+        return rename(agent) if _is_name(agent) else agent
+
+    names = {"start_from": new(settings.start_from), "network": new(settings.network)}
+    return replace(settings, opponent=[*map(new, settings.opponents)] or None, **names)
+
+
+def _is_name(agent: object) -> TypeGuard[str]:
     return isinstance(agent, str) and agent not in ("", SELF, LEAGUE)
-
-
-def can_resume(given: TrainSettings, kind: str) -> bool:
-    """Whether there is work of this kind to go on with. Refuses a folder that must not be used."""
-    folder = RunFolder(given.out)
-    held = folder.holds()
-    if held not in (None, kind):
-        raise ValueError(f"{folder.path} holds {held}, not {kind}. Use another --out.")
-    if held == RUN and not (folder.settings.exists() or given.overwrite):
-        raise ValueError(f"{folder.settings} is missing, so the run in that folder cannot go on.")
-    if given.resume and (held or (kind == RUN and folder.settings.exists())):
-        return True
-    if folder.holds_work() and not given.overwrite:
-        advice = "--resume to go on, " if held else ""
-        raise ValueError(f"{folder.path} is not empty. Use {advice}--overwrite or another --out.")
-    return False
 
 
 def check_inputs(given: TrainSettings) -> None:
@@ -81,7 +71,7 @@ def check_inputs(given: TrainSettings) -> None:
     out = RunFolder(given.out).path.resolve()
     starts = [] if given.resume else [given.start_from, given.network]
     for name in (*given.named_opponents, *starts):
-        if is_name(name) and (spec := parse_agent(name)).kind in ("path", "file"):
+        if _is_name(name) and (spec := parse_agent(name)).kind in ("path", "file"):
             path = spec.path.resolve()
             of_a_run = path.is_dir() or path.suffix == ".safetensors"
             if path.is_relative_to(out) and (of_a_run or path.name in (BOT_FILE, CODE_FILE)):
@@ -133,19 +123,23 @@ def _sized(run: TrainSettings, given: TrainSettings) -> TrainSettings:
 
 def _resumed(given: TrainSettings, run: TrainSettings) -> TrainSettings:
     changes, kept = given.given, run.given
-    if lost := [name for name in run.opponent_names if not _can_be_found(name)]:
-        if "opponent" not in changes:  # A Python object, or a file that has moved.
-            raise ValueError(
-                f"The run in {run.out} trains against {lost[0]}, which cannot be found from here. "
-                "Give it as the opponent again."
-            )
-        changes["opponent"] = lasting_name(given.opponent, run.rules)
-        del kept["opponent"]
-    if run.start_from and given.start_from and not _can_be_found(run.start_from):
-        kept["start_from"] = changes["start_from"] = lasting_name(given.start_from, run.rules)
-    for name in sorted(changes.keys() & kept.keys() - FREE - {"out"}):
+    lost = [name for name in run.opponents if _is_lost(name)]
+    if lost and not given.opponents:
+        raise ValueError(
+            f"The run in {run.out} trains against {lost[0]}, which cannot be found from here. "
+            "Give it as the opponent again."
+        )
+    free = {"out", *(name for name, flag in FLAGS.items() if flag.get("free"))}
+    for name in sorted(changes.keys() & kept.keys() - free):
         if conflict := _conflict(name, changes.pop(name), kept[name]):
             raise ValueError(f"The run in {run.out} has {conflict}.")
+    if lost:
+        pairs = zip(given.opponents, run.opponents, strict=True)
+        kept["opponent"] = [
+            lasting_name(typed, run.rules) if own in lost else own for typed, own in pairs
+        ]
+    if given.start_from and _is_lost(run.start_from):
+        kept["start_from"] = lasting_name(given.start_from, run.rules)
     if given.network:  # A resumed run keeps to its copy, which its weights fit.
         copy, file = RunFolder(run.out).code, parse_agent(given.network).path
         if copy.is_file() and file.is_file() and copy.read_bytes() != file.read_bytes():
@@ -161,27 +155,28 @@ def _conflict(name: str, typed: Any, kept: Any) -> str:
         )
     if name == "network":  # The run has its copy, so the file may have moved.
         same = PureWindowsPath(typed).name == PureWindowsPath(kept).name
-    elif name in _NAMES:
-        same = _means(typed, kept)
+    elif name in ("opponent", "start_from"):
+        theirs, ours = as_tuple(typed), as_tuple(kept)
+        same = len(theirs) == len(ours) and all(map(_means, theirs, ours))
     else:
         same = typed in (kept, None)
     return "" if same else f"{name}={kept}, not {typed}"
 
 
-def _means(typed: Any, kept: Any) -> bool:
+def _means(typed: Any, kept: str) -> bool:
     """A bare name fits any version, so that a job can use one command across releases."""
-    if type(typed) is tuple and type(kept) is tuple:
-        return len(typed) == len(kept) and all(map(_means, typed, kept))
-    if not (isinstance(typed, str) and isinstance(kept, str)):
-        return False
-    if kept in (typed, lasting_name(typed)):
-        return True
-    ours, theirs = parse_agent(typed), parse_agent(kept)
-    return theirs.kind == "builtin" and ours.text.lower() == re.sub(r"-v\d+", "", theirs.text)
+    if _is_lost(kept):
+        return typed not in (SELF, LEAGUE)
+    if not (_is_name(typed) and _is_name(kept)):
+        return bool(typed == kept)
+    spec = parse_agent(kept)
+    bare = re.sub(r"-v\d+", "", spec.text) if spec.kind == "builtin" else None
+    return kept in (typed, lasting_name(typed)) or parse_agent(typed).text.lower() == bare
 
 
-def _can_be_found(name: str) -> bool:
+def _is_lost(agent: object) -> bool:
+    """It was a Python object, or its file has moved."""
     try:
-        return name in (SELF, LEAGUE) or bool(factory_for(name))
+        return _is_name(agent) and not factory_for(agent)
     except ValueError:
-        return False
+        return True

@@ -110,7 +110,7 @@ def run(
                 monitor.show(metrics)
                 if interrupted.is_set() or (called_off and called_off()):
                     raise KeyboardInterrupt(save())
-                row = monitor.report(learner.agent_file(), metrics) if monitor.is_due else None
+                row = monitor.is_due(progress) and monitor.report(learner.agent_file(), metrics)
                 if row or history.seconds - saved_at >= settings.checkpoint_seconds:
                     save()
                     saved_at = history.seconds
@@ -119,7 +119,7 @@ def run(
         saved = save()
     if interrupted.is_set():
         raise KeyboardInterrupt(saved)
-    return folder.as_typed / folder.agent.name
+    return folder.agent_as_typed
 
 
 @contextmanager
@@ -146,6 +146,12 @@ def _checked_update(learner: Learner, progress: float) -> tuple[int, dict[str, f
     finally:
         if not learner.agent_file().is_storable:
             raise Diverged
+
+
+def try_out(settings: TrainSettings) -> AgentFile:
+    """The agent that a run begins with. A mistake shows now, before an older run is cleared."""
+    with open_learner(settings, History()) as learner:
+        return learner.agent_file()
 
 
 @contextmanager

@@ -17,8 +17,7 @@ from maumau_env import OBSERVATION_VERSION, write_atomically
 from .._util.outputs import check_folder, lock_directory
 from ..players.networks.agent_file import AGENT_FILE_NAME, AgentFile, unpack
 from ..players.networks.custom import BOT_FILE, CODE_FILE, WEIGHTS_FILE, is_bot_file
-from .migrate import FORMAT_VERSION, migrate_settings, reading, take_version
-from .settings import TrainSettings
+from .settings import FORMAT_VERSION, TrainSettings, reading, take_version
 
 # What a folder may hold.
 RUN, SEEDS, STAGES = "a single run", "the runs of several seeds (--seeds)", "a recipe's stages"
@@ -55,6 +54,10 @@ class RunFolder:
         """The file that names its agent."""
         return self.path / (BOT_FILE if self.weights.exists() else AGENT_FILE_NAME)
 
+    @property
+    def agent_as_typed(self) -> Path:
+        return self.as_typed / self.agent.name
+
     def of_seed(self, seed: int) -> "RunFolder":
         return RunFolder(self.path / f"seed-{seed}")
 
@@ -71,11 +74,20 @@ class RunFolder:
             return STAGES
         return SEEDS if self.seeds() else None
 
-    def holds_work(self) -> bool:
-        """A run that stopped before its first checkpoint has left nothing worth keeping."""
-        if self.holds():
-            return any(self.path.rglob("*.safetensors"))
-        return any(self.path.glob("[!.]*"))
+    def resumes(self, kind: str, resume: bool, overwrite: bool) -> bool:
+        """Whether there is work of this kind to go on with. Refuses what must not be touched."""
+        held = self.holds()
+        if held not in (None, kind):
+            raise ValueError(f"{self.path} holds {held}, not {kind}. Use another --out.")
+        if held == RUN and not (self.settings.exists() or overwrite):
+            raise ValueError(f"{self.settings} is missing, so the run in that folder cannot go on.")
+        if resume and (held or (kind == RUN and self.settings.exists())):
+            return True
+        # A run that stopped before its first checkpoint has left nothing worth keeping.
+        if not overwrite and any(self.path.glob("**/*.safetensors" if held else "[!.]*")):
+            advice = "--resume to go on, --overwrite" if held else "--overwrite"
+            raise ValueError(f"{self.path} is not empty. Use {advice} or another --out.")
+        return False
 
     @contextmanager
     def lock(self) -> Iterator[None]:
@@ -134,16 +146,14 @@ class RunFolder:
         """Remove what a run has made."""
         code = [self.path / BOT_FILE, self.code] if self._is_custom() else []
         trials = [file.parent for file in self.trials.glob(f"*/{self.settings.name}")]
-        for each in (*trials, *self.outputs(), *code):
-            if each.is_dir():
-                shutil.rmtree(each, ignore_errors=True)  # A viewer may hold a log.
+        for path in (*trials, *self.outputs(), *code):
+            if path.is_dir():
+                shutil.rmtree(path, ignore_errors=True)  # A viewer may hold a log.
             else:
-                each.unlink(missing_ok=True)
+                path.unlink(missing_ok=True)
 
     def load_settings(self) -> TrainSettings:
-        with reading(self.settings):
-            saved = json.loads(self.settings.read_bytes())
-            return TrainSettings(self.path, **migrate_settings(saved))
+        return TrainSettings.load(self.settings, out=self.path)
 
     def save(self, history: History, arrays: dict[str, NDArray[Any]], agent: AgentFile) -> None:
         versions = {"format_version": FORMAT_VERSION, "observation_version": OBSERVATION_VERSION}

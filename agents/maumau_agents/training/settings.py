@@ -4,20 +4,22 @@ import difflib
 import json
 import numbers
 import os
+import re
 import tomllib
-from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, Field, InitVar, dataclass, field, fields, replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import KW_ONLY, InitVar, dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from maumau_env import RulesLike, as_rules, as_seed, parse_rule
+from maumau_env import OBSERVATION_VERSION, Rules, RulesLike, as_rules, as_seed, parse_rule
 
 from ..players.adapters import check_form
 from ..players.loading.factory import AgentLike, factory_for
 from ..players.networks.encoding import fields_for
-from .migrate import FORMAT_VERSION, migrate_settings, reading
 
+FORMAT_VERSION = 3  # Of a run's folder. `_migrated` reads the older ones.
 SELF, LEAGUE = "self", "league"  # In place of an opponent. A league's defaults are a recipe.
 DEFAULT_MINUTES = 5.0
 WARM_UP = 0.02  # The share of a run in which the learning rate rises.
@@ -172,8 +174,8 @@ class TrainSettings:
     @property
     def given(self) -> dict[str, Any]:
         """The settings that were not left out."""
-        values = ((each, getattr(self, each.name)) for each in fields(self))
-        return {each.name: value for each, value in values if value is not each.default}
+        blank = {setting.name: setting.default for setting in fields(self)}
+        return {name: value for name, value in vars(self).items() if value is not blank[name]}
 
     def with_defaults(self) -> Self:
         """The settings of a new run: each one that applies to it has a value."""
@@ -181,28 +183,20 @@ class TrainSettings:
 
     def _filled(self) -> dict[str, Any]:
         recipe = read_recipe(LEAGUE) if self.league else {}
-        defaults = {name: flag.metadata["default"] for name, flag in FLAGS.items()}
+        defaults = {name: flag["default"] for name, flag in FLAGS.items()}
         values = on_top(defaults | {"seed": 0} | recipe, self.given)
-        has = {
-            BATCH_PPO: values["learner"] == "batch_ppo",
-            MASKABLE_PPO: values["learner"] == "maskable_ppo",
-            SELF_PLAY: self.self_play,
-            A_POOL: self.self_play and (values["pool"] or self.named_opponents),
-            A_LEAGUE: self.league,
-        }
-        for name, flag in FLAGS.items():
-            if (need := flag.metadata.get("needs")) and not has[need]:
-                if name in self.given:
-                    raise ValueError(f"{name} needs {need}.")
-                del values[name]
+        for name, need in _unmet_needs(values).items():
+            if name in self.given:
+                raise ValueError(f"{name} needs {need}.")
+            del values[name]
         if self.league and values["pool"] < 2:
             raise ValueError("A league needs a pool of 2 or more.")
-        rollout = values["games"] * values["horizon"]
+        rollout, sb3 = values["games"] * values["horizon"], values["learner"] == "maskable_ppo"
         if rollout > MAX_ROLLOUT:
             raise ValueError(f"games times horizon must be at most {MAX_ROLLOUT:,}.")
-        if has[MASKABLE_PPO] and (self.self_play or len(self.opponents) > 1):
+        if sb3 and (self.self_play or len(self.opponents) > 1):
             raise ValueError(f"Self-play, or more than one opponent, needs {BATCH_PPO}.")
-        if has[MASKABLE_PPO] and rollout % values["minibatch"] == 1:  # It would give NaN.
+        if sb3 and rollout % values["minibatch"] == 1:  # It would give NaN.
             raise ValueError("games times horizon leaves a last minibatch of one choice.")
         return values
 
@@ -211,27 +205,18 @@ class TrainSettings:
         values = {"format_version": FORMAT_VERSION} | self.given
         if self.rules:
             values["rules"] = as_rules(self.rules).to_dict()
-        if names := self.opponent_names:
-            values["opponent"] = names if len(names) > 1 else names[0]
+        if self.opponents:
+            values["opponent"] = _one_or_all([*map(_stored_name, self.opponents)])
         unsaved = "out", "resume", "overwrite", "in_process"
         return {name: value for name, value in values.items() if name not in unsaved}
 
     @property
     def opponents(self) -> tuple[AgentLike, ...]:
-        opponent: Any = () if self.opponent is None else self.opponent
-        return opponent if type(opponent) is tuple else (opponent,)
+        return () if self.opponent is None else as_tuple(self.opponent)
 
     @property
     def named_opponents(self) -> list[AgentLike]:
-        return [each for each in self.opponents if each not in (SELF, LEAGUE)]
-
-    @property
-    def opponent_names(self) -> list[str]:
-        """A Python object cannot be saved with the run, so its name stands in angle brackets."""
-        return [
-            each if isinstance(each, str) else f"<{factory_for(each).name}>"
-            for each in self.opponents
-        ]
+        return [agent for agent in self.opponents if agent not in (SELF, LEAGUE)]
 
     @property
     def league(self) -> bool:
@@ -264,8 +249,81 @@ class TrainSettings:
         return self.learning_rate * warm_up * (1 - progress), entropy
 
 
-FLAGS = {each.name: each for each in fields(TrainSettings) if each.metadata}
-FREE = {name for name, flag in FLAGS.items() if flag.metadata.get("free")}
+FLAGS = {setting.name: setting.metadata for setting in fields(TrainSettings) if setting.metadata}
+TrainSettings.__doc__ = f"{TrainSettings.__doc__}".rstrip() + "".join(
+    f"\n        {name}: {flag['meaning']}." for name, flag in FLAGS.items()
+)
+
+
+def as_tuple(agents: Any) -> tuple[Any, ...]:
+    return tuple(agents) if type(agents) in (list, tuple) else (agents,)
+
+
+def _one_or_all(agents: Sequence[Any]) -> Any:
+    return agents if len(agents) > 1 else agents[0]
+
+
+def _stored_name(agent: AgentLike) -> str:
+    """A Python object cannot be saved with the run, so its name stands in angle brackets."""
+    return agent if isinstance(agent, str) else f"<{factory_for(agent).name}>"
+
+
+def _unmet_needs(values: Mapping[str, Any]) -> dict[str, str]:
+    """The settings that a run with these values would ignore, each with what it needs."""
+    modes = [agent in (SELF, LEAGUE) for agent in as_tuple(values["opponent"])]
+    has = {
+        BATCH_PPO: values["learner"] == "batch_ppo",
+        MASKABLE_PPO: values["learner"] == "maskable_ppo",
+        SELF_PLAY: any(modes),
+        A_POOL: any(modes) and (values["pool"] or not all(modes)),
+        A_LEAGUE: LEAGUE in as_tuple(values["opponent"]),
+    }
+    needs = {name: flag["needs"] for name, flag in FLAGS.items() if "needs" in flag}
+    return {name: need for name, need in needs.items() if not has[need]}
+
+
+def _checked(name: str, value: Any) -> Any:
+    if name in ("opponent", "exploit"):
+        if not (agents := as_tuple(value)):
+            raise ValueError("opponent must name at least one agent.")
+        return _one_or_all(tuple(map(_checked_agent, agents)))
+    if name == "rules":
+        return _rules_of(value) if isinstance(value, Mapping) else as_rules(value)
+    if name == "seed":
+        return None if value is None else as_seed(value)
+    if name == "out":
+        if not isinstance(value, str | os.PathLike):
+            raise TypeError(f"out must be the path of a folder, not {value!r}.")
+        return value
+    if name not in FLAGS:
+        (close,) = difflib.get_close_matches(name, [*FLAGS, "rules", "seed"], 1, cutoff=0)
+        raise ValueError(f"{name!r} is no setting. The nearest is {close}.")
+
+    kind, limits = FLAGS[name]["kind"], FLAGS[name]["limits"]
+    if kind is str and isinstance(value, os.PathLike):
+        value = _checked_agent(value)
+    accepted = {int: numbers.Integral, float: numbers.Real}.get(kind, kind)
+    if not isinstance(value, accepted) or (kind is not bool and isinstance(value, bool)):
+        raise TypeError(f"{name} must be of type {kind.__name__}, not {value!r}.")
+    if kind is str and limits:
+        if (word := str(value).lower()) not in limits:
+            raise ValueError(f"{name} must be one of {', '.join(limits)}, not {value!r}.")
+        return word
+    if limits and not limits[0] <= value <= limits[1]:
+        raise ValueError(f"{name} must be from {limits[0]:,} to {limits[1]:,}, not {value:,}.")
+    return kind(value)
+
+
+def _checked_agent(agent: Any) -> Any:
+    if isinstance(agent, os.PathLike):  # Absolute, or it might be read as a name.
+        return os.fspath(Path(agent).expanduser().absolute())
+    if isinstance(agent, str):
+        return agent.lower() if agent.lower() in (SELF, LEAGUE) else agent
+    check_form(agent)
+    return agent
+
+
+# Recipes
 
 
 def read_recipe(recipe: str | os.PathLike[str]) -> dict[str, Any]:
@@ -274,10 +332,8 @@ def read_recipe(recipe: str | os.PathLike[str]) -> dict[str, Any]:
     if file.suffix.lower() not in (".toml", ".json"):
         raise ValueError(f"{recipe} is no .toml or .json file, and none of {', '.join(RECIPES)}.")
     with reading(file):
-        text = file.read_text(encoding="utf-8-sig")
-        values = tomllib.loads(text) if file.suffix.lower() == ".toml" else json.loads(text)
-        if "format_version" in values:
-            values = migrate_settings(values)
+        text, is_toml = file.read_text(encoding="utf-8-sig"), file.suffix.lower() == ".toml"
+        values = tomllib.loads(text) if is_toml else _migrated(json.loads(text))
         stages = values.pop("stages", None)
         shared = _checked_table(values)
         if "exploit" in shared:
@@ -286,7 +342,7 @@ def read_recipe(recipe: str | os.PathLike[str]) -> dict[str, Any]:
             return shared
         if not (isinstance(stages, dict) and stages):
             raise ValueError("each stage is a table, such as [stages.first]")
-        return {"stages": {name: _checked_table(own, shared) for name, own in stages.items()}}
+        return shared | {"stages": {name: _checked_table(stages[name], shared) for name in stages}}
 
 
 def on_top(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -308,60 +364,62 @@ def _checked_table(table: Mapping[str, Any], shared: Mapping[str, Any] = {}) -> 
 def _rules_of(table: Mapping[str, Any], base: RulesLike = None) -> RulesLike:
     """A value may be spelt as for `--rule`, since TOML has no `None`."""
     changes = dict(
-        parse_rule(*each) if isinstance(each[1], str) else each for each in table.items()
+        parse_rule(name, value) if isinstance(value, str) else (name, value)
+        for name, value in table.items()
     )
     return as_rules(changes.pop("preset", base), **changes)
 
 
-def _checked(name: str, value: Any) -> Any:
-    if name in ("opponent", "exploit"):
-        return _checked_opponents(value)
-    if name == "rules":
-        return _rules_of(value) if isinstance(value, Mapping) else as_rules(value)
-    if name == "seed":
-        return None if value is None else as_seed(value)
-    if name == "out":
-        if not isinstance(value, str | os.PathLike):
-            raise TypeError(f"out must be the path of a folder, not {value!r}.")
-        return value
-    if name not in FLAGS:
-        (close,) = difflib.get_close_matches(name, [*FLAGS, "rules", "seed"], 1, cutoff=0)
-        raise ValueError(f"{name!r} is no setting. The nearest is {close}.")
-    return _checked_flag(FLAGS[name], value)
+@contextmanager
+def reading(file: Path) -> Iterator[None]:
+    """Whatever is wrong with the file's content is told with its name."""
+    try:
+        yield
+    except KeyError as error:
+        raise ValueError(f"{file} cannot be used: it lacks {error}.") from None
+    except UnicodeError:
+        raise ValueError(f"{file} cannot be used: save it as UTF-8.") from None
+    except (AttributeError, TypeError, ValueError) as error:
+        raise ValueError(f"{file} cannot be used: {str(error).rstrip('.')}.") from None
 
 
-def _checked_opponents(value: Any) -> Any:
-    """One opponent, or a tuple of several."""
-    opponents = []
-    for each in value if type(value) in (list, tuple) else [value]:
-        if isinstance(each, os.PathLike):  # Absolute, or it might be read as a name.
-            each = os.fspath(Path(each).expanduser().absolute())
-        if not isinstance(each, str):
-            check_form(each)
-        elif each.lower() in (SELF, LEAGUE):
-            each = each.lower()
-        opponents.append(each)
-    if not opponents:
-        raise ValueError("opponent must name at least one agent.")
-    return tuple(opponents) if len(opponents) > 1 else opponents[0]
+# Stored versions
 
 
-def _checked_flag(flag: Field[Any], value: Any) -> Any:
-    name, kind, limits = flag.name, flag.metadata["kind"], flag.metadata["limits"]
-    if kind is str and isinstance(value, os.PathLike):
-        value = os.fspath(Path(value).expanduser().absolute())
-    accepted = {int: numbers.Integral, float: numbers.Real}.get(kind, kind)
-    if not isinstance(value, accepted) or (kind is not bool and isinstance(value, bool)):
-        raise TypeError(f"{name} must be of type {kind.__name__}, not {value!r}.")
-    if kind is str and limits:
-        if (word := str(value).lower()) not in limits:
-            raise ValueError(f"{name} must be one of {', '.join(limits)}, not {value!r}.")
-        return word
-    if limits and not limits[0] <= value <= limits[1]:
-        raise ValueError(f"{name} must be from {limits[0]:,} to {limits[1]:,}, not {value:,}.")
-    return kind(value)
+def take_version(header: dict[str, Any]) -> int:
+    """Remove the versions from a file's header, and return that of its format."""
+    version, observations = header.pop("format_version"), header.pop("observation_version", 0)
+    if version not in range(1, FORMAT_VERSION + 1):
+        raise ValueError(f"its format_version is {version!r}; this release reads {FORMAT_VERSION}")
+    if observations != OBSERVATION_VERSION:
+        raise ValueError(f"its observation_version is {observations!r}, not {OBSERVATION_VERSION}")
+    return int(version)
 
 
-TrainSettings.__doc__ = f"{TrainSettings.__doc__}".rstrip() + "".join(
-    f"\n        {name}: {flag.metadata['meaning']}." for name, flag in FLAGS.items()
-)
+def _migrated(saved: dict[str, Any]) -> dict[str, Any]:
+    """Versions 1 and 2 had the ruling of `timed`, bare names, and settings that did not apply."""
+    if (version := take_version(saved)) == FORMAT_VERSION:
+        return saved
+    # Each setting that only batch_ppo takes, at the value that asked nothing of it.
+    plain: dict[str, Any] = {"network": "", "start_from": "", "learn_share": 1, "optimiser": "adam"}
+    plain |= dict.fromkeys(("belief_width", "openings", "magnet", "haste"), 0)
+    values = plain | saved | {"rules": Rules.from_dict(saved["rules"])}
+    values["opponent"] = names = [_versioned(name, version) for name in as_tuple(saved["opponent"])]
+    values["start_from"] = _versioned(values["start_from"], version)
+    if values["learner"] == "auto":
+        is_plain = plain.items() <= values.items() and values["reward"] != "win"
+        one_agent = len(names) == 1 and names[0] not in (SELF, LEAGUE)
+        values["learner"] = "maskable_ppo" if is_plain and one_agent else "batch_ppo"
+    ignored = [*_unmet_needs(values), *(("width", "depth") if values["start_from"] else ())]
+    return {name: value for name, value in values.items() if name not in ignored}
+
+
+def _versioned(name: str, version: int) -> Any:
+    """A bare name meant the newest player of its day, whose number is that of the format."""
+    builtin = r"(.+=)?(random|greedy|expert|champion|search|hoarder)(-v\d)?(@\d+)?"
+    if not (found := re.fullmatch(builtin, name.strip().lower())) or "/" in name:
+        return _checked_agent(name)
+    label, player, suffix, effort = found.groups("")
+    if not suffix and player not in ("random", "greedy"):
+        suffix = "-v1" if player == "hoarder" else f"-v{version}"
+    return f"{name.strip()[: len(label)]}builtin:{player}{suffix}{effort}"

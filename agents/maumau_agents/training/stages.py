@@ -3,7 +3,6 @@
 import json
 import os
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,11 +14,10 @@ from .._util.progress import say
 from .._util.signals import interruptible
 from ..players.loading.factory import factory_for
 from .exploit import train_exploiter
-from .migrate import FORMAT_VERSION
-from .resolve import can_resume, check_inputs, is_name, lasting_name, resolve_settings
-from .run import train
+from .resolve import check_inputs, lasting_name, renamed, resolve_settings
+from .run import check_ready, train, try_out
 from .run_dir import RUN, STAGES, RunFolder
-from .settings import TrainSettings, on_top, read_recipe
+from .settings import FORMAT_VERSION, TrainSettings, on_top, read_recipe
 
 STAGE = "stage:"  # Names the agent of an earlier stage.
 
@@ -51,6 +49,8 @@ def train_stages(
     """
     if not (tables := read_recipe(recipe).get("stages")):
         raise ValueError(f"{recipe} has no stages. Use train with TrainSettings.load.")
+    if resume and overwrite:
+        raise ValueError("Give resume or overwrite, not both.")
     folder, stages, stored = RunFolder(out), dict[str, TrainSettings](), {}
     for name, table in tables.items():  # A mistake in the last stage shows before the first runs.
         if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", name):
@@ -58,18 +58,20 @@ def train_stages(
         values = on_top(table, {**changes, "out": Path(out, name)})
         if "exploit" in values:
             values["opponent"] = values.pop("exploit")
-        stages[name] = _renamed(TrainSettings(**values), partial(_checked_name, list(stages)))
+        stages[name] = renamed(TrainSettings(**values), partial(_checked_name, list(stages)))
         check_inputs(replace(stages[name], out=out))
         stored[name] = stages[name].to_dict()
         del stored[name]["format_version"]
         if "exploit" in table:
             stored[name]["exploit"] = stored[name].pop("opponent")
 
+    check_ready(first := next(iter(stages.values())))
     with folder.lock():
-        if not can_resume(TrainSettings(out, resume=resume, overwrite=overwrite), STAGES):
+        if not folder.resumes(STAGES, resume, overwrite):
+            try_out(resolve_settings(replace(first, resume=False, overwrite=True)))
             _clear(folder, list(stages))
-        for name in stages:
-            if (settings := _placed(stages[name])).resume:
+        for settings in map(_placed, stages.values()):
+            if settings.resume:
                 resolve_settings(settings)  # It must agree with the run that has begun.
         content = {"format_version": FORMAT_VERSION, "stages": stored}
         write_atomically(folder.recipe, json.dumps(content, indent=2))
@@ -82,14 +84,6 @@ def train_stages(
             except KeyboardInterrupt:
                 raise KeyboardInterrupt(f"--resume goes on with {name} in {folder.path}.") from None
     return paths
-
-
-def _renamed(settings: TrainSettings, rename: Callable[[str], str]) -> TrainSettings:
-    def renamed(agent: Any) -> Any:
-        return rename(agent) if is_name(agent) else agent
-
-    opponents = tuple(map(renamed, settings.opponents)) or None
-    return replace(settings, opponent=opponents, start_from=renamed(settings.start_from))
 
 
 def _checked_name(earlier: list[str], agent: str) -> str:
@@ -108,7 +102,7 @@ def _placed(stage: TrainSettings) -> TrainSettings:
         return str(earlier.agent) if agent.startswith(STAGE) else agent
 
     begun = RunFolder(stage.out).holds() == RUN
-    return replace(_renamed(stage, file_of), resume=begun, overwrite=False)
+    return replace(renamed(stage, file_of), resume=begun, overwrite=False)
 
 
 def _clear(folder: RunFolder, names: list[str]) -> None:

@@ -57,7 +57,7 @@ def weights(folder):
 def cues(observations, masks, histories):
     """Whether the last event but two showed an odd rank, and where that asks for a choice."""
     ranks = [event_name(event).split()[-1][:-1] for event in range(NUM_EVENTS)]
-    rank = np.array([RANK_NAMES.index(each) if each in RANK_NAMES else -1 for each in ranks])
+    rank = np.array([RANK_NAMES.index(name) if name in RANK_NAMES else -1 for name in ranks])
     shown = rank[histories[:, -3]]
     return shown % 2 == 1, (shown >= 0) & (masks[:, DRAW] == 1) & masks[:, :32].any(axis=1)
 
@@ -78,14 +78,14 @@ def test_only_the_network_with_a_history_learns_a_task_that_needs_memory(tmp_pat
             return rewards.astype(np.float32), super().step(actions)[1] | True
 
     monkeypatch.setattr("maumau_agents.training.ppo.learner.SelfPlayEnv", Quiz)
-    seen, masks, histories = positions(8, 4000, 25)
-    odd, asked = cues(seen, masks, histories)
+    obs, masks, histories = positions(8, 4000, 25)
+    odd, asked = cues(obs, masks, histories)
 
     def right(name):
         sizes = {"games": 256, "minibatch": 256, "learning_rate": 0.01, "steps": 50_000}
         network = str(EXAMPLES / f"{name}.py")
         agent = make_agent(tiny(tmp_path / name, network=network, opponent="self", **sizes))
-        return ((agent.act(seen, masks, histories) == DRAW) == odd)[asked].mean()
+        return ((agent.act(obs, masks, histories) == DRAW) == odd)[asked].mean()
 
     assert asked.sum() > 500
     remembering, forgetful = right("gru"), right("perceptron")
@@ -108,8 +108,8 @@ def test_a_network_sees_the_game_that_was_dealt_with_the_suits_in_order():
         for _ in range(14):
             game.step(int(rng.choice(game.legal_actions())))
         seat = game.current_player
-        seen, mask, events = game.observe(seat), game.action_mask(seat), game.recall(seat, 64)
-        (row,), (order,) = encoding.rows(seen[None], mask[None], events[None])
+        obs, mask, events = game.observe(seat), game.action_mask(seat), game.recall(seat, 64)
+        (row,), (order,) = encoding.rows(obs[None], mask[None], events[None])
         renamed = [*np.argsort(REAL_ACTIONS[order]), 38, 39, 40]
         twin = Game(rules, 0, dealer=0, deck=[int(renamed[card]) for card in deck])
         for action in game.history:

@@ -37,7 +37,7 @@ def test_each_generation_starts_a_new_exploiter_and_admits_the_old_one():
     weights = first.agent_file().networks["policy"][0][0]
     league.update(0.2)
     assert league.exploiter is not first
-    past_self, exploiter = (each.networks["policy"][0][0] for each in league.main.pool.members)
+    past_self, exploiter = (agent.networks["policy"][0][0] for agent in league.main.pool.members)
     assert np.array_equal(exploiter, weights)
     assert not np.array_equal(past_self, weights)
 

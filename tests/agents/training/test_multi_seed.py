@@ -40,10 +40,10 @@ def test_each_is_the_single_run_of_its_seed_here_in_processes_and_on_dask(tmp_pa
 
 
 def test_all_resume_with_one_code_even_those_that_had_not_begun(tmp_path, monkeypatch, capsys):
-    def stopping(each, **more):
-        if each.seed == 1:
+    def stopping(member, **more):
+        if member.seed == 1:
             raise KeyboardInterrupt
-        return run(each, **more)
+        return run(member, **more)
 
     run, out, network = multi_seed.run, tmp_path / "runs", write_network(tmp_path / "net.py")
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt, match="--resume"):
@@ -78,10 +78,10 @@ def test_a_signal_makes_workers_save_that_never_hear_it(tmp_path):
 
 
 def test_a_failing_seed_lets_the_others_finish(tmp_path, monkeypatch):
-    def failing(each, **more):
-        if each.seed == 0:
+    def failing(member, **more):
+        if member.seed == 0:
             raise ValueError("It diverged.")
-        return run(each, **more)
+        return run(member, **more)
 
     run = multi_seed.run
     monkeypatch.setattr(multi_seed, "run", failing)

@@ -188,8 +188,8 @@ def test_a_start_gains_the_inputs_that_it_lacks_and_makes_the_same_moves(players
     batch, hoarder = long_rounds(rules), make_agent("hoarder", rules)
     assert agent.fields == (*hoarder.agent.fields, "run_outs", "endgame", "redeals")
     assert not agent.networks["policy"][0][0][:, -3:].any()
-    seen = batch.observations, batch.action_masks
-    assert np.array_equal(PolicyPlayer(agent, rules, 0).act(*seen), hoarder.act(*seen))
+    position = batch.observations, batch.action_masks
+    assert np.array_equal(PolicyPlayer(agent, rules, 0).act(*position), hoarder.act(*position))
 
 
 def test_a_start_loses_an_ignored_input_in_all_its_networks_and_learns_the_new_ones():

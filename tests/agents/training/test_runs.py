@@ -199,6 +199,15 @@ def test_a_python_object_is_an_opponent_and_is_given_again_to_resume(tmp_path, o
     assert exploit(opponent, tmp_path / "x", 2, steps=1, **SHORT)[0].opponent == name.strip("<>")
 
 
+def test_only_the_lost_opponent_may_be_another_on_resume(tmp_path):
+    tiny(tmp_path, opponent=["league", Fixed(), "greedy"], rules="tiny", threads=1)
+    for others in (["league", Fixed()], ["self", Fixed(), "greedy"], ["league", Fixed(), "random"]):
+        with pytest.raises(ValueError, match="has opponent="):
+            train(TrainSettings(tmp_path, others, resume=True))
+    train(TrainSettings(tmp_path, ["league", defers, "greedy"], resume=True))
+    assert saved(tmp_path)["opponent"] == ["league", "<defers>", "builtin:greedy"]
+
+
 @pytest.mark.parametrize(
     ("flags", "conflict"),
     [

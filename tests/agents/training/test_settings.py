@@ -89,6 +89,7 @@ def test_a_runs_settings_repeat_it(how):
         ("stages = 3", "each stage is a table"),
         ('[stages.a]\n[stages.b]\nstart_from = "stage:c"', "stage:c names no earlier stage"),
         ('[stages.a]\n[stages.b]\nopponent = "gredy"', "Did you mean greedy"),
+        ('[stages.a]\n[stages.b]\nnetwork = "nte.py"', "There is no file"),
         ("[stages.a]\n[stages.b]\ndiscount = 0.5", "discount needs"),
         ('[stages."../a"]', "A stage's name"),
         ("width = 8".encode("utf-16"), "save it as UTF-8"),
@@ -159,9 +160,20 @@ def test_one_command_runs_and_resumes_the_stages(tmp_path, monkeypatch, capsys):
     assert contents("run") == before
 
 
+def test_a_recipe_with_stages_may_name_its_folder_and_resume(tmp_path):
+    first = STAGES.partition("[stages.attack]")[0]
+    (tmp_path / "r.toml").write_text(f'out = "run"\nresume = true\n{first}')
+    assert main(["train", "--config=r.toml"]) == main(["train", "--config=r.toml"]) == 0
+    assert RunFolder("run/first").load()[0].steps == ROLLOUT
+
+
 def test_overwriting_stages_leaves_none_of_the_old_ones(tmp_path):
     (tmp_path / "r.toml").write_text(STAGES)
     train_stages("r.toml", "run")
+    before = contents("run")
+    with pytest.raises(ValueError, match="abacus"):
+        train_stages("r.toml", "run", overwrite=True, device="abacus")
+    assert contents("run") == before
     (tmp_path / "r.toml").write_text(STAGES.partition("[stages.attack]")[0])
     paths = train_stages("r.toml", "run", overwrite=True, steps=2 * ROLLOUT)
     assert [path.absolute() for path in paths.values()] == [*tmp_path.rglob("agent.safetensors")]

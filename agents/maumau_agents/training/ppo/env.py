@@ -1,4 +1,8 @@
-"""The matches of our PPO, each paused where the learner has a real choice, and their rewards."""
+"""The matches of our PPO, each paused at the learner's next choice: rewards, opponents, starts."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,22 +10,27 @@ from numpy.typing import NDArray
 from maumau_env import CARD_SCALE, DRAW, PASS, POINTS_SCALE, STATE_FIELDS, Batch, Rules, as_rules
 
 from ..._util.seeds import derive_seed
-from ...play_loop import PlayLoop
+from ...play_loop import CALLER, PlayLoop
 from ...players.agent import Floats, Ints
+from ...players.networks.agent_file import AgentFile
+from ...players.networks.policy import PolicyPlayer
 from ..settings import TrainSettings
-from .opponent_pool import OpponentPool
+from .model import Arrays
 
 FREE = -1  # In place of an action: the learner chooses.
 
 # These bring a round's reward near to 1, the size that a critic learns best.
 POINTS_FACTOR, PROBABILITY_FACTOR = 3, 6
 
+MEMORY = 500  # The matches over which an opponent's win rate is averaged.
+LEAST_WEIGHT = 0.05  # Even a beaten opponent is met now and then, so that it stays beaten.
+
 
 class SelfPlayEnv:
     """An episode is a round, or with the reward "win" a match. A round without a winner pays 0."""
 
     def __init__(
-        self, settings: TrainSettings, pool: OpponentPool, seed: int, history: int
+        self, settings: TrainSettings, pool: "OpponentPool", seed: int, history: int
     ) -> None:
         self._reward, self._pool, rules = settings.reward, pool, as_rules(settings.rules)
         history = max([history, *(getattr(agent, "history", 0) for agent in pool.agents)])
@@ -67,6 +76,74 @@ def win_probability(rules: Rules, scores: Ints) -> Floats:
     return np.asarray(pace / pace.sum(axis=1, keepdims=True), np.float32)
 
 
+class OpponentPool:
+    """Whom a learner meets besides itself: named opponents, and frozen networks.
+
+    A league meets each in proportion to its win rate. Other runs meet all equally often.
+    """
+
+    def __init__(
+        self, settings: TrainSettings, named: Sequence[Any], own: AgentFile, seed: int
+    ) -> None:
+        self._share = settings.pool_share if settings.self_play else 1
+        self._league, self._players = settings.league, own.rules.num_players
+        self._rng = np.random.default_rng(seed)
+        seeds = (derive_seed(seed, slot) for slot in range(settings.pool or 0))
+        self._slots = [PolicyPlayer(own, own.rules, slot_seed) for slot_seed in seeds]
+        self.agents, self._named = [*named, *self._slots], len(named)
+        self.members: list[AgentFile] = []
+        self.win_rates = np.ones(len(self.agents))  # Recent, and over that of an equal player.
+
+    def seating(self, matches: int) -> Ints:
+        """An opponent has all seats but one. In a league it has one, as an exploiter would."""
+        players, present = self._players, self._named + len(self.members)
+        if not present:
+            return np.full((matches, players), CALLER)
+        weights = self.win_rates[:present] + LEAST_WEIGHT if self._league else np.ones(present)
+        opponents = self._rng.choice(present, (matches, 1), p=weights / weights.sum())
+        contested = self._rng.random((matches, 1)) < self._share
+        one_seat = np.arange(players) == self._rng.integers(players, size=(matches, 1))
+        return np.where(contested & (one_seat if self._league else ~one_seat), opponents, CALLER)
+
+    def record(self, seating: Ints, winners: Ints) -> None:
+        """These matches have ended."""
+        contested = np.flatnonzero(seating.max(axis=1) != CALLER)
+        opponents, theirs = seating[contested].max(axis=1), seating[contested] != CALLER
+        results = theirs[np.arange(len(opponents)), winners[contested]] / theirs.mean(axis=1)
+        matches = np.bincount(opponents, minlength=len(self.agents))
+        wins = np.bincount(opponents, results, minlength=len(self.agents))
+        self.win_rates = (self.win_rates * MEMORY + wins) / (MEMORY + matches)
+
+    def admit(self, agent: AgentFile) -> None:
+        """In a full pool, it takes the place of the member that wins least."""
+        full = len(self.members) == len(self._slots)
+        slot = int(self.win_rates[self._named :].argmin()) if full else len(self.members)
+        self._slots[slot].agent = member = as_opponent(agent)
+        self.members[slot : slot + 1] = [member]
+        self.win_rates[self._named + slot] = 1
+
+    def admit_when_due(self, latest: Callable[[], AgentFile], progress: float) -> None:
+        """Outside a league, past selves join at even intervals, so the pool spans the whole run."""
+        if not self._league and len(self.members) < int(progress * (len(self._slots) + 1)):
+            self.admit(latest())
+
+    def save(self) -> Arrays:
+        files = (member.to_bytes() for member in self.members)
+        pool = {f"pool/{slot}": np.frombuffer(file, np.uint8) for slot, file in enumerate(files)}
+        return pool | ({"forms": self.win_rates} if self._league else {})
+
+    def restore(self, arrays: Arrays) -> None:
+        while (key := f"pool/{len(self.members)}") in arrays:
+            self.admit(self._slots[0].agent.read_alike(arrays[key].tobytes(), key))
+        self.win_rates = arrays.get("forms", self.win_rates).copy()
+
+
+def as_opponent(agent: AgentFile) -> AgentFile:
+    """Without the critic and the belief, and drawing its moves."""
+    policy = {name: layers for name, layers in agent.networks.items() if name == "policy"}
+    return replace(agent, networks=policy, sampled=True)
+
+
 class ExploringStarts:
     """Rounds that begin with many draws, so that a learner sees the long hands it would not keep.
 
@@ -88,9 +165,7 @@ class ExploringStarts:
     def actions(self, states: Floats, batch: Batch) -> Ints:
         turns = states[:, STATE_FIELDS["turn"].start] * self._rules.max_round_turns
         cards = states[:, STATE_FIELDS["hand_sizes"].start] * CARD_SCALE
-        wanted, masks = (
-            self._cards[np.arange(len(batch)), batch.current_players],
-            batch.action_masks,
-        )
+        wanted = self._cards[np.arange(len(batch)), batch.current_players]
+        masks = batch.action_masks
         drawing = np.where(masks[:, DRAW], DRAW, np.where(masks[:, PASS], PASS, FREE))
         return np.where((turns < self._turns) & (cards < wanted), drawing, FREE)

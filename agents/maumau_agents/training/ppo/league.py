@@ -14,9 +14,9 @@ from ..._util.seeds import derive_seed
 from ...players.networks.agent_file import AgentFile
 from ...players.networks.policy import PolicyPlayer
 from ..settings import TrainSettings, read_recipe
+from .env import as_opponent
 from .learner import PPO
 from .model import Arrays
-from .opponent_pool import as_opponent
 
 GENERATIONS = 6
 EXPLOITER = "attacker/"  # Its arrays in a checkpoint.

@@ -18,9 +18,8 @@ from ..._util.seeds import derive_seed
 from ...players.networks.agent_file import AgentFile
 from ...players.networks.encoding import REAL_ACTIONS
 from ..settings import TrainSettings
-from .env import FREE, SelfPlayEnv
+from .env import FREE, OpponentPool, SelfPlayEnv
 from .model import ActorCritic, Arrays, Diverged, ema_update, new_actor, restore_torch, save_torch
-from .opponent_pool import OpponentPool
 from .soap import Soap
 
 MAX_GRAD_NORM = 0.5
@@ -89,7 +88,7 @@ class PPO:
         errors, targets = advantages[rollout.on_policy][:, 0], returns[rollout.on_policy][:, 0]
         metrics = {"explained_variance": (1 - errors.var() / targets.var()).item()}
         for name in logged[0] if logged else ():
-            metrics[name] = torch.stack([each[name] for each in logged]).mean().item()
+            metrics[name] = torch.stack([step[name] for step in logged]).mean().item()
         return settings.games * settings.horizon, metrics
 
     @torch.no_grad()

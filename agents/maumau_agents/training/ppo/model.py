@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -31,6 +31,7 @@ Arrays: TypeAlias = dict[str, NDArray[Any]]
 NEVER = -1e4  # Added to the logit of an illegal action. Minus infinity would make the entropy NaN.
 MAX_EVENTS = 2**29  # Of a custom network's histories in one rollout, at four bytes each.
 TRIAL_GAMES, TRIAL_STEPS = 13, 12
+CPU = torch.device("cpu")
 
 
 class Diverged(ValueError):
@@ -43,34 +44,17 @@ class Diverged(ValueError):
         )
 
 
-class Actor(Protocol):
-    """What PPO needs of a policy. A row of its inputs begins with the mask."""
-
-    module: Any  # A torch module.
-    history: int  # The events that it reads.
-
-    def new_inputs(self, features: Tensor) -> Tensor:
-        """Room for the inputs of a rollout, of which the critic reads these features."""
-
-    def encode(self, inputs: Tensor, states: Floats, batch: Batch) -> None: ...
-
-    def logits(self, inputs: Tensor) -> Tensor:
-        """Those of illegal actions are far below the others."""
-
-    def export(self, agent: AgentFile) -> AgentFile:
-        """That agent, with this policy's weights."""
-
-
 class PerceptronActor:
-    """Its inputs are the critic's features, without the hidden hands at their end."""
+    """A policy. A row of its inputs begins with the mask, and an illegal action's logit is sunk."""
 
-    history = 0
+    history = 0  # The events that it reads.
 
     def __init__(self, agent: AgentFile, device: torch.device) -> None:
         self.module: nn.Module = _perceptron(agent.networks["policy"]).to(device)
         self._size, self._bfloat16 = agent.encoding.size, has_bfloat16(device)
 
     def new_inputs(self, features: Tensor) -> Tensor:
+        """It shares the critic's features, and leaves out the hidden hands at their end."""
         return features
 
     def encode(self, inputs: Tensor, states: Floats, batch: Batch) -> None:
@@ -89,10 +73,11 @@ class PerceptronActor:
 class CustomActor:
     """A user's module, which reads the whole observation and perhaps a history."""
 
-    def __init__(self, agent: AgentFile, custom: CustomNetwork, device: torch.device) -> None:
-        self.module = CustomModule(custom, agent.rules).to(device)
+    def __init__(self, agent: AgentFile, device: torch.device, bfloat16: bool = False) -> None:
+        assert agent.custom is not None
+        self._custom, self._encoding = agent.custom, WholeEncoding(agent.fields)
+        self.module, self._bfloat16 = CustomModule(agent.custom, agent.rules).to(device), bfloat16
         self.history, self._rules, self._device = self.module.history, agent.rules, device
-        self._custom, self._encoding, self._bfloat16 = custom, WholeEncoding(agent.fields), False
 
     def new_inputs(self, features: Tensor) -> Tensor:
         width = self._encoding.size + self.history
@@ -108,7 +93,7 @@ class CustomActor:
     def export(self, agent: AgentFile) -> AgentFile:
         return replace(agent, custom=replace(self._custom, weights=self.module.weights()))
 
-    def try_out(self, bfloat16: bool = False) -> None:
+    def try_out(self) -> None:
         """Play and learn once, on the first positions of some matches."""
         batch, module = Batch(self._rules, TRIAL_GAMES, 0, history=self.history), self.module
         steps = self.new_inputs(torch.empty(TRIAL_STEPS, TRIAL_GAMES, device=self._device))
@@ -116,8 +101,8 @@ class CustomActor:
             self.encode(inputs, batch.observations, batch)
             batch.step(batch.random_actions())
         with torch.no_grad():
-            _forward(module.eval(), steps.flatten(0, 1), bfloat16)
-        logits = _forward(module.train(), steps.flatten(0, 1), bfloat16)
+            _forward(module.eval(), steps.flatten(0, 1), self._bfloat16)
+        logits = _forward(module.train(), steps.flatten(0, 1), self._bfloat16)
         if not logits.requires_grad:
             raise module.mistake("has nothing to learn: its logits depend on no parameter")
         with module.blamed("failed in the backward pass"):
@@ -127,15 +112,14 @@ class CustomActor:
                 raise module.mistake(f"has NaN or infinity in the gradient of {name}")
 
 
-def new_actor(agent: AgentFile, device: torch.device) -> Actor:
+def new_actor(agent: AgentFile, device: torch.device) -> PerceptronActor | CustomActor:
     if not agent.custom:
         return PerceptronActor(agent, device)
-    policy = CustomActor(agent, agent.custom, device)
     if has_bfloat16(device):  # Not every layer can do with it.
         with suppress(NetworkError):
-            CustomActor(agent, agent.custom, device).try_out(bfloat16=True)
-            policy._bfloat16 = True
-    return policy
+            CustomActor(agent, device, bfloat16=True).try_out()
+            return CustomActor(agent, device, bfloat16=True)
+    return CustomActor(agent, device)
 
 
 class ActorCritic(nn.ModuleDict):
@@ -155,8 +139,8 @@ class ActorCritic(nn.ModuleDict):
         return _forward(self["critic"], features, self.precision == torch.bfloat16)
 
     def belief_loss(self, features: Tensor) -> Tensor:
-        seen, hands = features.tensor_split([self.encoding.size], 1)
-        guess = _forward(self["belief"], seen, self.precision == torch.bfloat16)
+        visible, hands = features.tensor_split([self.encoding.size], 1)
+        guess = _forward(self["belief"], visible, self.precision == torch.bfloat16)
         return nn.functional.binary_cross_entropy_with_logits(guess, hands.float())
 
     def agent_file(self) -> AgentFile:
@@ -185,7 +169,7 @@ def initial_agent(settings: TrainSettings, seed: int) -> AgentFile:
 
 def _with_custom_network(settings: TrainSettings, start: AgentFile, seed: int) -> AgentFile:
     """A mistake in it shows now, and so does one that only the run's own copy would have."""
-    custom, folder, cpu = start.custom, RunFolder(settings.out), torch.device("cpu")
+    custom, folder = start.custom, RunFolder(settings.out)
     if "policy" in start.networks:
         raise ValueError(f"{settings.start_from} is a perceptron of ours, which no file can take.")
     if settings.network and not (settings.resume and folder.weights.exists()):
@@ -194,13 +178,13 @@ def _with_custom_network(settings: TrainSettings, start: AgentFile, seed: int) -
         file = folder.code if settings.resume and folder.code.exists() else spec.path
         code = NetworkCode.read(file, spec.attribute)
         custom = replace(custom, code=code) if custom else CustomNetwork(code, {}, seed)
-    assert custom is not None
-    policy = CustomActor(start, custom, cpu)
+    start = replace(start, custom=custom)
+    policy = CustomActor(start, CPU)
     if settings.games * settings.horizon * policy.history > MAX_EVENTS:
         raise ValueError(f"games times horizon times history must be at most {MAX_EVENTS:,}.")
     with fork_rng(seed):  # A lazy layer draws its weights at the first call.
         policy.try_out()
-    agent = replace(start, custom=custom) if custom.weights else policy.export(start)
+    agent = start if custom and custom.weights else policy.export(start)
     if not settings.resume:
         _check_copy(agent)
     return agent
@@ -211,9 +195,7 @@ def _check_copy(agent: AgentFile) -> None:
         for name, content in agent.files().items():
             write_atomically(Path(folder, name), content)
         try:
-            copy = AgentFile.load(Path(folder, BOT_FILE))
-            assert copy.custom is not None
-            CustomActor(copy, copy.custom, torch.device("cpu")).try_out()
+            CustomActor(AgentFile.load(Path(folder, BOT_FILE)), CPU).try_out()
         except ValueError as error:
             raise ValueError(
                 "The trained agent could not be loaded: a run keeps only the network's file and "
