@@ -92,6 +92,7 @@ def test_only_the_network_with_a_history_learns_a_task_that_needs_memory(tmp_pat
     assert remembering > 0.8 > 0.7 > forgetful
 
 
+@pytest.mark.slow
 def test_the_examples_are_short_and_attention_trains_against_a_named_opponent(tmp_path):
     assert all(len(file.read_text().splitlines()) < 40 for file in EXAMPLES.glob("*.py"))
     path = tiny(tmp_path, network=str(EXAMPLES / "attention.py"), rules=Rules(3, target_score=1))
@@ -158,6 +159,7 @@ def test_a_layer_that_cannot_do_with_bfloat16_runs_at_full_width(tmp_path, monke
 
 
 @pytest.mark.parametrize("mode", ["self", "league"])
+@pytest.mark.slow
 def test_a_run_resumes_with_its_pool_from_its_own_copy_of_the_code(tmp_path, mode):
     home, out = tmp_path / "code", tmp_path / "run"
     network = write_network(home / "net.py", "return same(logits)")
@@ -224,7 +226,7 @@ def test_the_agent_states_its_chances_its_weights_and_its_rules(run):
 def test_it_plays_alike_as_a_file_an_edited_file_an_object_and_in_its_own_process(run, tmp_path):
     edited = shutil.copytree(run.parent, tmp_path / "run") / "agent.py"
     edited.write_text(edited.read_text() + "print('Hello')\n")
-    agents = [(run, {}), (run, {"move_seconds": 30}), (load_network(run.parent), {})]
+    agents = [(run, {}), (run, {"in_process": True}), (load_network(run.parent), {})]
     wins = [evaluate([one], rules=ONE_ROUND, matches=60, **how)[0].decisions for one, how in agents]
     assert len(set(wins)) == 1
     assert evaluate([edited], rules=ONE_ROUND, matches=60)[0].decisions == wins[0]
@@ -238,6 +240,7 @@ def test_its_code_and_weights_travel_to_a_worker_without_the_folder(run, tmp_pat
     assert np.array_equal(arrived.act(*rows), make_agent(run, ONE_ROUND, 1).act(*rows))
 
 
+@pytest.mark.slow
 def test_it_is_attacked_from_its_own_weights_too(run, tmp_path):
     results = exploit(run, tmp_path, 4, steps=4 * ROLLOUT, in_process=True, **SHORT)
     assert list(results.trials) == ["champion-v1", str(run)]

@@ -14,6 +14,7 @@ from maumau_env import Rules
 from tiny_runs import ROLLOUT, saved, tiny
 
 
+@pytest.mark.slow
 def test_a_league_resumes_with_its_pool_their_win_rates_and_its_exploiter(tmp_path):
     settings = {"rules": "small", "learning_rate": 1e-7, "attack_share": 0.5, "threads": 1}
     tiny(tmp_path, opponent=["league", "greedy"], steps=20 * ROLLOUT, **settings)
@@ -62,6 +63,7 @@ def test_an_exploiter_is_never_rougher_than_the_run():
 
 
 @pytest.mark.parametrize(("mode", "ratio"), [("league", (4, 50)), ("self", (0.9, 1.1))])
+@pytest.mark.slow
 def test_a_league_meets_an_opponent_more_often_the_more_it_wins(mode, ratio):
     rules, named = Rules(target_score=1), ["random", "expert"]
     ppo = learner(opponent=[mode, *named], rules=rules, games=1024, pool_share=1)

@@ -39,6 +39,7 @@ def test_each_is_the_single_run_of_its_seed_here_in_processes_and_on_dask(tmp_pa
             assert make_agent(f"{out}/seed-{seed}/agent.py").weights_sha256 == single
 
 
+@pytest.mark.slow
 def test_all_resume_with_one_code_even_those_that_had_not_begun(tmp_path, monkeypatch, capsys):
     def stopping(member, **more):
         if member.seed == 1:

@@ -113,6 +113,7 @@ def test_advantages_follow_each_seat_through_a_round():
     assert returns(0.5, 1) == [[250, 500, 750], [1000, 1500, 500], [3000, 1000, 2000]]
 
 
+@pytest.mark.slow
 def test_exploring_starts_show_long_hands_and_their_moves_are_not_learned_from():
     def rolled_out(share):
         ppo = learner(start_from="champion-v1", games=64, horizon=120)
@@ -145,6 +146,7 @@ def test_drawing_steps_by_priority_leaves_the_mean_as_it_is(share):
     assert (sizes.mean() > 1) == (share < 1)
 
 
+@pytest.mark.slow
 def test_the_magnet_holds_the_policy_back():
     def moved(magnet):
         ppo = learner(magnet=magnet, games=256, learning_rate=0.01, entropy=0, final_entropy=0)

@@ -54,7 +54,9 @@ def test_learns_to_beat_greedy(tmp_path, how):
         {"opponent": "self", "rules": Rules(4, auto_calls=True, start_card_acts=True), "pool": 2},
         {"opponent": "self", "belief_width": 4, "ignore_fields": "held, turn", "sampled": True},
         {"opponent": "random", "rules": Rules(3, play_after_debt=True), "epochs": 2},
-        {"opponent": f"{ROOT}/examples/bots/memory_bot.py:SuitCounter"},
+        pytest.param(
+            {"opponent": f"{ROOT}/examples/bots/memory_bot.py:SuitCounter"}, marks=pytest.mark.slow
+        ),
     ],
 )
 def test_any_rules_and_any_opponent_give_a_working_agent(tmp_path, settings):
@@ -93,6 +95,7 @@ def test_a_resumed_run_meets_fresh_deals(tmp_path, monkeypatch):
 # Reports
 
 
+@pytest.mark.slow
 def test_on_report_gets_the_rows_of_the_curve_and_false_ends_the_run_saved(tmp_path):
     def on_report(row):
         assert RunFolder(tmp_path).load()[0].steps == row["steps"]
@@ -170,22 +173,21 @@ def test_a_run_without_a_seed_draws_one_and_keeps_it(tmp_path):
     assert seed_of("a") == seed_of("a") != seed_of("b")
 
 
-@pytest.mark.slow
 def test_a_run_resumes_from_another_folder_and_after_its_files_have_moved(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     tiny("first", opponent="self")
     write_bot(tmp_path / "bot.py", "pass")
-    tiny("run", opponent="bot.py:bot", start_from="first")
-    tiny("run", opponent="./bot.py:bot", start_from="first", resume=True)
+    tiny("run", opponent="bot.py:bot", start_from="first", in_process=True)
+    tiny("run", opponent="./bot.py:bot", start_from="first", resume=True, in_process=True)
     shutil.rmtree("first")
     monkeypatch.chdir("run")
-    train(TrainSettings(".", resume=True, steps=2 * ROLLOUT))
+    train(TrainSettings(".", resume=True, steps=2 * ROLLOUT, in_process=True))
     with pytest.raises(ValueError, match="has opponent="):
         train(TrainSettings(".", "expert", resume=True))
     (tmp_path / "bot.py").rename("moved.py")
     with pytest.raises(ValueError, match="Give it as the opponent again"):
         train(TrainSettings(".", resume=True))
-    train(TrainSettings(".", "moved.py:bot", resume=True, steps=3 * ROLLOUT))
+    train(TrainSettings(".", "moved.py:bot", resume=True, steps=3 * ROLLOUT, in_process=True))
     assert RunFolder(".").load()[0].steps == 3 * ROLLOUT
 
 

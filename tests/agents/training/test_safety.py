@@ -84,6 +84,7 @@ def test_an_attacks_results_never_replace_a_file_of_its_run():
 # Names and rules
 
 
+@pytest.mark.slow
 def test_our_own_names_never_go_through_the_disk(capsys):
     for name in ("champion-v1", "champion-v2", "expert-v2", "hoarder-v1", "greedy"):
         tiny(name, opponent="self", rules="tiny")
@@ -97,7 +98,12 @@ def test_our_own_names_never_go_through_the_disk(capsys):
 
 
 @pytest.mark.parametrize(
-    "command", ["train --start-from prsi", "train --opponent self prsi", "exploit prsi --matches 3"]
+    "command",
+    [
+        "train --start-from prsi",
+        "train --opponent self prsi",
+        pytest.param("exploit prsi --matches 3", marks=pytest.mark.slow),
+    ],
 )
 def test_where_no_rules_are_typed_those_of_a_named_run_hold(command):
     rules = Rules.preset("prsi", num_players=3)

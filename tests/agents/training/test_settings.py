@@ -124,6 +124,7 @@ def test_every_shipped_recipe_runs(name):
         )
 
 
+@pytest.mark.slow
 def test_one_command_runs_and_resumes_the_stages(tmp_path, monkeypatch, capsys):
     def stopping(settings):
         raise KeyboardInterrupt

@@ -49,6 +49,7 @@ def test_a_stored_run_resumes_under_its_own_rules_and_settings(tmp_path, name, r
     assert make_agent(folder.agent)
 
 
+@pytest.mark.slow
 def test_the_agent_of_version_1_is_as_good_after_a_resume(tmp_path):
     folder = copy_of("run-v1", tmp_path)
     path = train(TrainSettings(folder.path, resume=True, steps=folder.load()[0].steps + 1))
