@@ -403,7 +403,8 @@ def _migrated(saved: dict[str, Any]) -> dict[str, Any]:
     # Each setting that only batch_ppo takes, at the value that asked nothing of it.
     plain: dict[str, Any] = {"network": "", "start_from": "", "learn_share": 1, "optimiser": "adam"}
     plain |= dict.fromkeys(("belief_width", "openings", "magnet", "haste"), 0)
-    values = plain | saved | {"rules": Rules.from_dict(saved["rules"])}
+    values = plain | saved
+    values["rules"] = Rules.from_dict(saved["rules"])
     values["opponent"] = names = [_versioned(name, version) for name in as_tuple(saved["opponent"])]
     values["start_from"] = _versioned(values["start_from"], version)
     if values["learner"] == "auto":
