@@ -81,8 +81,8 @@ def play_matches(
                 if not forfeit:
                     raise
                 absent = Driver(RandomPlayer(rules, seed), rules)  # It is never asked.
-                strikes = math.inf if error.lost_process else 0
-                runners.append(SeatRunner(factory.name, absent, error.reason, strikes))
+                runners.append(SeatRunner(factory.name, absent))
+                runners[-1].retire(error)
         if lockstep is None:
             lockstep = any(runner.driver.capabilities.lockstep for runner in runners)
         history = max(runner.driver.history for runner in runners)
@@ -103,6 +103,10 @@ class SeatRunner:
     one_by_one: bool = False  # Whether it is asked about each match alone.
     counts: Counter[str] = field(default_factory=Counter)
     warm: bool = False  # Its first choices may load or compile code, so they are not timed.
+
+    def retire(self, error: BotError) -> None:
+        self.out = error.reason
+        self.strikes += math.inf if error.lost_process else 0
 
 
 class Matches(PlayLoop):
@@ -145,20 +149,8 @@ class Matches(PlayLoop):
     # The results
 
     @property
-    def scores(self) -> Ints:
-        return self.batch.scores
-
-    @property
-    def forfeited(self) -> Ints:
-        """1 for each match and seat that forfeited."""
-        flags = np.zeros_like(self.scores)
-        for row, seats in self._forfeits.items():
-            flags[row, list(seats)] = 1
-        return flags
-
-    @property
     def winners(self) -> Ints:
-        scores = self.scores
+        scores = self.batch.scores
         winners: Ints = scores.argmax(axis=1)
         for row, seats in self._forfeits.items():
             winners[row] = forfeit_winner(scores[row].tolist(), seats)
@@ -170,7 +162,7 @@ class Matches(PlayLoop):
 
     @property
     def counts(self) -> list[Counter[str]]:
-        """For each agent: its choices, calls and catches, its own counters, and its time."""
+        """For each agent: its choices, calls, catches and forfeits, its own counters, its time."""
         return [runner.counts for runner in self._runners]
 
     @property
@@ -197,8 +189,7 @@ class Matches(PlayLoop):
             except BotError as error:
                 if not self._may_forfeit:
                     raise
-                runner.out = error.reason
-                runner.strikes += math.inf if error.lost_process else 0
+                runner.retire(error)
         for agent, runner in enumerate(self._runners):
             if runner.out:
                 self._forfeit(agent, indices, BotError(runner.name, runner.out))
@@ -261,7 +252,8 @@ class Matches(PlayLoop):
                 break
             if index != culprit:
                 try:
-                    answer = call(rows[[index]], *(_entry(array, index) for array in arrays))
+                    entries = (None if array is None else array[[index]] for array in arrays)
+                    answer = call(rows[[index]], *entries)
                     actions[index] = -1 if answer is None else answer[0]
                 except BotError as alone:
                     self._note_loss(runner, alone)
@@ -303,16 +295,13 @@ class Matches(PlayLoop):
                 if not self._may_forfeit:
                     raise error
                 self._log.add(error.failure)
+            self._runners[agent].counts["forfeits"] += seat not in self._forfeits[row]
             self._forfeits[row][seat] = error.reason
             self.stop([row])
 
     def _under_way(self) -> Ints:
         unfinished = np.flatnonzero(~self.batch.finished).tolist()
         return np.array([row for row in unfinished if row not in self._forfeits], np.int64)
-
-
-def _entry(array: Any, index: int) -> Any:
-    return None if array is None else array[[index]]
 
 
 @compiled
@@ -337,22 +326,20 @@ class FailureLog:
     """The first failure of each kind, with their number. Other figures or cards are no new kind."""
 
     def __init__(self) -> None:
-        self._first: dict[tuple[str, str], Failure] = {}
-        self._counts: Counter[tuple[str, str]] = Counter()
-        self._kinds: Counter[str] = Counter()
+        self._kinds: dict[tuple[str, str], Failure] = {}
 
     def add(self, failure: Failure) -> None:
         agent, reason = failure.agent, failure.reason
         key = agent, ILLEGAL if reason.startswith(ILLEGAL) else _DETAIL.sub("", reason)
-        if key not in self._first and self._kinds[agent] >= MOST_KINDS:
+        if key not in self._kinds and sum(name == agent for name, _ in self._kinds) >= MOST_KINDS:
             key, others = (agent, ""), "failed in further ways. For example, it "
             failure = replace(failure, reason=others + reason.removeprefix(others))
-        self._kinds[agent] += key not in self._first
-        self._first.setdefault(key, failure)
-        self._counts[key] += failure.count
+        if first := self._kinds.get(key):
+            failure = replace(first, count=first.count + failure.count)
+        self._kinds[key] = failure
 
     def failures(self) -> list[Failure]:
-        return [replace(first, count=self._counts[key]) for key, first in self._first.items()]
+        return list(self._kinds.values())
 
 
 def reason_to_give_up(strikes: float, matches: int) -> str | None:

@@ -8,7 +8,6 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from maumau_env import DRAW, NUM_ACTIONS, Rules
 from maumau_env.openspiel import MauMauGame, MauMauState  # First: it says what to install.
@@ -19,9 +18,9 @@ from open_spiel.python.policy import Policy
 from open_spiel.python.rl_agent import AbstractAgent
 
 from .analysis import exact
-from .players.agent import Ints, Probabilities, checked_rows
+from .players.agent import Ints, Probabilities
 from .players.loading.factory import AgentLike
-from .players.player import sample
+from .players.player import Capabilities, Player, Query, sample
 
 __all__ = ["as_agent", "as_policy"]
 
@@ -130,16 +129,15 @@ class AgentPolicy(Policy):  # type: ignore[misc]
         return dict(zip(legal, chances[0, legal].tolist(), strict=True))
 
 
-class _OpenSpielAgent:
+class _OpenSpielAgent(Player):
     """Rebuilds a state from what its seat has seen, with the unseen cards made up."""
 
     def __init__(self, game: MauMauGame, by_seat: list[Any]) -> None:
-        self.game, self.by_seat = game, by_seat
-        self.name, self.history = type(by_seat[0]).__name__, game.max_events
-        self.seed(0)
-
-    def seed(self, seed: int) -> None:
-        self._rng = np.random.default_rng(seed)
+        super().__init__(game.rules, 0)
+        self.game, self.by_seat, self.name = game, by_seat, type(by_seat[0]).__name__
+        self.capabilities = Capabilities(
+            history=game.max_events, has_probabilities=isinstance(self, PolicyAgent), lockstep=True
+        )
 
     def use_rules(self, rules: Rules) -> None:
         if others := rules.changes(self.game.rules):
@@ -153,11 +151,9 @@ class _OpenSpielAgent:
 
 
 class PolicyAgent(_OpenSpielAgent):
-    def probabilities(
-        self, observations: ArrayLike, action_masks: ArrayLike, histories: ArrayLike
-    ) -> Probabilities:
-        obs, masks = checked_rows(observations, action_masks)
-        events, chances = np.asarray(histories), masks.astype(np.float64)
+    def probabilities_of(self, query: Query) -> Probabilities:
+        obs, masks, events = query.observations, query.masks, np.asarray(query.histories)
+        chances = masks.astype(np.float64)
         known: dict[bytes, int] = {}  # The first row of each information state.
         for row in np.flatnonzero(np.count_nonzero(masks, axis=1) > 1).tolist():
             first = known.setdefault(obs[row].tobytes() + events[row].tobytes(), row)
@@ -168,8 +164,8 @@ class PolicyAgent(_OpenSpielAgent):
             chances[row] = chances[first]
         return chances
 
-    def act(self, observations: ArrayLike, action_masks: ArrayLike, histories: ArrayLike) -> Ints:
-        return sample(self.probabilities(observations, action_masks, histories), self._rng)
+    def act_on(self, query: Query) -> Ints:
+        return sample(self.probabilities_of(query), self._rng)
 
 
 class BotAgent(_OpenSpielAgent):
@@ -185,9 +181,8 @@ class BotAgent(_OpenSpielAgent):
                     f"{self.name} follows one match, and has no restart_at for another."
                 )
 
-    def act(self, observations: ArrayLike, action_masks: ArrayLike, histories: ArrayLike) -> Ints:
-        obs, masks = checked_rows(observations, action_masks)
-        events = np.asarray(histories)
+    def act_on(self, query: Query) -> Ints:
+        obs, masks, events = query.observations, query.masks, np.asarray(query.histories)
         actions: Ints = masks.argmax(axis=1)
         for row in np.flatnonzero(np.count_nonzero(masks, axis=1) > 1):
             seed = int(self._rng.integers(2**63))

@@ -75,15 +75,14 @@ def play(job: Job, on_finished: Callable[[int], None] | None = None) -> JobResul
         # alike, and again from the next round on, which keeps their difference precise.
         rng_keys=_stream(job.deals, job.seed, "coins", job.seating),
     )
-    winners, forfeited = matches.winners.astype(np.int8), matches.forfeited
+    winners = matches.winners.astype(np.int8)
     rounds = {key: int(getattr(matches, key).sum()) for key in ROUND_COUNTS}
     for seat, counts in enumerate(matches.counts):
         counts.update(
             matches=len(winners),
             wins=int(np.count_nonzero(winners == seat)),
             rounds=rounds["rounds"],
-            points=int(matches.scores[:, seat].sum()),
-            forfeits=int(forfeited[:, seat].sum()),
+            points=int(matches.batch.scores[:, seat].sum()),
         )
     records = matches.records() if job.record else []
     return JobResult(winners, matches.counts, rounds, matches.strikes, matches.failures, records)

@@ -6,6 +6,7 @@ import operator
 import warnings
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from numbers import Real
 from typing import Any, Final
 
@@ -56,6 +57,7 @@ def as_agent(bot: Any, rules: Rules, seed: int) -> Agent:
     check_form(bot)
     agent: Agent = bot
     if isinstance(bot, type):
+        _check_parameters(bot, "rules", "seed")
         agent = bot(rules, seed)
         if not is_agent(agent):
             raise TypeError(f"The class {bot.__name__} has no method `act`.")
@@ -63,8 +65,20 @@ def as_agent(bot: Any, rules: Rules, seed: int) -> Agent:
         tell_rules(agent, rules)
         reseed(agent, seed)
     else:
+        _check_parameters(bot, "view")
         agent = FunctionPlayer(bot, rules, seed)
     return agent
+
+
+def _check_parameters(bot: Any, *names: str) -> None:
+    try:
+        with suppress(ValueError):  # Not all that is written in C has a signature.
+            inspect.signature(bot, follow_wrapped=False).bind(*names)
+    except TypeError:
+        raise TypeError(
+            "A class must take (rules, seed), and a function one view. For "
+            "act(observations, action_masks), give an object with that method."
+        ) from None
 
 
 def as_player(agent: Any) -> Player:
@@ -123,9 +137,9 @@ class FunctionPlayer(Player):
         elif self._batches == 8 and (changed := _variables(self.function) - self._variables):
             warnings.warn(
                 f"The function {self.function.__module__}.{self.function.__name__} changes "
-                f"`{min(dict(changed))}` between its choices. It is asked about many matches in turn, "
-                "so a global memory mixes them. For a memory of each match, write a class with "
-                "`initial_state`.",
+                f"`{min(dict(changed))}` between its choices. It is asked about many matches in "
+                "turn, so a global memory mixes them. For a memory of each match, write a class "
+                "with `initial_state`.",
                 stacklevel=1,
             )
 

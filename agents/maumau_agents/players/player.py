@@ -86,7 +86,10 @@ class Player:
         """Takes the arguments of `act`, and gives each action's chance. Not every player has it."""
         if not self.capabilities.has_probabilities:
             raise AttributeError("This agent gives no probabilities.")
-        return lambda *arrays, **named: self.probabilities_of(self._query(*arrays, **named))
+        return self._probabilities
+
+    def _probabilities(self, *arrays: Any, **named: Any) -> Probabilities:
+        return self.probabilities_of(self._query(*arrays, **named))
 
     def _query(
         self, observations: ArrayLike, action_masks: ArrayLike, histories: ArrayLike | None = None

@@ -55,7 +55,7 @@ def test_a_function_must_return_an_action(answer):
     ],
 )
 def test_each_example_plays_soundly(name):
-    (result,) = evaluate(f"{EXAMPLES / name}", "random", SHORT, matches=60)
+    (result,) = evaluate(f"{EXAMPLES / name}", "random", SHORT, matches=60, in_process=True)
     assert result.ci95[0] > 0.5
     assert result.missed_calls == result.missed_catches == 0
 
@@ -124,20 +124,26 @@ def test_a_thing_that_is_no_agent_is_refused(agent):
         make_agent(agent)
 
 
+@pytest.mark.parametrize("bot", [type("NoInit", (), {"act": len}), lambda observations, masks: 0])
+def test_a_bot_with_other_parameters_is_told_the_right_ones(bot):
+    with pytest.raises(TypeError, match=r"class must take \(rules, seed\), and a function one"):
+        make_agent(bot)
+
+
 def test_an_agent_file_and_its_training_folder_are_the_same_agent(tmp_path):
     file = write_network(tmp_path / "agent.safetensors")
     assert factory_for(file).sha256 == factory_for(f"{tmp_path}/").sha256 is not None
     assert first_actions(make_agent(file, seed=1)) == first_actions(make_agent(tmp_path, seed=1))
 
 
-def test_a_recipe_outlives_its_file_and_carries_a_lambda(tmp_path):
-    recipes = [
+def test_a_factory_outlives_its_file_and_carries_a_lambda(tmp_path):
+    factories = [
         factory_for(write_bot(tmp_path / "bot.py", "return 36")),
         factory_for(lambda _: DRAW),
     ]
     (tmp_path / "bot.py").unlink()
-    for recipe in pickle.loads(pickle.dumps(recipes)):
-        assert first_actions(recipe.make(Rules(), 0), 1) == [DRAW]
+    for factory in pickle.loads(pickle.dumps(factories)):
+        assert first_actions(factory.make(Rules(), 0), 1) == [DRAW]
 
 
 @pytest.mark.slow

@@ -60,7 +60,7 @@ def test_a_file_without_one_clear_bot_is_refused(source, cause):
 
 def test_a_label_is_shown_in_place_of_the_name():
     write_bot(Path("bot.py"), "pass")
-    (result,) = evaluate(["Ann Lee = bot.py:bot"], ["base=expert-v1"], SHORT, matches=2)
+    (result,) = evaluate(["Ann Lee = bot.py:bot"], ["base=expert-v1"], SHORT, 2, in_process=True)
     assert (result.agent, result.agent_full_name) == ("Ann Lee", "bot.py:bot")
     assert (result.opponent, result.opponent_full_name) == ("base", "expert-v1")
 

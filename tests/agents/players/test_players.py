@@ -47,8 +47,12 @@ def choice(name, game, seed=0):
     return action_name(agent.act(game.observe(seat)[None], game.action_mask(seat)[None])[0])
 
 
+def slow_if_search(names):
+    return [pytest.param(name, marks=[pytest.mark.slow] * ("search" in name)) for name in names]
+
+
 @each_house
-@pytest.mark.parametrize("name", NAMES[1:])
+@pytest.mark.parametrize("name", slow_if_search(NAMES[1:]))
 def test_plays_legally_and_misses_no_call_and_no_catch(name, rules):
     batch, agent = Batch(rules, num_games=24, seed=1), make_agent(name, rules, seed=1)
     sloppy = make_agent("greedy", rules, seed=1)
@@ -141,7 +145,7 @@ def moves_of(name, rules):
     return " ".join(map(action_name, game.history))
 
 
-@pytest.mark.parametrize("key", PINNED)
+@pytest.mark.parametrize("key", slow_if_search(PINNED))
 def test_a_released_player_never_changes(key):
     name, table = key.split(", ")
     assert moves_of(name, PINNED_TABLES[table]) == PINNED[key]

@@ -32,6 +32,7 @@ class Counting(Untaught):
         return super().act(observations, action_masks), {"asked": state["asked"] + 1}
 
 
+@pytest.mark.slow
 def test_it_wins_what_an_agent_that_knows_its_calls_wins():
     agents = {"taught": Fixed(), "wrapped": with_routine(Untaught()), "bare": Untaught()}
     taught, wrapped, bare = evaluate(agents, rules=SHORT, matches=400)

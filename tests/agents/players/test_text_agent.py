@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from maumau_agents import TextAgent, evaluate, make_agent, tournament
-from maumau_agents.players.replies import UnusableReply, find_move
+from maumau_agents.players.llm import UnusableReply, find_move
 from maumau_env import Batch, Game, Rules, action_name, describe, parse_action, view
 
 TURN, WISH, CALL = "7H JC AH DRAW", "WISH_C WISH_D WISH_H WISH_S", "PASS MAU MAU_MAU"
@@ -191,6 +191,7 @@ def test_an_evaluation_tells_it_the_rules_and_the_original_counts():
     assert copy.deepcopy(agent).replies == 0
 
 
+@pytest.mark.slow
 def test_the_warning_counts_a_match_with_several_opponents_once():
     mute = TextAgent(lambda prompt: "", retries=0)
     table = tournament({"mute": mute, "random": "random"}, Rules.preset("prsi", num_players=3), 1)
@@ -209,6 +210,7 @@ def test_a_function_that_swallows_the_interrupt_is_not_asked_again():
     assert len(prompts) == 1
 
 
+@pytest.mark.slow
 def test_the_example_understands_its_stand_in(capsys):
     runpy.run_path(Path(__file__).parents[3] / "examples" / "text_agent.py", run_name="__main__")
     assert re.search(r"of 100 matches.*\n0 of [1-9]", capsys.readouterr().out)

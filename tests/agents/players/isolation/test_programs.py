@@ -88,6 +88,7 @@ def stays_in_suit(view):
     return max(view.legal_actions, key=[*liking, *lengths, 1, 0, 38, 39, 40].__getitem__)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tool", ["node", "cc"])
 def test_a_starter_makes_the_moves_that_it_describes(tool, tmp_path, monkeypatch):
     require(tool)
@@ -131,6 +132,7 @@ def test_a_position_holds_what_was_asked_for_and_the_view_says(tmp_path):
     assert any(position["held"] for position in request["positions"])
 
 
+@pytest.mark.slow
 def test_one_process_serves_a_run_and_never_hears_a_matchs_seed(tmp_path):
     seed, saved = 0x1234_5678_9ABC_DEF0, tmp_path / "matches"
     evaluate(write_program(tmp_path), rules=ONE_ROUND, matches=200, seed=seed, save_matches=saved)
@@ -143,6 +145,7 @@ def test_one_process_serves_a_run_and_never_hears_a_matchs_seed(tmp_path):
     assert not any(str(secret) in (tmp_path / "heard").read_text() for secret in secrets)
 
 
+@pytest.mark.slow
 def test_a_program_is_an_agent_like_any_other(tmp_path):
     name, batch = write_program(tmp_path, probabilities=True), Batch(seeds=range(4))
     agent, asked = make_agent(name), (batch.observations.copy(), batch.action_masks.copy())
@@ -282,6 +285,7 @@ def test_a_hang_in_a_batch_costs_the_limit_once_unless_its_match_is_needed(
         assert failure.reason == "took more than 60 s for a choice."
 
 
+@pytest.mark.slow
 def test_a_subfolder_with_a_bot_cmd_starts_there(tmp_path):
     for student in "ann", "bob":
         write_program(tmp_path / student, f"pathlib.Path('{student} was here').touch()")
