@@ -96,7 +96,7 @@ def _how_to_read(name: str, flag: Mapping[str, Any]) -> dict[str, Any]:
     if kind is str and limits:
         return {"type": str.lower, "choices": limits}
     how = {"type": kind, "metavar": flag.get("shown") or _PLACEHOLDERS[kind]}
-    return how | {"nargs": "+"} if name == "opponent" else how
+    return how | {"nargs": "+", "action": "extend"} if name == "opponent" else how
 
 
 def typed_settings(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import pytest
 
 from maumau_agents import DEFER, review
 from maumau_agents.analysis.review import Advice, Guide
+from maumau_agents.analysis.review.match import chance
 from maumau_agents.play_loop import PlayLoop
 from maumau_agents.players.baselines.registry import full_name
 from maumau_env import DRAW, MAU, PASS, PRESETS, Batch, Game, Record, Rules, action_name, as_rules
@@ -271,3 +272,7 @@ def test_the_json_keeps_the_fields_and_the_meaning_of_each_version(version):
     assert Rules.from_dict(stored["rules"]) == result.record.rules
     assert written["start"] == pytest.approx(stored["start"], abs=0.03)
     assert written["decisions"][0]["action"] == action_name(result.decisions[0].action)
+
+
+def test_only_a_certainty_reads_as_one():
+    assert list(map(chance, (0.5, 0.9996, 1))) == ["50.0%", "99.9%", "100.0%"]

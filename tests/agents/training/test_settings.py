@@ -213,3 +213,9 @@ def test_league_is_never_a_path():
 def test_older_settings_are_not_taken_for_todays():
     with pytest.raises(ValueError, match=r"TrainSettings\.load"):
         TrainSettings("run", **json.loads('{"format_version": 2}'))
+
+
+def test_a_repeated_opponent_flag_adds_to_the_first():
+    flags = "--opponent=greedy", "--opponent=random", "--steps=1"
+    assert main(["train", "--out=run", *TINY_FLAGS, *flags]) == 0
+    assert saved("run")["opponent"] == ["builtin:greedy", "builtin:random"]

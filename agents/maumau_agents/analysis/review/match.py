@@ -24,8 +24,12 @@ from .guide import Guide, GuideLike, as_guide, checked_samples
 JSON_VERSION = 2
 LISTED = 10  # The costliest moves in a terminal.
 
-# Never as "points", which are what the game scores.
-chance, gain = "{:z.1%}".format, "{:+z.1%}".format
+gain = "{:+z.1%}".format  # Never as "points", which are what the game scores.
+
+
+def chance(share: float) -> str:
+    """Only a certainty reads as 100%."""
+    return f"{0.999 if 0.999 < share < 1 else share:z.1%}"
 
 
 class TableLinks(NamedTuple):

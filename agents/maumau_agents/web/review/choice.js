@@ -1,6 +1,8 @@
 // One choice: its verdict, and each legal move with its chance.
 
-const percent = (chance, digits = 1) => `${(100 * chance).toFixed(digits)}%`;
+// Only a certainty reads as 100%.
+const percent = (chance, digits = 1) =>
+  `${(chance < 1 ? Math.min(100 * chance, 100 - 10 ** -digits) : 100).toFixed(digits)}%`;
 const ranked = ({ chances, guide_action: own }) =>
   Object.keys(chances).sort((a, b) => chances[b] - chances[a] || (b === own) - (a === own));
 
