@@ -40,7 +40,8 @@ def standard(*players):
 if __name__ == "__main__":
     strong = "hoarder-v1", "champion-v2", "search-v1"
     ladder("ladder", "greedy", standard("random", "expert-v2", "champion-v1", *strong))
-    ladder("ladder_champion", "champion-v1", standard("greedy", "expert-v2", *strong))
+    entries = [*standard("greedy", "expert-v2", *strong[:2]), ("search-v1", "standard", (2,))]
+    ladder("ladder_champion", "champion-v1", entries)
     others = [
         (p, preset, SEATS) for preset in ("german", "prsi") for p in ("expert-v2", "champion-v2")
     ]
