@@ -37,7 +37,7 @@ lint: setup
 
 docs: setup  ## Build the manual into site/.
 	$(BIN)/python tools/update_docs.py
-	$(BIN)/mkdocs build
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 bench: setup  ## Measure the speed beside other environments, for docs/performance.md.
 	$(BIN)/python -m pip install --quiet --editable ".[bench]"

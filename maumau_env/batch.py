@@ -57,7 +57,7 @@ class Batch:
             to flag. By default only a batch made with `num_games` renews.
         history: How many events each seat recalls.
 
-    Example:
+    Examples:
         >>> batch = Batch(num_games=1000, seed=7)
         >>> rewards, dones = batch.step(batch.random_actions())
         >>> batch.observations.shape, rewards.shape

@@ -29,7 +29,7 @@ _FILLER = re.compile(r"^\W*(play|wish)(\W+the\b)?|[^\w♣♦♥♠]|_")
 def suit_of(card: int) -> int:
     """0 to 3: clubs, diamonds, hearts, spades.
 
-    Example:
+    Examples:
         >>> SUIT_NAMES[suit_of(parse_action("7H"))]
         'hearts'
     """
@@ -39,7 +39,7 @@ def suit_of(card: int) -> int:
 def rank_of(card: int) -> int:
     """0 to 7: seven, eight, nine, ten, Jack, Queen, King, Ace.
 
-    Example:
+    Examples:
         >>> rank_of(parse_action("JS")) == JACK
         True
     """
@@ -49,7 +49,7 @@ def rank_of(card: int) -> int:
 def points_of(card: int) -> int:
     """What the card counts under the standard rules. `Rules.points_of` knows every table.
 
-    Example:
+    Examples:
         >>> points_of(parse_action("JS"))
         20
     """
@@ -59,7 +59,7 @@ def points_of(card: int) -> int:
 def action_name(action: int) -> str:
     """The text of an action or a card, such as `7D`, `WISH_H` or `DRAW`.
 
-    Example:
+    Examples:
         >>> action_name(8)
         '7D'
     """
@@ -87,7 +87,7 @@ def parse_action(text: str, legal_actions: Container[int] = ()) -> int:
 
     A lone `d` or `c` is `DRAW` or `CATCH`, unless `legal_actions` show that a wish is due.
 
-    Example:
+    Examples:
         >>> parse_action("7 of diamonds")
         8
     """

@@ -22,7 +22,7 @@ STRIDE = 64  # Moves in one go: more than almost any run of forced ones.
 class Outcome(NamedTuple):
     """What came of a step, by game. A winner is -1 where nothing has ended.
 
-    Example:
+    Examples:
         >>> loop = Dispatcher(Batch(num_games=2, seed=7))
         >>> loop.step(loop.batch.random_actions()).round_ended.tolist()
         [False, False]
@@ -38,7 +38,7 @@ class Outcome(NamedTuple):
 class Question(NamedTuple):
     """The games in which one agent is to move, and what it sees of them, for `Dispatcher.ask`.
 
-    Example:
+    Examples:
         >>> class FirstLegal(Dispatcher):
         ...     def ask(self, agent, question):
         ...         return question.masks.argmax(axis=1)
@@ -71,7 +71,7 @@ class Dispatcher:
         record: Keep each match's actions for `moves`.
         rng_keys: One for each match, from which `random` and `greedy` then draw.
 
-    Example:
+    Examples:
         >>> loop = Dispatcher(Batch(num_games=100, seed=7), skip="routine")
         >>> loop.run()
         >>> outcome = loop.step(loop.batch.random_actions())

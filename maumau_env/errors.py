@@ -43,7 +43,7 @@ class IllegalAction(ValueError):
         reason: Why, without the list of legal actions.
         row: Which game of a `Batch`.
 
-    Example:
+    Examples:
         >>> Game(dealer=1, deck=range(32)).step(parse_action("KC"))
         Traceback (most recent call last):
         IllegalAction: KC does not fit on 9D. Player 0 can play 9C, JC, 7D or DRAW.
@@ -121,7 +121,7 @@ def forfeit_rewards(rules: RulesLike, reward: Reward, offender: int) -> NDArray[
     It pays 1 under "win". Under "points" it pays more than a match played out can cost, or a
     learner that is behind would gain by forfeiting.
 
-    Example:
+    Examples:
         >>> forfeit_rewards(Rules(num_players=3), "win", offender=0).tolist()
         [-1.0, 0.5, 0.5]
     """
@@ -142,7 +142,7 @@ def forfeit_winner(scores: Sequence[int], offenders: Collection[int]) -> int:
     Returns:
         The other seat with the best score; among equals, the first on the offender's left.
 
-    Example:
+    Examples:
         >>> forfeit_winner([90, 20, 20], offenders=[0])
         1
     """

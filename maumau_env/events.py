@@ -48,7 +48,7 @@ _NAMES = (
 def event_name(event: int) -> str:
     """An event as text, such as `seat +1 plays 7D`. `seat +0` is the observer.
 
-    Example:
+    Examples:
         >>> event_name(Game(seed=7, dealer=1, deck=range(32)).recall(0, 1)[0])
         'seat +1 turns up 9D'
     """
@@ -58,7 +58,7 @@ def event_name(event: int) -> str:
 def as_history(history: Any) -> int:
     """A number of events to keep, from 0 to `MAX_HISTORY`. Anything else raises.
 
-    Example:
+    Examples:
         >>> as_history(64)
         64
     """
@@ -87,7 +87,7 @@ def relabel_suits(histories: ArrayLike, suits: ArrayLike) -> NDArray[np.int16]:
     `suits` is one order of 0 to 3, or one for each history. What a history holds of the first
     hand is put back into the order of the ids.
 
-    Example:
+    Examples:
         >>> turned_up = Game(dealer=1, deck=range(32)).recall(0, 1)
         >>> event_name(relabel_suits(turned_up, [1, 0, 2, 3])[0])
         'seat +1 turns up 9C'

@@ -34,7 +34,7 @@ class RoundResult:
 
     A round is `blocked` if nobody went out, and has no `winner` if it was dealt again.
 
-    Example:
+    Examples:
         >>> game = Game(Rules(max_round_turns=1, play_drawn=False), seed=7)
         >>> game.step(DRAW)
         >>> game.last_round.blocked, game.last_round.winner
@@ -94,7 +94,7 @@ class Game:
         dealer: The seat that deals the first round, in place of the seed's.
         deck: The first round's order of `rules.cards`, the first dealt first.
 
-    Example:
+    Examples:
         >>> game = Game("prsi", seed=7)
         >>> while not game.is_over:
         ...     game.step(game.legal_actions()[0])

@@ -253,7 +253,7 @@ def env(
         on_illegal: `"forfeit"` or `"raise"`.
         **settings: `reward`, `render_mode`, `history`, and any field of `Rules`.
 
-    Example:
+    Examples:
         >>> env = maumau_v0.env(num_players=3)
         >>> env.reset(seed=7)
         >>> observation, reward, terminated, truncated, info = env.last()

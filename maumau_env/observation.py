@@ -106,7 +106,7 @@ class View:
 
     Seats are counted from it: 0 is the observer, and 1 sits to its left. Cards are ids.
 
-    Example:
+    Examples:
         >>> def last_card_first(position: View) -> int:
         ...     return max((a for a in position.legal_actions if a < NUM_CARDS), default=DRAW)
         >>> game = Game(dealer=1, deck=range(32))
@@ -147,7 +147,7 @@ def view(rules: RulesLike, observation: ArrayLike, action_mask: ArrayLike) -> Vi
         observation: One seat's vector of `OBSERVATION_SIZE` values.
         action_mask: That seat's 41 flags.
 
-    Example:
+    Examples:
         >>> game = Game(dealer=1, deck=range(32))
         >>> position = view(game.rules, game.observe(0), game.action_mask(0))
         >>> position.phase, action_name(position.top_card), position.hand_sizes

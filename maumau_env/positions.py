@@ -24,7 +24,7 @@ class Positions:
         rules: A `Rules`, a preset's name, or `None` for the standard game.
         history: How many events each seat recalls.
 
-    Example:
+    Examples:
         >>> root = Positions("tiny")
         >>> len(root.after(*root.choice_masks.nonzero()))
         6

@@ -46,7 +46,7 @@ class Rules:
     Raises:
         ValueError: A value is out of its range, or the fields together make no game.
 
-    Example:
+    Examples:
         >>> Rules(num_players=3, wild_rank="queen").changes()
         {'num_players': 3, 'wild_rank': 'Q'}
         >>> Rules.preset("prsi").hand_size
@@ -164,7 +164,7 @@ def as_rules(rules: RulesLike = None, **changes: Any) -> Rules:
 
     `preset=` may name the preset instead.
 
-    Example:
+    Examples:
         >>> as_rules("german", num_players=3) == Rules.preset("german", num_players=3)
         True
     """
@@ -288,7 +288,7 @@ def parse_rule(name: str, text: str) -> tuple[str, Any]:
     The value is checked alone. Pass all of them to `as_rules` at once, since some fields only
     make sense together.
 
-    Example:
+    Examples:
         >>> parse_rule("Skip-Rank", "ace")
         ('skip_rank', 'A')
     """
@@ -306,7 +306,7 @@ def parse_rule(name: str, text: str) -> tuple[str, Any]:
 def format_rule(value: Any) -> str:
     """A field's value as `parse_rule` reads it. It has no comma, at which OpenSpiel would split.
 
-    Example:
+    Examples:
         >>> format_rule(Rules().ranks)
         '7 8 9 10 J Q K A'
     """

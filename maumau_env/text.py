@@ -46,7 +46,7 @@ _PASSES = {
 def action_words(action: int) -> str:
     """An action as people say it: `7 of hearts`, `Queen of clubs`, `wish spades`, `Mau!`.
 
-    Example:
+    Examples:
         >>> action_words(parse_action("QC"))
         'Queen of clubs'
     """
@@ -60,7 +60,7 @@ def action_words(action: int) -> str:
 def action_effect(view: View, action: int) -> str:
     """What a legal action does under the rules in force. Empty where its name says all.
 
-    Example:
+    Examples:
         >>> game = Game(dealer=1, deck=range(32))
         >>> action_effect(view(game.rules, game.observe(0), game.action_mask(0)), 8)
         'the next player owes 2 cards'
@@ -117,7 +117,7 @@ def describe(view: View, players: Iterable[str] | None = None) -> str:
 
     `players` names the seats in the order of the view: first the observer, then to its left.
 
-    Example:
+    Examples:
         >>> game = Game(dealer=1, deck=range(32))
         >>> text = describe(view(game.rules, game.observe(0), game.action_mask(0)))
         >>> "Your hand: 7C, 9C, JC, KC, 7D" in text.splitlines()

@@ -35,6 +35,7 @@ BUDGETS = [
     (r"(maumau exploit (?!.*--(?:minutes|steps|exact)).*)", r"\1 --minutes 0.002"),
     (r"(maumau exploit (?!.*--exact).*)", r"\1 --matches 12"),
     (r"((?:maumau train|train\.py|maumau exploit(?!.*--exact)) .*)", r"\1 --report-matches 12"),
+    (r"((?:maumau train|maumau exploit(?!.*--exact)) .*)", r"\1 --horizon 4"),
     (r"(examples/(sb3|self_play)_ppo\.py)$", r"\1 --steps 1000 --matches 12"),
 ]
 # `make test-integrations` runs these as they are written.

@@ -103,7 +103,7 @@ class Comparison(Measurement):
         differences: Each group minus each later one: `first`, `second`, `difference`, `ci95`.
         evaluation: The results of the single runs.
 
-    Example:
+    Examples:
         >>> result = compare({"a": ["expert-v1", "expert-v2"], "b": "random"}, matches=100)
         >>> result.cautions[0]
         'b has no interval: one run cannot tell a method from its luck. Train it with --seeds 5.'
@@ -243,7 +243,7 @@ def compare(
     Returns:
         Each group's mean win rate, and the difference between every two groups.
 
-    Example:
+    Examples:
         >>> result = compare({"strong": ["expert-v1", "expert-v2"], "weak": "random"}, matches=100)
         >>> [(group.runs, group.ci95 is None) for group in result.groups]
         [(2, False), (1, True)]

@@ -37,7 +37,7 @@ def as_policy(game: MauMauGame, agent: AgentLike) -> "AgentPolicy":
     Returns:
         A policy with `action_probabilities(state)`.
 
-    Example:
+    Examples:
         >>> import pyspiel
         >>> from maumau_agents.openspiel import as_policy
         >>> as_policy(pyspiel.load_game("maumau(preset=tiny)"), "greedy").player_ids
@@ -57,7 +57,7 @@ def as_agent(game: MauMauGame, policy: Any) -> "BotAgent | PolicyAgent":
     Returns:
         An agent for `game.rules`.
 
-    Example:
+    Examples:
         >>> import pyspiel
         >>> from maumau_agents.openspiel import as_agent
         >>> game = pyspiel.load_game("maumau(preset=tiny)")

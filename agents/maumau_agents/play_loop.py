@@ -84,7 +84,7 @@ class PlayLoop(Dispatcher):
         on_step: Hears `(rows, movers, actions)` after every move.
         **options: Those of `Dispatcher`: `skip`, `record`, `one_round`, `lockstep`, `rng_keys`.
 
-    Example:
+    Examples:
         >>> batch = Batch(num_games=4, seed=0)
         >>> loop = PlayLoop(batch, ["greedy"], [CALLER, 0], seed=0)
         >>> loop.run()

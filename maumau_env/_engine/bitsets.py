@@ -49,7 +49,7 @@ def has(members: int, member: int) -> bool:
 def count(members: int) -> int:
     """The number of members of a set of bits. LLVM turns this sum into one instruction.
 
-    Example:
+    Examples:
         >>> count_bits(0b1011)
         3
     """
@@ -63,7 +63,7 @@ def count(members: int) -> int:
 def nth(members: int, n: int) -> int:
     """The member of a set of bits that has `n` lower ones.
 
-    Example:
+    Examples:
         >>> nth_bit(0b1011, 2)
         3
     """

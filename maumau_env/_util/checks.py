@@ -26,7 +26,7 @@ def as_int(name: str, value: Any) -> int:
 def in_range(name: str, value: Any, low: int, high: int) -> int:
     """`value` as a plain int from `low` to `high`. Anything else raises an error with `name`.
 
-    Example:
+    Examples:
         >>> in_range("seats", 3, 2, 4)
         3
     """
@@ -46,7 +46,7 @@ def as_index(name: str, value: Any, size: int) -> int:
 def as_seed(seed: Any) -> int:
     """A checked seed; for `None`, a new one from the operating system.
 
-    Example:
+    Examples:
         >>> as_seed(7)
         7
     """

@@ -23,7 +23,7 @@ def write_atomically(path: str | os.PathLike[str], content: bytes | str | Iterab
     Returns:
         The path.
 
-    Example:
+    Examples:
         >>> write_atomically("notes/result.txt", "done").read_text()
         'done'
     """

@@ -28,7 +28,7 @@ def compiled(function: Function) -> Function:
 
     The function releases the GIL, checks no index and cannot allocate arrays.
 
-    Example:
+    Examples:
         >>> @compiled
         ... def hand_size(cards):
         ...     return count_bits(cards)
@@ -58,7 +58,7 @@ def inlined(function: Function) -> Function:
 
     Python can still call it, and runs it uncompiled.
 
-    Example:
+    Examples:
         >>> @inlined
         ... def is_jack(card):
         ...     return card % 8 == JACK

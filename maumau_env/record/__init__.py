@@ -38,7 +38,7 @@ class Record:
         players: The names of the seats, for people.
         forfeits: Each seat that forfeited after the last move, with the reason.
 
-    Example:
+    Examples:
         >>> path = Record("german", seed=7, moves=[DRAW]).save("match.maumau")
         >>> Record.load(path).game().history == [DRAW]
         True
@@ -152,7 +152,7 @@ def records_to_arrays(records: Iterable[Record], reward: Reward = "win") -> dict
     `observation` and `mask` are what `seat` saw before it took `action`. `match` is an index into
     `records`, and `done` flags a move that ended its match. `reward` has a column for each seat.
 
-    Example:
+    Examples:
         >>> records_to_arrays([Record(None, 7, [DRAW, PASS])])["observation"].shape
         (2, 256)
     """
@@ -164,7 +164,7 @@ def records_to_arrays(records: Iterable[Record], reward: Reward = "win") -> dict
 def save_records(records: Iterable[Record], path: str | os.PathLike[str]) -> Path:
     """Write matches into one file, one after another.
 
-    Example:
+    Examples:
         >>> save_records([Record(None, seed) for seed in (1, 2)], "two.maumau").name
         'two.maumau'
     """
@@ -175,7 +175,7 @@ def save_records(records: Iterable[Record], path: str | os.PathLike[str]) -> Pat
 def load_records(path: str | os.PathLike[str]) -> list[Record]:
     """Every match in a file, or in the `.maumau` files of a folder and its subfolders.
 
-    Example:
+    Examples:
         >>> load_records(Record(None, 7).save("one.maumau")) == [Record(None, 7)]
         True
     """
@@ -185,7 +185,7 @@ def load_records(path: str | os.PathLike[str]) -> list[Record]:
 def iter_records(path: str | os.PathLike[str]) -> Iterator[Record]:
     """The matches of `load_records`, with only one in memory at a time.
 
-    Example:
+    Examples:
         >>> next(iter_records(Record(None, 7).save("one.maumau"))).seed
         7
     """

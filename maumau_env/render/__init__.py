@@ -22,7 +22,7 @@ class Renderer:
 
     The last two need the `render` extra.
 
-    Example:
+    Examples:
         >>> Renderer("ansi").render(Game(dealer=1, deck=range(32)), seat=0).splitlines()[1]
         'Top card 9D, stock 21, play goes left'
     """

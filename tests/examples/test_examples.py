@@ -5,14 +5,17 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from maumau_env import Batch, Rules
 
 
+@pytest.mark.slow
 def test_sb3_learns(check_learning):
     check_learning("sb3_ppo", steps=130_000)
 
 
+@pytest.mark.slow
 def test_self_play_learns(check_learning):
     check_learning("self_play_ppo", steps=300_000)
 
@@ -27,14 +30,15 @@ def test_self_play_gives_each_choice_what_its_own_seat_earned_in_that_round(
             for row in np.flatnonzero(self.action_masks.sum(axis=1) > 1):
                 waiting[row].append((self.observations[row].tobytes(), self.current_players[row]))
             rewards, dones = super().step(actions)
-            for row in np.flatnonzero(self.round_winners >= 0):
+            for row in np.flatnonzero(self.round_ended):
                 earned.update({seen: rewards[row, seat] for seen, seat in waiting[row]})
                 waiting[row].clear()
             return rewards, dones
 
     waiting, earned = [[] for _ in range(16)], {}
     monkeypatch.setattr(self_play_ppo, "LAMBDA", 1.0)
-    batch = NotingBatch(Rules(num_players=3, max_round_turns=6), 16, seed=0, reward="points")
+    rules = Rules(num_players=3, max_round_turns=6, max_redeals=1)
+    batch = NotingBatch(rules, 16, seed=0, reward="points")
     seen, *_, returns = self_play_ppo.collect(self_play_ppo.Network(), batch)
     learned = {row.numpy().tobytes(): paid.item() for row, paid in zip(seen, returns, strict=True)}
     assert min(earned.values()) < 0 < max(earned.values())
@@ -60,6 +64,7 @@ assert ended
 """
 
 
+@pytest.mark.slow
 def test_a_jax_rollout_is_what_a_plain_loop_gets():
     """In a process of its own, since JAX's threads would endanger every later fork."""
     command = [sys.executable, "-W", "error:An illegal action", "-c", JAX_CHECK]

@@ -18,7 +18,7 @@ _DEFAULTS = signal.SIG_DFL, signal.default_int_handler
 class Interrupted(KeyboardInterrupt):
     """Long work was stopped by a signal. `results` holds what it had finished, if anything.
 
-    Example:
+    Examples:
         >>> def stop(finished, total):
         ...     if finished > 2:
         ...         raise KeyboardInterrupt

@@ -61,7 +61,7 @@ def write_dataset(
     Returns:
         The card: the settings, and the numbers of `matches`, `rows` and `rounds`.
 
-    Example:
+    Examples:
         >>> card = write_dataset(["expert", "greedy"], "data", "prsi", matches=20, epsilon=0.1)
         >>> card["complete"], card["matches"], card["shards"]
         (True, 20, 1)

@@ -28,7 +28,7 @@ def make_vec_env(
     Returns:
         The environment. It replaces a finished match within the same step.
 
-    Example:
+    Examples:
         >>> venv = make_vec_env(4, opponent="greedy", seed=0, num_players=3)
         >>> venv.reset().shape, venv.action_masks().shape
         ((4, 256), (4, 41))

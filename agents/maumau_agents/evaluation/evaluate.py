@@ -34,7 +34,7 @@ class Evaluation(list[Result], report.Measurement):
         rounds: All that were played to their end. `endgame_rounds` of them reached the endgame,
             and in `blocked_rounds` nobody went out.
 
-    Example:
+    Examples:
         >>> results = evaluate(["expert", "random"], matches=200)
         >>> results.differences[0].ci95[0] > 0, results.rounds > 400
         (True, True)
@@ -102,7 +102,7 @@ def evaluate(
         A list with a `Result` for each pairing. A `BotError` or an `Interrupted` carries the
         finished ones as its `results`.
 
-    Example:
+    Examples:
         >>> (result,) = evaluate("expert", against="random", matches=200)
         >>> result.matches, result.ci95[0] > 0.9
         (200, True)

@@ -27,7 +27,7 @@ class Result:
         rounds: All that were played to their end. `endgame_rounds` of them reached the endgame,
             and in `blocked_rounds` nobody went out.
 
-    Example:
+    Examples:
         >>> (result,) = evaluate("random", matches=100)
         >>> result.agent, result.opponent, result.deals
         ('random', 'greedy', 50)

@@ -35,7 +35,7 @@ class Tournament(report.Measurement):
         results: A `Result` for each pair, in both orders.
         left_out: Each entry of a folder of bots that is no agent, with the reason.
 
-    Example:
+    Examples:
         >>> table = tournament(["random"], matches=20)
         >>> table.ratings[0].agent, table.worst["random"].opponent
         ('greedy', 'greedy')
@@ -110,7 +110,7 @@ def tournament(
     Returns:
         The ratings, the best first, and a `Result` for each pair in both orders.
 
-    Example:
+    Examples:
         >>> [rating.agent for rating in tournament(["random", "expert"], matches=400).ratings]
         ['expert', 'greedy', 'random']
     """

@@ -25,7 +25,7 @@ from .user_code import import_switch
 class _Deferral(enum.Enum):
     """What a function bot returns to take `greedy`'s choice, calls and catches included.
 
-    Example:
+    Examples:
         >>> evaluate(lambda view: DEFER, matches=2)[0].deferred_share
         1.0
     """

@@ -22,7 +22,7 @@ class Agent(Protocol):
     It may also have `probabilities`, `history`, `seed`, `use_rules`, and for a memory
     `initial_state` and `watch`: the manual's page on bots describes each.
 
-    Example:
+    Examples:
         >>> class First:
         ...     def act(self, observations, action_masks):
         ...         return action_masks.argmax(axis=1)

@@ -50,7 +50,7 @@ class BotError(ValueError):
         failure: In an evaluation, the match's `seed`, the `seat` and the `moves` so far.
         results: What the run had finished by then, or `None`.
 
-    Example:
+    Examples:
         >>> try:
         ...     evaluate({"lazy": lambda view: None}, matches=2)
         ... except BotError as error:

@@ -54,7 +54,7 @@ class TextAgent:
         concurrency: How many threads call `ask` at once, each about another match.
         history: The most events of the round to tell.
 
-    Example:
+    Examples:
         >>> def ask(prompt):
         ...     return "Move: " + prompt.split("Legal moves:")[1].split()[1]
         >>> agent = TextAgent(ask)

@@ -43,7 +43,7 @@ def train_seeds(
     Returns:
         The paths of the agents.
 
-    Example:
+    Examples:
         >>> paths = train_seeds(TrainSettings("runs/pair", steps=1, games=8, reports=0), 2)
         >>> [path.parent.name for path in paths]
         ['seed-0', 'seed-1']

@@ -56,7 +56,7 @@ def train(settings: TrainSettings, on_report: OnReport | None = None) -> Path:
     Returns:
         The path of the agent's file.
 
-    Example:
+    Examples:
         >>> rows = []
         >>> settings = TrainSettings("runs/a", steps=100, games=8, reports=1, report_matches=10)
         >>> train(settings, on_report=rows.append).name, rows[0]["steps"]

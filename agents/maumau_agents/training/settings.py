@@ -54,7 +54,7 @@ class TrainSettings:
     A setting that is left out is `None` here. A new run gives it its default, as `with_defaults`
     does, and a resumed run keeps its own. A setting that the run would ignore is refused.
 
-    Example:
+    Examples:
         >>> settings = TrainSettings("runs/a", "self", minutes=2, width=64)
         >>> settings.minibatch, settings.with_defaults().minibatch
         (None, 1024)
@@ -162,7 +162,7 @@ class TrainSettings:
             recipe: The file's path, or the recipe's name.
             **changes: Settings that go on top, such as `out`.
 
-        Example:
+        Examples:
             >>> TrainSettings.load("league", out="runs/league", minutes=60).optimiser
             'soap'
         """

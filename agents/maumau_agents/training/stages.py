@@ -43,7 +43,7 @@ def train_stages(
     Returns:
         The path of each stage's agent, by its name.
 
-    Example:
+    Examples:
         >>> list(train_stages("hoarder-v1", "runs/h", steps=1, games=8, reports=0))
         ['first', 'trap', 'hoarder']
     """

@@ -207,6 +207,7 @@ def test_overwriting_leaves_one_agent(run, tmp_path):
 # The agent
 
 
+@pytest.mark.slow
 def test_the_agent_states_its_chances_its_weights_and_its_rules(run):
     agent, rows = make_agent(run, Rules(), 0), positions(4, 30)
     chances = agent.probabilities(*rows)

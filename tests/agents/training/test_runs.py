@@ -400,6 +400,7 @@ def test_an_empty_folder_name_is_one_line_and_a_tilde_is_a_name(tmp_path, capsys
     ],
 )
 @pytest.mark.filterwarnings("ignore:The function bot.bot changes")
+@pytest.mark.slow
 def test_a_failing_opponent_is_named_and_the_run_is_saved(tmp_path, learner, mistake, cause):
     body = f"bot.asked = getattr(bot, 'asked', 0) + 1\nif bot.asked > 1000: {mistake}"
     bot = write_bot(tmp_path / "bot.py", body)

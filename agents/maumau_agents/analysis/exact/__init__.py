@@ -35,7 +35,7 @@ class Exploitability(Reportable):
         tree_size: An estimate of the positions that a plain walk of the tree would visit.
         positions: Those that the solver visited, in so many `seconds`.
 
-    Example:
+    Examples:
         >>> result = exploitability("random", "tiny")
         >>> round(result.nash_conv, 3), round(result.exploitability, 3)
         (1.258, 0.629)
@@ -111,7 +111,7 @@ def exploitability(
     Returns:
         The best response's `win_rate`, and the agent's `nash_conv` and `exploitability`.
 
-    Example:
+    Examples:
         >>> round(exploitability("greedy", "tiny").win_rate, 4)
         0.6819
     """

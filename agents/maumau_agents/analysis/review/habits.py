@@ -146,7 +146,7 @@ def review_bot(
     Returns:
         Its `win_rate`, and its `habits`, the costliest first.
 
-    Example:
+    Examples:
         >>> review_bot("random", 40, "small").habits[0].kind
         'draws although a card fits'
     """
@@ -232,7 +232,7 @@ def write_feedback(
     Returns:
         Each label's page.
 
-    Example:
+    Examples:
         >>> write_feedback({"ann": "greedy"}, "pages", 4, "tiny")["ann"].name
         'ann.html'
     """

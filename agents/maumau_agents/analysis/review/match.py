@@ -236,7 +236,7 @@ def review(
     Returns:
         The `decisions` in order, the `mistakes` by cost, and `skill` and `luck` round by round.
 
-    Example:
+    Examples:
         >>> result = review(Record("small", 0, [DRAW], dealer=1), seat=0, samples=16)
         >>> result.guide, [decision.action == DRAW for decision in result.decisions]
         ('expert-v2', [True])

@@ -52,7 +52,7 @@ def make_agent(agent: AgentLike, rules: RulesLike = None, seed: int | None = Non
     Returns:
         An object with `act(observations, action_masks)`.
 
-    Example:
+    Examples:
         >>> batch = Batch("prsi", num_games=8, seed=0)
         >>> agent = make_agent("champion", batch.rules, seed=0)
         >>> agent.act(batch.observations, batch.action_masks).shape
@@ -82,7 +82,7 @@ def with_routine(agent: AgentLike) -> Any:
         For an object with `act`, such an object, with the same memory and `probabilities`. For a
         name, a class or a function, a stand-in to give wherever that was taken.
 
-    Example:
+    Examples:
         >>> evaluate([with_routine("random")], rules="german", matches=20)[0].missed_calls
         0
     """

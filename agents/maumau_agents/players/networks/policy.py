@@ -139,7 +139,7 @@ def load_network(folder: str | os.PathLike[str]) -> PolicyPlayer:
     Returns:
         An agent with `act` and `probabilities`, for the rules that the run trained under.
 
-    Example:
+    Examples:
         >>> load_network("no-run")
         Traceback (most recent call last):
         ValueError: There is no file no-run/network.py.
