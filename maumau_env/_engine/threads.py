@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from .._util.jit import Direct, compiled, inlined
 from .intrinsics import CACHE_LINE, compare_and_swap
+from .state import NONE
 from .step import BatchBuffers, step
 
 DONE, OPEN, TAKEN = range(3)  # The status of a chunk.
@@ -29,15 +30,14 @@ def load(status: Status, chunk: int) -> int:
 
 
 @inlined
-def step_chunks(status: Status, thread: int, buffers: BatchBuffers) -> None:
+def take_chunk(status: Status, thread: int, turn: int) -> int:
     """Its own first, whose rows are in its cache; then a slower thread's, from the far end."""
-    own = thread * CHUNKS_PER_THREAD
-    for turn in range(len(status)):
-        offset = turn if turn < CHUNKS_PER_THREAD else CHUNKS_PER_THREAD - 1 - turn
-        chunk = (own + offset) % len(status)
-        if compare_and_swap(status[chunk], 0, OPEN, TAKEN) == OPEN:
-            step(buffers, chunk)
-            compare_and_swap(status[chunk], 0, TAKEN, DONE)
+    offset = turn if turn < CHUNKS_PER_THREAD else CHUNKS_PER_THREAD - 1 - turn
+    chunk = (thread * CHUNKS_PER_THREAD + offset) % len(status)
+    return chunk if compare_and_swap(status[chunk], 0, OPEN, TAKEN) == OPEN else NONE
+
+
+# Both call `step` themselves, since each layer around it compiles the whole engine once more.
 
 
 @compiled
@@ -46,14 +46,22 @@ def run_worker(status: Status, thread: int, spin_limit: int, buffers: BatchBuffe
     while idle < spin_limit:
         idle += 1
         if load(status, thread * CHUNKS_PER_THREAD) != DONE:
-            step_chunks(status, thread, buffers)
             idle = 0
+            for turn in range(len(status)):
+                chunk = take_chunk(status, thread, turn)
+                if chunk != NONE:
+                    step(buffers, chunk)
+                    compare_and_swap(status[chunk], 0, TAKEN, DONE)
 
 
 def run_main(status: Status, buffers: BatchBuffers) -> None:
     for chunk in range(len(status) - 1, -1, -1):
         compare_and_swap(status[chunk], 0, DONE, OPEN)
-    step_chunks(status, 0, buffers)
+    for turn in range(len(status)):
+        chunk = take_chunk(status, 0, turn)
+        if chunk != NONE:
+            step(buffers, chunk)
+            compare_and_swap(status[chunk], 0, TAKEN, DONE)
     for chunk in range(len(status)):
         while load(status, chunk) != DONE:
             pass
