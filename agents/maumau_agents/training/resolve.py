@@ -18,6 +18,7 @@ from ..players.networks.custom import BOT_FILE, CODE_FILE
 from ..players.networks.encoding import NUM_CHOICES, Encoding
 from .run_dir import RUN, RunFolder
 from .settings import FLAGS, LEAGUE, SELF, TrainSettings, as_tuple, on_top
+from .tasks import TASKS
 
 
 def resolve_settings(given: TrainSettings, defaults: Mapping[str, Any] = {}) -> TrainSettings:
@@ -25,7 +26,7 @@ def resolve_settings(given: TrainSettings, defaults: Mapping[str, Any] = {}) -> 
     check_inputs(given)
     if (folder := RunFolder(given.out)).resumes(RUN, given.resume, given.overwrite):
         return _sized(_resumed(given, folder.load_settings()).with_defaults(), given)
-    if given.resume and not (given.steps or given.minutes):
+    if given.resume and not (given.steps or given.minutes or given.task):
         raise ValueError(f"There is no run to resume in {folder.path}.")
     run = TrainSettings(**on_top(defaults, {**given.given, "resume": False})).with_defaults()
     rules = rules_in_force(run)
@@ -39,6 +40,8 @@ def rules_in_force(given: TrainSettings, **changes: Any) -> Rules:
     folder = folder.of_seed(seeds[0]) if (seeds := folder.seeds()) else folder
     if not given.rules and given.resume and folder.settings.exists():
         return as_rules(folder.load_settings().rules, **changes)
+    if given.task:
+        return as_rules(TASKS[given.task].rules, **changes)
     agents = list(given.named_opponents)
     if given.start_from:
         start = parse_agent(given.start_from)

@@ -18,6 +18,7 @@ from maumau_env import OBSERVATION_VERSION, Rules, RulesLike, as_rules, as_seed,
 from ..players.adapters import check_form
 from ..players.loading.factory import AgentLike, factory_for
 from ..players.networks.encoding import fields_for
+from .tasks import TASKS
 
 FORMAT_VERSION = 3  # Of a run's folder. `_migrated` reads the older ones.
 SELF, LEAGUE = "self", "league"  # In place of an opponent. A league's defaults are a recipe.
@@ -75,6 +76,9 @@ class TrainSettings:
     seed: int | None = ...  # type: ignore[assignment]  # Left out. `None` is taken.
     format_version: InitVar[int] = FORMAT_VERSION  # So that a run's settings.json can be passed.
 
+    task: str | None = _run(
+        None, "a benchmark task, which sets the rules and the budget", *TASKS, kind=str, free=False
+    )
     steps: int | None = _run(None, "the budget, in choices by the learner", 1, 2**62, kind=int)
     minutes: float | None = _run(DEFAULT_MINUTES, "or the budget in minutes", 1e-4, 1e7)
     resume: bool = _run(False, "go on with the run in the folder")
@@ -184,7 +188,11 @@ class TrainSettings:
     def _filled(self) -> dict[str, Any]:
         recipe = read_recipe(LEAGUE) if self.league else {}
         defaults = {name: flag["default"] for name, flag in FLAGS.items()}
-        values = on_top(defaults | {"seed": 0} | recipe, self.given)
+        defaults |= {"seed": 0} | recipe
+        if task := TASKS.get(self.task or ""):
+            defaults |= {"rules": task.rules, "steps": task.steps, "minutes": None}
+            defaults |= {"opponent": SELF, "exact": task.exact}
+        values = on_top(defaults, self.given)
         for name, need in _unmet_needs(values).items():
             if name in self.given:
                 raise ValueError(f"{name} needs {need}.")
@@ -198,7 +206,22 @@ class TrainSettings:
             raise ValueError(f"Self-play, or more than one opponent, needs {BATCH_PPO}.")
         if sb3 and rollout % values["minibatch"] == 1:  # It would give NaN.
             raise ValueError("games times horizon leaves a last minibatch of one choice.")
+        if task:
+            self._check_task(values)
         return values
+
+    def _check_task(self, values: Mapping[str, Any]) -> None:
+        task = TASKS[values["task"]]
+        least = _largest_update(values["games"], values["horizon"], self.league)
+        if others := as_rules(values["rules"]).changes(task.rules):
+            raise ValueError(f"The task {task.name} has other rules: {', '.join(others)}.")
+        if self.named_opponents or self.start_from or values["learner"] != "batch_ppo":
+            raise ValueError(f"A task is trained from nothing, by {BATCH_PPO} with {SELF_PLAY}.")
+        if not least <= (values["steps"] or 0) <= task.steps:
+            raise ValueError(
+                f"The task {task.name} takes a budget in steps: from {least:,}, which is one "
+                f"update, to {task.steps:,}."
+            )
 
     def to_dict(self) -> dict[str, Any]:
         """As settings.json holds them. `TrainSettings(out, **that)` repeats the run."""
@@ -236,7 +259,10 @@ class TrainSettings:
         return tuple(name for name in known if name not in ignored)
 
     def progress(self, steps: int, seconds: float) -> float:
-        """The share of the budget that is spent."""
+        """The share of the budget that is spent. A task's is when another update could pass it."""
+        if self.steps and self.task:
+            last_start = self.steps - _largest_update(self.games, self.horizon, self.league)
+            return 1 if steps > last_start else steps / self.steps
         if self.steps:
             return min(steps / self.steps, 1)
         return min(seconds / 60 / (self.minutes or DEFAULT_MINUTES), 1)
@@ -253,6 +279,11 @@ FLAGS = {setting.name: setting.metadata for setting in fields(TrainSettings) if 
 TrainSettings.__doc__ = f"{TrainSettings.__doc__}".rstrip() + "".join(
     f"\n        {name}: {flag['meaning']}." for name, flag in FLAGS.items()
 )
+
+
+def _largest_update(games: int, horizon: int, league: bool) -> int:
+    """In steps. A league's exploiter may collect a rollout too."""
+    return games * horizon * (2 if league else 1)
 
 
 def as_tuple(agents: Any) -> tuple[Any, ...]:
@@ -346,13 +377,20 @@ def read_recipe(recipe: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def on_top(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """A budget replaces one of either kind, and single fields of the rules leave the others."""
+    """A budget replaces one of either kind, and single fields of the rules leave the others.
+
+    An opponent that is replaced takes with it the settings that only it had a use for.
+    """
     merged = dict(values)
     if changes.get("steps") or changes.get("minutes"):
         merged |= {"steps": None, "minutes": None}
     merged |= changes
     if isinstance(changes.get("rules"), Mapping):
         merged["rules"] = _rules_of(changes["rules"], values.get("rules"))
+    if changes.get("opponent"):
+        run = {"pool": 1} | merged | {"opponent": _checked("opponent", changes["opponent"])}
+        unused = _unmet_needs(run | {"learner": "batch_ppo"}).keys() - {"discount", *changes}
+        merged |= dict.fromkeys(unused & merged.keys())
     return merged
 
 

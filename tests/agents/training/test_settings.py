@@ -78,6 +78,16 @@ def test_a_runs_settings_repeat_it(how):
     assert saved("again") == saved("run")
 
 
+@pytest.mark.parametrize(("opponent", "pool"), [("greedy", None), ("Self", 6)])
+def test_another_opponent_goes_on_top_of_a_leagues_settings(tmp_path, opponent, pool):
+    league = TrainSettings("", "league", **TINY).with_defaults()
+    (tmp_path / "settings.json").write_text(json.dumps(league.to_dict()))
+    command = ["train", "--config=settings.json", "--out=run", f"--opponent={opponent}"]
+    assert main([*command, "--attack-share=0.1"]) == 2
+    assert main([*command, "--steps=1"]) == 0
+    assert (saved("run").get("pool"), saved("run")["optimiser"]) == (pool, "soap")
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

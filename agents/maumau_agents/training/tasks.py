@@ -1,0 +1,52 @@
+"""The benchmark's tasks: what a run may spend, and how it is scored."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from maumau_env import PRESETS, Rules
+
+from .._util.seeds import derive_seed
+
+SUITE = "maumau-1"
+SEEDS = range(5)
+
+
+@dataclass(frozen=True)
+class Task:
+    """Every task is trained by self-play, from nothing."""
+
+    name: str
+    rules: Rules
+    steps: int  # The budget, in choices by the learner.
+    opponents: tuple[str, ...]  # Built-in players, each with its version.
+    exact: bool = False  # The score is the exploitability, and else the mean win rate.
+    matches: int = 10_000  # Against each opponent, on the test deals.
+    attack_matches: int = 0
+
+    def seed(self, deals: Literal["tuning", "test"]) -> int:
+        return derive_seed(0, SUITE, self.name, deals)
+
+    def to_dict(self) -> dict[str, Any]:
+        """As a run stores it, so that a run of another definition can be told."""
+        plain = {"rules": self.rules.to_dict(), "opponents": list(self.opponents)}
+        return {"suite": SUITE} | vars(self) | plain
+
+
+_LADDER = "greedy", "expert-v2", "champion-v1"
+_HOARDERS = "hoarder-v1", "champion-v2"
+
+TASKS = {
+    task.name: task
+    for task in (
+        Task("small", PRESETS["small"], 50_000_000, ("greedy",), exact=True),
+        Task("duel", Rules(), 100_000_000, (*_LADDER, "hoarder-v1"), attack_matches=1000),
+        Task("table", Rules(num_players=4), 100_000_000, _LADDER, attack_matches=1000),
+        Task("timed", PRESETS["timed"], 200_000_000, ("greedy", "champion-v1", *_HOARDERS)),
+    )
+}
+
+
+def task_named(name: str) -> Task:
+    if str(name).lower() not in TASKS:
+        raise ValueError(f"task must be one of {', '.join(TASKS)}, not {name!r}.")
+    return TASKS[name.lower()]
