@@ -19,9 +19,13 @@ from .players.adapters import DEFER as DEFER
 from .players.agent import Agent as Agent
 from .players.errors import BotError as BotError
 from .players.llm import TextAgent as TextAgent
+from .players.llm import UnusableReply as UnusableReply
+from .players.llm import build_prompt as build_prompt
+from .players.llm import find_move as find_move
 from .players.loading.factory import make_agent as make_agent
 from .players.loading.factory import with_routine as with_routine
 from .players.networks.policy import load_network as load_network
+from .text_env import TextEnv as TextEnv
 from .training.exploit import Exploit as Exploit
 from .training.exploit import exploit as exploit
 from .training.multi_seed import train_seeds as train_seeds

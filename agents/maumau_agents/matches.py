@@ -32,7 +32,7 @@ from maumau_env import (
 from .play_loop import Isolation, PlayLoop, open_driver
 from .players.agent import Ints, Masks
 from .players.baselines.heuristics import RandomPlayer
-from .players.driver import Driver
+from .players.driver import COUNTERS, Driver
 from .players.errors import ILLEGAL, BotError, Failure
 from .players.loading.factory import AgentFactory
 
@@ -76,7 +76,9 @@ def play_matches(
                     raise BotError(factory.name, given_up[factory.name])
                 # Calls and catches are counted, so the agent must make them itself.
                 driver = open_driver(factory, rules, seed, isolation, "forced")
-                runners.append(SeatRunner(factory.name, opened.enter_context(driver)))
+                runners.append(
+                    SeatRunner(factory.name, opened.enter_context(driver), factory.builtin)
+                )
             except BotError as error:
                 if not forfeit:
                     raise
@@ -98,11 +100,19 @@ class SeatRunner:
 
     name: str
     driver: Driver
+    builtin: bool = False  # Such a player counts nothing itself.
     out: str | None = None  # Why it forfeits all that is left.
     strikes: float = 0
     one_by_one: bool = False  # Whether it is asked about each match alone.
     counts: Counter[str] = field(default_factory=Counter)
     warm: bool = False  # Its first choices may load or compile code, so they are not timed.
+
+    def own_counts(self) -> Ints:
+        """The agent's `COUNTERS`, such as a `TextAgent`'s replies."""
+        counts: Counter[str] = Counter()
+        with suppress(BotError):
+            counts = self.driver.counts()
+        return np.array([counts[name] for name in COUNTERS])
 
     def retire(self, error: BotError) -> None:
         self.out = error.reason
@@ -126,6 +136,9 @@ class Matches(PlayLoop):
         self._forfeits: defaultdict[int, dict[int, str]] = defaultdict(dict)  # By row and seat.
         self._log, self._memory_lost = FailureLog(), False
         self._tallies = np.zeros((len(runners), len(batch), len(_TALLIED)), np.int64)
+        # What the agents count themselves: by match, and for answers that were thrown away.
+        self._own_counts = np.zeros((len(runners), len(batch), len(COUNTERS)))
+        self._void_counts = np.zeros((len(runners), len(COUNTERS)))
         drivers = [runner.driver for runner in runners]
         super().__init__(batch, drivers, seating, lockstep=lockstep, record=True, rng_keys=rng_keys)
         if choose:  # It may read any field.
@@ -137,14 +150,15 @@ class Matches(PlayLoop):
         while self.advance():
             if self._memory_lost:
                 self._memory_lost, rows = False, self._under_way()
-                self._tallies[:, rows] = 0
+                self._void_counts += self._own_counts[:, rows].sum(axis=1)
+                self._tallies[:, rows] = self._own_counts[:, rows] = 0
                 self.restart(rows, self.batch.seeds[rows])
             if on_finished and finished != (finished := int(self.batch.finished.sum())):
                 on_finished(finished)
-        for runner, tally in zip(self._runners, self._tallies.sum(axis=1).tolist(), strict=True):
-            runner.counts.update(dict(zip(_TALLIED, tally, strict=True)))
-            with suppress(BotError):
-                runner.counts.update(runner.driver.counts())
+        for agent, runner in enumerate(self._runners):
+            own = np.rint(runner.own_counts() - self._void_counts[agent]).clip(0).astype(np.int64)
+            counts = [*self._tallies[agent].sum(axis=0).tolist(), *own.tolist()]
+            runner.counts.update(dict(zip((*_TALLIED, *COUNTERS), counts, strict=True)))
 
     # The results
 
@@ -197,6 +211,8 @@ class Matches(PlayLoop):
     def ask(self, agent: int, question: Question) -> Ints:
         runner, rows = self._runners[agent], question.rows
         call = partial(self._choose or partial(Driver.act, check=False), runner.driver)
+        if self._may_forfeit and not runner.builtin:
+            call = partial(self._counted, agent, call)
         actions: Ints = self._call(agent, call, *question, self._histories(agent, question))
         runner.counts["timed_choices"] += len(rows) if runner.warm else 0
         runner.warm, illegal = True, np.empty(len(rows), np.int64)
@@ -215,6 +231,18 @@ class Matches(PlayLoop):
                 self._call(agent, driver.watch, rows, movers, actions)
 
     # Failures
+
+    def _counted(self, agent: int, call: Callable[..., Ints], rows: Ints, *arrays: Any) -> Ints:
+        """An agent counts by call, so the matches of a call get equal shares."""
+        runner = self._runners[agent]
+        before = runner.own_counts()
+        try:
+            actions = call(rows, *arrays)
+        except BotError:  # Its other matches are asked again.
+            self._void_counts[agent] += runner.own_counts() - before
+            raise
+        self._own_counts[agent, rows] += (runner.own_counts() - before) / len(rows)
+        return actions
 
     def _call(self, agent: int, call: Callable[..., Any], rows: Ints, *arrays: Any) -> Any:
         """Its answer. If a call on many matches fails, they are asked one by one, to see which."""

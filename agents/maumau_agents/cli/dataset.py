@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_seed(parser, default=None)
     add("--epsilon", type=float, default=0.0, metavar="X", help="the share of random choices")
     add("--skip-forced", action="store_true", help="leave out the moves that had no alternative")
+    add("--chat", action="store_true", help="write chat transcripts, for a language model")
     add(
         "--reward",
         type=str.lower,
@@ -41,6 +42,7 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.seed,
         epsilon=arguments.epsilon,
         skip_forced=arguments.skip_forced,
+        chat=arguments.chat,
         reward=arguments.reward,
         resume=arguments.resume,
         progress=True,

@@ -36,6 +36,7 @@ def write_dataset(
     *,
     epsilon: float = 0.0,
     skip_forced: bool = False,
+    chat: bool = False,
     reward: Reward = "win",
     resume: bool = False,
     move_seconds: float | None = None,
@@ -52,6 +53,7 @@ def write_dataset(
         seed: By default a new one, so that no two data sets share a match. The card keeps it.
         epsilon: The share of the choices that is replaced by a random legal action.
         skip_forced: Leave out the moves that had no alternative.
+        chat: Write a row for each seat of a match instead: its conversation in `TextEnv`.
         reward: What the rewards and returns count: `"win"` or `"points"`.
         resume: Check the shards of an earlier call with the same arguments, and write the others.
         move_seconds: A bot's time for one choice, by default a minute.
@@ -87,6 +89,7 @@ def write_dataset(
         "seed": seed,
         "epsilon": epsilon,
         "skip_forced": bool(skip_forced),
+        "chat": bool(chat),
         "reward": as_reward(reward),
         "matches_wanted": matches,
         "shard_matches": min(SHARD_POINTS // rules.target_score, largest),

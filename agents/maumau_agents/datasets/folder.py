@@ -15,7 +15,7 @@ from .._util.signals import Interrupted, defer_signals
 from ..evaluation.arena import ROUND_COUNTS
 from ..play_loop import Isolation
 from ..players.loading.factory import AgentFactory
-from . import shards
+from . import shards, transcripts
 from .shards import Counts, Settings
 
 FORMAT, VERSION = "maumau dataset", 2
@@ -37,7 +37,7 @@ def fill(
     wanted = range(settings["matches_wanted"])
     counted = ["matches", "rows", *(ROUND_COUNTS if settings["version"] > 1 else ())]
     card = settings | {"complete": False} | dict.fromkeys([*counted, "shards"], 0)
-    card["columns"] = shards.MEANINGS
+    card["columns"] = transcripts.MEANINGS if settings.get("chat") else shards.MEANINGS
 
     def add(counts: Counts) -> None:
         for key in counted:
@@ -120,6 +120,7 @@ def _details(settings: Settings) -> dict[str, Any]:
     details |= vars(Rules.from_dict(settings["rules"]))
     for key in "full_name", "sha256", "weights_sha256":
         details |= {f"{agent['name']}'s {key}": agent[key] for agent in agents}
+    details["chat"] = settings.get("chat", False)
     keys = "observation_version", "seed", "epsilon", "skip_forced", "reward", "matches_wanted"
     return details | {key: settings[key] for key in keys}
 

@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from ..play_loop import Isolation
 from ..players.agent import Floats, Ints, Masks
 from ..players.driver import Driver
 from ..players.loading.factory import AgentFactory
+from .transcripts import transcripts
 
 Settings = dict[str, Any]  # As the card and each shard's metadata hold them.
 Counts = dict[str, int]
@@ -86,7 +87,11 @@ def make_shard(
     rows = (match.choices if settings["skip_forced"] else match.record.moves for match in matches)
     counts = {"matches": len(matches), "rows": sum(map(len, rows))}
     counts |= {name: int(getattr(played, name).sum()) for name in ROUND_COUNTS}
-    return _to_parquet(matches, settings, counts), counts
+    if settings.get("chat"):
+        with_choice = [(match.number, match.record) for match in matches if len(match.choices)]
+        tables = [transcripts(with_choice, rules, settings["reward"])]
+        return _to_parquet(tables, settings, counts | {"rows": len(tables[0])})
+    return _to_parquet(_moves(matches, settings), settings, counts)
 
 
 def settings_of(shard: Path) -> Any:
@@ -149,18 +154,22 @@ class _Explorer:
         return np.split(choices, choices["row"].searchsorted(range(1, matches)))
 
 
-def _to_parquet(matches: Sequence[Match], settings: Settings, counts: Counts) -> bytes:
-    metadata = {"maumau": json.dumps(settings), "maumau_counts": json.dumps(counts)}
-    file, writer = io.BytesIO(), None
+def _moves(matches: Sequence[Match], settings: Settings) -> Iterator[Any]:
     for group in _groups(matches):
         columns = _columns(group, settings["reward"])
         kept = _without_forced_moves(columns) if settings["skip_forced"] else columns
-        table = pa.table({name: _as_arrow(kept[name]) for name in MEANINGS}, metadata=metadata)
-        writer = writer or _writer(file, table.schema)
+        yield pa.table({name: _as_arrow(kept[name]) for name in MEANINGS})
+
+
+def _to_parquet(tables: Iterable[Any], settings: Settings, counts: Counts) -> tuple[bytes, Counts]:
+    metadata = {"maumau": json.dumps(settings), "maumau_counts": json.dumps(counts)}
+    file, writer = io.BytesIO(), None
+    for table in tables:
+        writer = writer or _writer(file, table.schema.with_metadata(metadata))
         writer.write_table(table)
     if writer:
         writer.close()
-    return file.getvalue()
+    return file.getvalue(), counts
 
 
 def _writer(file: io.BytesIO, schema: Any) -> Any:

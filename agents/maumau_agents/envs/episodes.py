@@ -87,7 +87,7 @@ class Episodes:
 
         seed = as_seed(seed)
         isolation = Isolation(move_seconds, in_process)
-        driver = _driver_for(opponent, self.rules, derive_seed(seed, "opponent"), isolation)
+        driver = driver_for(opponent, self.rules, derive_seed(seed, "opponent"), isolation)
         self._opened = None if driver is opponent else driver
         history = max(self.history, driver.history)
         self.batch = Batch(self.rules, size, 0, reward=reward, renew=False, history=history)
@@ -219,7 +219,7 @@ class Episodes:
 OPTIONS = (*list(signature(Episodes).parameters)[2:-1], "preset", *RULE_FIELDS)
 
 
-def _driver_for(
+def driver_for(
     opponent: AgentLike | Driver, rules: Rules, seed: int, isolation: Isolation
 ) -> Driver:
     if isinstance(opponent, Driver):

@@ -1,19 +1,22 @@
-"""A function of text to text, such as a call to a language model, as an agent."""
+"""The game in words: a choice as a prompt, the move in a reply, and a model as an agent."""
 
 import copy
 import re
 import threading
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import groupby
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from maumau_env import (
+    SUIT_NAMES,
     WISH_C,
+    Rules,
     RulesLike,
     View,
     action_name,
@@ -23,6 +26,7 @@ from maumau_env import (
     event_name,
     in_range,
     parse_action,
+    suit_of,
     view,
 )
 
@@ -31,11 +35,6 @@ from .agent import Ints, checked_rows
 
 MAX_CONCURRENCY = 1024
 
-_INTRODUCTION = (
-    "You are playing the card game Mau Mau. A card is written as its rank and its suit: "
-    "C clubs, D diamonds, H hearts, S spades. You are seat +0, and seat +1 is on your left."
-)
-_REQUEST = 'Choose one of the legal moves. End your reply with a line of the form "Move: ...".'
 _COUNTERS = "replies", "unusable_replies", "fallbacks"
 _QUOTED = 500  # How many characters from the end of an unusable reply are shown again.
 
@@ -53,6 +52,7 @@ class TextAgent:
         retries: How often to ask again after an unusable reply.
         concurrency: How many threads call `ask` at once, each about another match.
         history: The most events of the round to tell.
+        batched: Whether `ask` takes a list of questions and returns a list, as a local model likes.
 
     Examples:
         >>> def ask(prompt):
@@ -63,14 +63,21 @@ class TextAgent:
     """
 
     def __init__(
-        self, ask: Callable[[str], str], retries: int = 2, concurrency: int = 1, history: int = 256
+        self,
+        ask: Callable[[Any], Any],
+        retries: int = 2,
+        concurrency: int = 1,
+        history: int = 256,
+        batched: bool = False,
     ) -> None:
         if not callable(ask):
             raise TypeError(f"ask must be a function of text to text, not {ask!r:.80}.")
         self.ask, self.name = ask, getattr(ask, "__name__", type(self).__name__)
         self.retries = in_range("retries", retries, 0, 100)
         self.concurrency = in_range("concurrency", concurrency, 1, MAX_CONCURRENCY)
-        self.history = as_history(history)
+        if batched and self.concurrency > 1:
+            raise ValueError("A batched ask is called once at a time, so leave out concurrency.")
+        self.history, self.batched = as_history(history), batched
         self.replies = self.unusable_replies = self.fallbacks = 0
         self._original: TextAgent | None = None
         self.use_rules(None)
@@ -90,43 +97,48 @@ class TextAgent:
         if events.ndim != 2 or len(events) != len(masks):
             raise ValueError(f"histories must have {len(masks)} rows, not shape {events.shape}.")
         actions: Ints = ((1 + self._rng.random(masks.shape)) * masks).argmax(axis=1)
-
-        def choose(row: int) -> None:
-            action = self._converse(
-                view(self.rules, observations[row], masks[row]), events[row].tolist()
-            )
-            if action is not None:
-                actions[row] = action
-
         rows = np.flatnonzero(masks.sum(axis=1) > 1).tolist()
-        pool = ThreadPoolExecutor(self.concurrency)
-        try:
-            list((pool.map if self.concurrency > 1 else map)(choose, rows))
-        finally:  # After an error or Ctrl-C, no further match is asked about.
-            pool.shutdown(wait=False, cancel_futures=True)
+        positions = {row: view(self.rules, observations[row], masks[row]) for row in rows}
+        unanswered = {row: build_prompt(positions[row], events[row]) for row in rows}
+        for _ in range(1 + self.retries):
+            replies = self._replies([*unanswered.values()])
+            for row, reply in zip([*unanswered], replies, strict=True):
+                legal = positions[row].legal_actions
+                try:
+                    actions[row] = find_move(reply, legal)
+                    del unanswered[row]
+                except UnusableReply as reason:
+                    self._count("unusable_replies")
+                    quoted = reply if len(reply) <= _QUOTED else f"...{reply[-_QUOTED:]}"
+                    unanswered[row] += f"\n\nYou replied:\n{quoted}\n\n{complaint(reason, legal)}"
+        self._count("fallbacks", len(unanswered))
         return actions
 
-    def _converse(self, position: View, events: list[int]) -> int | None:
-        prompt = _question(position, events)
-        for _ in range(1 + self.retries):
-            reply = self.ask(prompt)
-            raise_if_interrupted()
-            if not isinstance(reply, str | None):  # Services give None for an empty reply.
-                raise TypeError(f"ask must return a string, not {reply!r:.80}.")
-            self._count("replies")
-            try:
-                return find_move(reply or "", position.legal_actions)
-            except UnusableReply as reason:
-                self._count("unusable_replies")
-                prompt += _complaint(reply or "", str(reason), position)
-        self._count("fallbacks")
-        return None
+    def _replies(self, prompts: list[str]) -> Iterator[str]:
+        pool = ThreadPoolExecutor(self.concurrency)
+        try:
+            if self.batched and prompts:
+                replies = self.ask(prompts)
+                if not isinstance(replies, list | tuple) or len(replies) != len(prompts):
+                    raise TypeError(
+                        f"ask must return a list of {len(prompts)} replies, not {replies!r:.80}."
+                    )
+            else:
+                replies = (pool.map if self.concurrency > 1 else map)(self.ask, prompts)
+            for reply in replies:
+                raise_if_interrupted()
+                if not isinstance(reply, str | None):  # Services give None for an empty reply.
+                    raise TypeError(f"ask must return a string, not {reply!r:.80}.")
+                self._count("replies")
+                yield reply or ""
+        finally:  # After an error or Ctrl-C, no further match is asked about.
+            pool.shutdown(wait=False, cancel_futures=True)
 
-    def _count(self, counter: str) -> None:
+    def _count(self, counter: str, number: int = 1) -> None:
         with _counting:
-            setattr(self, counter, getattr(self, counter) + 1)
+            setattr(self, counter, getattr(self, counter) + number)
         if self._original:
-            self._original._count(counter)
+            self._original._count(counter, number)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """An evaluation plays with copies. They share `ask`, and count for the original too."""
@@ -137,21 +149,99 @@ class TextAgent:
         return twin
 
 
-def _question(position: View, events: list[int]) -> str:
-    parts = [_INTRODUCTION, f"The rules:\n{position.rules.describe()}"]
-    if told := [event_name(event) for event in events if event]:
-        heading = "This round so far:" if events[0] == 0 else "The latest events of this round:"
-        parts.append("\n".join([heading, *told]))
-    return "\n\n".join([*parts, describe(position), _REQUEST])
+# Putting a choice into words. A trainer pays for each token at every step, so they are few.
+
+_INTRODUCTION = "Play Mau Mau. Suits are C, D, H, S. Player +1 is on your left."
+_REQUEST = 'End each reply with "Move: " and a legal move.'
+_EVENT = re.compile(r"seat (\+\d) (play|get|turn)s (.*)")
+_IMPLIED_DRAW = re.compile(r"(You|\+\d) plays? DRAW\. (?=\1 draw)")
 
 
-def _complaint(reply: str, reason: str, position: View) -> str:
-    quoted = reply if len(reply) <= _QUOTED else f"...{reply[-_QUOTED:]}"
-    moves = ", ".join(map(action_name, position.legal_actions))
-    return (
-        f"\n\nYou replied:\n{quoted}\n\n"
-        f"That reply cannot be used. {reason} Reply with exactly one of: {moves}"
-    )
+def build_prompt(position: View, events: Iterable[int] = (), first: bool = True) -> str:
+    """A choice in words, as `TextEnv` and `TextAgent` put it to a model.
+
+    Args:
+        position: What the seat sees, from `view`.
+        events: From `Game.recall`: those that the model has not been told yet.
+        first: Whether the text must stand alone. It then opens with the rules, and if the events
+            do not reach back to the deal, it gives the position in full, as `describe` does.
+
+    Returns:
+        The text, which ends with the legal moves.
+
+    Examples:
+        >>> game = Game("prsi", seed=5)
+        >>> position = view(game.rules, game.observe(0), game.action_mask(0))
+        >>> print(build_prompt(position, game.recall(0, 64), first=False))
+        You draw 8D 8H KH QS. +1 turns up 8S.
+        Top 8S. +1 has 4. Hand 8D 8H KH QS
+        Legal moves:
+        - 8D
+        - 8H
+        - QS
+        - DRAW
+    """
+    if not isinstance(position, View):
+        raise TypeError(f"position must be a View, as `view` makes it, not {position!r:.80}.")
+    names = [event_name(event) for event in events if event]
+    from_deal = any("turns up" in name for name in names)
+    lines = [introduction(position.rules)] if first else []
+    if first and not from_deal:
+        seats = map(seat_name, range(position.rules.num_players))
+        lines += [narrate(names), describe(position, seats)]
+    else:
+        lines += [_standing(position) if from_deal else "", narrate(names), _choice(position)]
+    return "\n".join(filter(None, lines))
+
+
+def introduction(rules: Rules) -> str:
+    return f"{_INTRODUCTION}\n{rules.describe()}\n{_REQUEST}"
+
+
+def seat_name(place: int) -> str:
+    return f"+{place}" if place else "You"
+
+
+def narrate(events: Iterable[str]) -> str:
+    """Events, as `event_name` gives them, in short sentences. Only a reshuffle has no seat."""
+    parts = (match.groups() if (match := _EVENT.match(name)) else ("", "", "") for name in events)
+    sentences: list[str] = []
+    for (seat, verb), group in groupby(parts, key=lambda part: part[:2]):
+        things = [thing for _, _, thing in group]
+        if verb == "get":
+            verb, things = "draw", things if seat == "+0" else [str(len(things))]
+        subject = f"You {verb}" if seat == "+0" else f"{seat} {verb}s"
+        sentences.append(f"{subject} {' '.join(things)}." if seat else "The stock is reshuffled.")
+    return _IMPLIED_DRAW.sub("", " ".join(sentences))
+
+
+def _standing(position: View) -> str:
+    """What earlier rounds have left behind."""
+    scores = (f"{seat_name(place)} {score}" for place, score in enumerate(position.scores))
+    facts = [f"Scores: {', '.join(scores)}."] if any(position.scores) else []
+    if position.redeals:
+        facts.append(f"Rounds dealt again: {position.redeals}.")
+    return " ".join(facts)
+
+
+def _choice(position: View) -> str:
+    """Reminders of what the events have told, and the legal moves."""
+    top = [action_name(position.top_card)]
+    if position.suit != suit_of(position.top_card):
+        top.append(f"{SUIT_NAMES[position.suit]} wished")
+    if position.debt:
+        top.append(f"{position.debt} owed")
+    if position.endgame and position.rules.free_draw:
+        top.append("endgame")
+    others = [f"+{place} has {size}." for place, size in enumerate(position.hand_sizes) if place]
+    hand = " ".join(map(action_name, position.hand))
+    moves = "".join(f"\n- {action_name(action)}" for action in position.legal_actions)
+    return f"Top {', '.join(top)}. {' '.join(others)} Hand {hand}\nLegal moves:{moves}"
+
+
+def complaint(reason: Exception, legal: Sequence[int]) -> str:
+    moves = ", ".join(map(action_name, legal))
+    return f"That reply cannot be used. {reason} Reply with exactly one of: {moves}"
 
 
 # Finding the move in a reply that may be wordy. Where the reply is unclear, nothing is guessed.
@@ -209,11 +299,31 @@ _SECOND_THOUGHT = _pattern(
 
 
 class UnusableReply(ValueError):
-    """Says why, in words for the one who replied."""
+    """A reply without a clear legal move. It says why, in words for the one who replied.
+
+    Examples:
+        >>> find_move("Move: 7H", [DRAW, PASS])
+        Traceback (most recent call last):
+        UnusableReply: It names what is not legal now: 7H.
+    """
 
 
 def find_move(reply: str, legal: Sequence[int]) -> int:
-    """The legal action that the reply settles on. Its last label alone decides, if it has one."""
+    """The legal action that a reply settles on. Its last label alone decides, if it has one.
+
+    Args:
+        reply: A model's text, which may be wordy.
+        legal: The ids of the legal actions.
+
+    Raises:
+        UnusableReply: It names no move, an illegal one, or several.
+
+    Examples:
+        >>> action_name(find_move("Nothing fits well, so I'll draw.", [0, DRAW]))
+        'DRAW'
+    """
+    if not isinstance(reply, str):
+        raise TypeError(f"A reply must be a string, not {reply!r:.80}.")
     text = _UNOPENED_THOUGHT.sub("", _THOUGHT.sub("\n", _plain(reply))).strip()
     meant = _labelled(text, legal)
     if meant is None:

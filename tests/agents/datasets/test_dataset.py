@@ -11,12 +11,12 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from maumau_agents import DEFER, datasets, make_agent, write_dataset
+from maumau_agents import DEFER, TextEnv, datasets, make_agent, write_dataset
 from maumau_agents._util.outputs import lock_directory
 from maumau_agents.cli import main
 from maumau_agents.datasets import folder as folders
 from maumau_agents.datasets import shards
-from maumau_env import CATCH, Game, Record, Rules, records_to_arrays
+from maumau_env import CATCH, Game, Record, Rules, action_name, records_to_arrays
 from sample_bots import write_bot, write_network
 
 ROOT = Path(__file__).parents[3]
@@ -340,6 +340,36 @@ def test_a_stored_data_set_is_written_again_as_it_was(tmp_path, version):
     card = write_dataset(["greedy", "expert-v1"], folder, "prsi", 2, epsilon=0.25, resume=True)
     assert card == json.loads((stored / "_card.json").read_text()) and card["version"] == version
     assert_same(pd.read_parquet(folder), pd.read_parquet(stored))
+
+
+@pytest.mark.parametrize("rules", [RULES, Rules.preset("tiny")])
+def test_chats_are_the_text_environments_and_replay_the_matches(made, rules):
+    options = {"rules": rules, "matches": 9, "epsilon": 0.1, "reward": "points"}
+    moves = made(["greedy", "expert"], skip_forced=True, **options)
+    chats = made(["greedy", "expert"], chat=True, **options).set_index(["match", "seat"])
+    env, expected = TextEnv(rules, None), {}
+    for match, rows in moves.groupby("match"):
+        text, _ = env.reset(seed=rows.seed.iloc[0])
+        for seat, action, agent in zip(rows.seat, rows.action, rows.agent, strict=True):
+            reply = f"Move: {action_name(action)}"
+            expected.setdefault((match, seat), []).extend([("user", text), ("assistant", reply)])
+            text, *_ = env.step(reply)
+            assert chats.agent[match, seat] == agent
+        paid = Record.from_game(env.game).to_arrays("points")["reward"].sum(axis=0)
+        returns = chats["return"][match]
+        assert np.allclose(returns, paid[returns.index], atol=1e-6)
+    assert {
+        key: [(message["role"], message["content"]) for message in messages]
+        for key, messages in chats.messages.items()
+    } == expected
+
+
+def test_stored_chats_go_on_as_chats_alone(tmp_path):
+    folder = shutil.copytree(DATA / "dataset-v2-chat", tmp_path / "copy")
+    words = f"dataset greedy --matches 2 --out {folder} --resume".split()
+    assert main(words) == 2
+    assert main([*words, "--chat"]) == 0
+    assert pd.read_parquet(folder).messages[0][-1]["content"].startswith("Move: ")
 
 
 def test_a_released_data_set_goes_on_by_the_same_command_under_its_old_rules(tmp_path, monkeypatch):

@@ -151,12 +151,36 @@ def test_a_question_holds_the_rules_the_round_and_only_the_seats_cards():
         assert len(prompts) - asked == (len(game.legal_actions()) > 1)
         for prompt in prompts[asked:]:
             assert rules.describe() in prompt
-            assert describe(view(rules, game.observe(seat), game.action_mask(seat))) in prompt
-            assert prompt.count(" plays ") == len(game.history)
+            assert f"Hand {' '.join(map(action_name, game.hands[seat]))}\n" in prompt
+            assert re.findall(r"\n- (\w+)", prompt) == [*map(action_name, game.legal_actions())]
             cards = re.findall(r"\b(?:[789JQKA]|10)[CDHS]\b", prompt)
             assert set(map(parse_action, cards)) == known[seat]
         game.step(action)
     assert len(prompts) > 5
+
+
+@pytest.mark.parametrize("history", [0, 3])
+def test_without_the_whole_round_the_position_is_told_in_full(history):
+    game, prompts = Game(seed=0), []
+    while len(game.history) < 3 or len(game.legal_actions()) == 1:
+        game.step(game.legal_actions()[0])
+    act_in(game, TextAgent(lambda text: prompts.append(text) or first_move(text)), history)
+    seat = game.current_player
+    position = view(game.rules, game.observe(seat), game.action_mask(seat))
+    assert prompts[0].endswith(describe(position, ["You", "+1"]))
+
+
+def test_a_batched_function_gets_all_open_questions_and_then_the_unanswered_ones():
+    batch, sizes = Batch(num_games=64, seed=0), []
+    rows = np.flatnonzero(batch.action_masks.sum(axis=1) > 1)[:12]
+
+    def ask(prompts):
+        sizes.append(len(prompts))
+        return [first_move(p) if n % 3 or "You replied" in p else "" for n, p in enumerate(prompts)]
+
+    agent, masks = TextAgent(ask, batched=True), batch.action_masks[rows]
+    assert np.array_equal(agent.act(batch.observations[rows], masks), masks.argmax(axis=1))
+    assert (sizes, agent.replies, agent.unusable_replies) == ([12, 4], 16, 4)
 
 
 def test_several_questions_are_open_at_once_and_each_answer_finds_its_match():
@@ -187,7 +211,7 @@ def test_an_evaluation_tells_it_the_rules_and_the_original_counts():
     evaluate([agent], rules=Rules.preset("prsi"), matches=4)
     assert agent.replies == len(client.prompts) == 2 * agent.unusable_replies > 0
     assert all(Rules.preset("prsi").describe() in prompt for prompt in client.prompts)
-    assert all("This round so far:\nseat +0 gets" in prompt for prompt in client.prompts)
+    assert all("\nYou draw " in prompt for prompt in client.prompts)
     assert copy.deepcopy(agent).replies == 0
 
 
@@ -222,6 +246,8 @@ def test_the_example_understands_its_stand_in(capsys):
         (lambda: TextAgent("a model"), TypeError, "ask must be a function"),
         (lambda: TextAgent(str, retries=-1), ValueError, "retries"),
         (lambda: TextAgent(str, concurrency=1.5), TypeError, "concurrency"),
+        (lambda: TextAgent(str, concurrency=2, batched=True), ValueError, "concurrency"),
+        (lambda: act_in(Game(seed=0), TextAgent(str, batched=True)), TypeError, "list of 1"),
         (lambda: act_in(Game(seed=0), TextAgent(len)), TypeError, "must return a string"),
         (lambda: act_in(Game(seed=0), TextAgent(float, concurrency=2)), ValueError, "float"),
     ],

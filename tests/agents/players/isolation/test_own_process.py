@@ -8,7 +8,7 @@ import threading
 import numpy as np
 import pytest
 
-from maumau_agents import BotError, evaluate
+from maumau_agents import BotError, TextAgent, evaluate
 from maumau_agents.players.isolation import process
 from maumau_env import Rules, load_records, view
 from sample_bots import EXAMPLES, SHORT, write_bot
@@ -111,6 +111,23 @@ agent = TextAgent(ask, retries=0)""")
     (result,) = evaluate(tmp_path / "model.py", rules=SHORT, matches=2, on_error="forfeit")
     assert result.forfeits == 1
     assert result.fallbacks == result.decisions == (tmp_path / "asked").stat().st_size - 1
+
+
+def test_replies_count_once_in_matches_that_begin_again(tmp_path, recwarn):
+    (tmp_path / "exits.py").write_text(CHRONICLER.format(mishap="import os; os._exit(3)"))
+    model = TextAgent(lambda prompt: "No idea.", retries=1)
+    (result,) = evaluate([model], [tmp_path / "exits.py"], SHORT, 12, on_error="forfeit")
+    assert model.fallbacks > result.fallbacks, "No match began again."
+    assert result.replies == result.unusable_replies == 2 * result.fallbacks == 2 * result.decisions
+
+
+def test_replies_count_once_in_a_call_that_fails(recwarn):
+    def ask(prompt):
+        return "Move: " + prompt.split("Legal moves:")[1].split()[1 // ("2 owed" not in prompt)]
+
+    model = TextAgent(ask)
+    (result,) = evaluate([model], rules=SHORT, matches=24, on_error="forfeit")
+    assert model.replies > result.replies == result.decisions
 
 
 def test_nothing_that_a_bot_does_to_its_process_touches_the_run(tmp_path, capfd):
