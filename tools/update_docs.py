@@ -4,6 +4,10 @@ import json
 import re
 from pathlib import Path
 
+from maumau_agents import benchmark
+from maumau_agents.benchmarking import suite
+from maumau_agents.training.settings import RECIPES
+from maumau_agents.training.tasks import TASKS
 from maumau_env import (
     NUM_EVENTS,
     OBSERVATION_SIZE,
@@ -71,6 +75,35 @@ def headline():
     return f"{table(ladder['header'], rows)}\n\n{ladder['method']}"
 
 
+def as_markdown(shown):
+    rows = [[column.text(row) for column in shown.columns] for row in shown.rows]
+    return f"{table([column.title for column in shown.columns], rows)}\n\n{shown.note}"
+
+
+def baselines():
+    """From the data that the package ships."""
+    parts = [f"**{note}**" for note in suite.what_is_missing(*TASKS.values())]
+    for task in TASKS.values():
+        if not suite.file_of(task).exists():
+            continue
+        result, data = benchmark(task=task.name), json.loads(suite.file_of(task).read_bytes())
+        parts += [f"### {task.name}", *map(as_markdown, result.report().tables)]
+        if not any(lead.clear for lead in result.differences):
+            parts.append("**This task does not tell its baselines apart.**")
+        rows = [
+            (name, repeated_by(task, name, m["settings"])) for name, m in data["methods"].items()
+        ]
+        parts += [table(["baseline", "as tuned"], rows), f"Measured on {data['machine']}."]
+    return "\n\n".join(parts)
+
+
+def repeated_by(task, method, settings):
+    if method not in RECIPES:
+        return ", ".join(f"`{name}={value}`" for name, value in settings.items())
+    flags = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in settings.items())
+    return f"`maumau train --task {task.name} --config {method} {flags} --seeds 5 --out DIR`"
+
+
 def updated(page):
     """The page with new text between each pair of markers."""
     texts = {
@@ -84,6 +117,8 @@ def updated(page):
         "hidden": field_table(fields.HIDDEN),
         "events": event_table(),
         "presets": preset_table(),
+        "tasks": as_markdown(suite.list_tasks().tables[0]),
+        "baselines": baselines(),
         "prsi": f"```text\n{PRESETS['prsi'].describe()}\n```",
     }
     marked = re.compile(r"<!-- (\w+) -->.*<!-- /\1 -->", re.DOTALL)

@@ -4,8 +4,11 @@ from .analysis.exact import exploitability as exploitability
 from .analysis.review import review as review
 from .analysis.review import review_bot as review_bot
 from .analysis.review import write_feedback as write_feedback
-from .comparison import Comparison as Comparison
-from .comparison import compare as compare
+from .benchmarking.comparison import Comparison as Comparison
+from .benchmarking.comparison import compare as compare
+from .benchmarking.run_writer import RunWriter as RunWriter
+from .benchmarking.scores import Benchmark as Benchmark
+from .benchmarking.scores import benchmark as benchmark
 from .datasets import write_dataset as write_dataset
 from .envs import make_vec_env as make_vec_env
 from .evaluation import Evaluation as Evaluation

@@ -9,14 +9,16 @@ from pathlib import Path
 
 # How the files that we write begin.
 _SIGNATURES = {
-    "json": rb'\{\s*"format": "maumau (evaluation|tournament|comparison|exploit|(bot )?review)',
+    "json": rb'\{\s*"format": "maumau (evaluation|tournament|comparison|benchmark|exploit'
+    rb"|(bot )?review)",
     # Version 0.1.0 wrote no cautions, but always one of the other columns.
     "csv": rb"[\w,]+,(cautions\r?\n|ci95_low,|guide_action,|nash_conv\b)",
     "html": rb'(?s)<!DOCTYPE html>.{,200}<link rel="icon" href="data:,">',
     "latex": rb"% .*\r?\n\\begin\{tabular\}",
-    "svg": rb"<\?xml[^>]*>\s*<!DOCTYPE svg",
-    "pdf": rb"%PDF-",
-    "png": rb"\x89PNG",
+    "svg": rb'(?s)<\?xml[^>]*>\s*<!DOCTYPE svg.{,1000}<g id="maumau">',
+    # A paper that includes our figure may copy its metadata, but has no header of Matplotlib's.
+    "pdf": rb"(?s)%PDF-1.4\n%\xac\xdc \xab\xba\n.*/Creator \(maumau\)",
+    "png": rb"(?s)\x89PNG.{,100}Software\x00maumau",
     "gif": rb"GIF8",
     "record": rb"maumau record \d",
     "onnx": rb"(?s)\x08.\x12\x06maumau",  # The IR's version, and then the producer's name.
@@ -65,7 +67,7 @@ def _would_be_replaced(file: Path) -> bool:
 
 def _is_ours(file: Path, kind: str) -> bool:
     with file.open("rb") as old:
-        head = old.read(65_536).removeprefix(b"\xef\xbb\xbf")
+        head = old.read(2**20).removeprefix(b"\xef\xbb\xbf")
     return not head or bool(re.match(_SIGNATURES[kind], head))
 
 

@@ -17,6 +17,7 @@ COMMANDS = {
     "evaluate": "Measure win rates, with 95% intervals.",
     "tournament": "Play all against all, and rate the agents.",
     "compare": "Compare groups of training runs, counting the spread between seeds.",
+    "benchmark": "Put runs of a fixed task, or a finished agent, beside the baselines.",
     "exploit": "Train a best response to an agent, to see how beatable it is.",
     "dataset": "Let agents play, and write their moves as Parquet shards.",
     "export": "Write a trained network as an ONNX model, for use in any language.",

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ..comparison import compare, read_groups
+    from ..benchmarking.comparison import compare, read_groups
     from ..evaluation import GREEDY
 
     groups, against = read_groups(arguments.agents), arguments.against or [GREEDY]

@@ -15,8 +15,12 @@ from maumau_env._util.text import printable
 LABEL_LENGTH = 44  # Characters.
 WIDTH, ROW_HEIGHT, TOP, BOTTOM = 4.4, 0.42, 0.05, 0.5  # Inches. It fits a phone.
 INK, FAINT, ACCENT = "#1f2430", "#d9dde3", "#1f66b3"
-# By format, the metadata that is left out so that equal runs give equal files.
-FORMATS = {"svg": ("Creator", "Date", "Format", "Type"), "pdf": ("CreationDate",), "png": ()}
+# By format, its metadata. It says who made the file, and equal runs give equal files.
+FORMATS: dict[str, dict[str, str | None]] = {
+    "svg": dict.fromkeys(("Creator", "Date", "Format", "Type")),  # It is in the figure's id.
+    "pdf": {"Creator": "maumau", "CreationDate": None},
+    "png": {"Software": "maumau"},
+}
 
 _STYLE = {
     "svg.fonttype": "none",
@@ -44,7 +48,7 @@ class Curve(NamedTuple):
     name: str
     runs: int  # 0 leaves the count out of the legend.
     steps: NDArray[np.float64]
-    win_rates: NDArray[np.float64]
+    values: NDArray[np.float64]
     margins: NDArray[np.float64]  # One row, or one for below and one for above.
 
 
@@ -72,12 +76,14 @@ def interval_plot(plot: Plot) -> str:
     return as_element(file.getvalue())
 
 
-def curve_plot(curves: Sequence[Curve], opponent: str, kind: str) -> bytes:
-    """Win rates over training steps, as a file of one of the `FORMATS`."""
+def curve_plot(curves: Sequence[Curve], axis: str, kind: str, shares: bool = True) -> bytes:
+    """Over training steps, as a file of one of the `FORMATS`. `shares` are shown in percent."""
     from matplotlib.ticker import EngFormatter, PercentFormatter
 
     if kind not in FORMATS:
         raise ValueError(f"Learning curves are written as {', '.join(FORMATS)}, not as {kind!r}.")
+    if not curves:
+        raise ValueError("There is no learning curve to draw: the runs have made no reports.")
     file = io.BytesIO()
     with _figure(file, kind, figsize=(4.8, 3.3), layout="constrained") as figure:
         axes = figure.subplots()
@@ -91,9 +97,13 @@ def curve_plot(curves: Sequence[Curve], opponent: str, kind: str) -> bytes:
             for name, runs, *_ in curves
         ]
         axes.legend(axes.lines, names, frameon=False, loc="best")
-        axes.set(xlabel="training steps", ylabel=f"matches won against {opponent}", xlim=0)
+        axes.set(xlabel="training steps", ylabel=axis)
+        ends = [curve.steps[-1] for curve in curves]
+        is_lopsided = max(ends) > 10 * min(ends) > 0  # The short curves would be a dot.
+        axes.set(**{"xscale": "log"} if is_lopsided else {"xlim": 0})
         axes.xaxis.set_major_formatter(EngFormatter())
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        if shares:
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.spines[["top", "right"]].set_visible(False)
     return file.getvalue()
 
@@ -124,6 +134,6 @@ def _figure(file: io.BytesIO, kind: str, **options: Any) -> Iterator[Any]:
     styles: Any = ["default", "tableau-colorblind10", _STYLE]
     with matplotlib.style.context(styles), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser sets the text.
-        figure = Figure(**options)
+        figure = Figure(gid="maumau", **options)
         yield figure
-        figure.savefig(file, format=kind, dpi=200, metadata=dict.fromkeys(FORMATS[kind]))
+        figure.savefig(file, format=kind, dpi=200, metadata=FORMATS[kind])

@@ -13,16 +13,15 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 
 from maumau_env import NUM_CARDS, Rules, as_rules, write_atomically
 
-from .._util.progress import progress_meter, say
+from .._util.progress import progress_meter
 from .._util.seeds import derive_seed
-from ..analysis.exact import exploitability
-from ..evaluation import evaluate
 from ..players.networks.agent_file import AgentFile
 from ..players.networks.policy import PolicyPlayer
-from ..reporting import blocked_note, percent
 from ..reporting.plots import Curve, curve_plot
 from .run_dir import History, RunFolder
+from .run_log import announce, measure
 from .settings import TrainSettings
+from .tasks import TASKS
 
 
 class Monitor:
@@ -71,29 +70,19 @@ class Monitor:
 
     def report(self, agent: AgentFile, metrics: Mapping[str, float]) -> dict[str, float]:
         """Measure the agent on deals that it never trains on, the same ones each time."""
-        history, seed = self._history, derive_seed(self._settings.seed or 0, "reports")
-        player, matches = PolicyPlayer(agent, self._rules, seed), self._settings.report_matches
-        results = evaluate([player], _opponents(self._rules), self._rules, matches, seed)
-        report: dict[str, Any] = {"steps": history.steps, "seconds": history.seconds}
-        report |= {"matches": matches, "wins": {}, **metrics}
-        wins, notes = [], []
-        for result in results:
-            name, rate, (low, high) = result.opponent, result.win_rate, result.ci95
-            report["wins"][name] = rate, low, high
-            report[f"blocked_{name}"] = result.blocked_rounds / result.rounds
+        settings, history = self._settings, self._history
+        opponents, seed = _opponents(self._rules), derive_seed(settings.seed or 0, "reports")
+        if task := TASKS.get(settings.task or ""):
+            opponents, seed = [*task.opponents], task.seed("tuning")
+        player, matches = PolicyPlayer(agent, self._rules, seed), settings.report_matches
+        measured, _ = measure(player, self._rules, opponents, matches, seed, settings.exact)
+        for name, (rate, _, _) in measured["wins"].items():
             self._log("win_rate", {name: rate})
-            self._log("blocked", {name: report[f"blocked_{name}"]})
-            wins.append(f"{name} {percent(rate)}±{100 * max(rate - low, high - rate):.1f}")
-            if note := blocked_note(result.blocked_rounds, result.rounds):
-                notes.append(f"Against {name}, {note}")
-        if self._settings.exact:
-            report["best_response"] = exact = exploitability(player, self._rules).win_rate
-            self._log("win_rate", {"best_response": exact})
-            notes.append(f"An exact best response wins {exact:.2%}.")
-        spent = f"{self._label}{self._progress:4.0%} {history.steps / 1e6:5.1f}M"
-        say(f"{spent} vs {', '.join(wins)} (n={results[0].matches:,})")
-        for note in notes:
-            say(f"{'':{len(spent)}} {note}")
+            self._log("blocked", {name: measured[f"blocked_{name}"]})
+        if settings.exact:
+            self._log("win_rate", {"best_response": measured["best_response"]})
+        announce(f"{self._label}{self._progress:4.0%} {history.steps / 1e6:5.1f}M", measured)
+        report = {"steps": history.steps, "seconds": history.seconds, **measured, **metrics}
         history.reports.append(report)
         # On Windows a viewer may hold a file. The next report makes up for this one.
         with suppress(PermissionError):
@@ -105,9 +94,9 @@ class Monitor:
 
 def _opponents(rules: Rules) -> list[str]:
     """The third is a network that is at home under these rules, if there is one."""
-    names = ["builtin:greedy", "builtin:expert"]
+    names = ["greedy", "expert"]
     if len(rules.cards) == NUM_CARDS and (rules.free_stocks is not None or rules.num_players == 2):
-        names.append("builtin:hoarder" if rules.free_stocks is None else "builtin:champion")
+        names.append("hoarder" if rules.free_stocks is None else "champion")
     return names
 
 
@@ -133,4 +122,4 @@ def _png(reports: Sequence[Mapping[str, Any]]) -> bytes:
         points = [(row["steps"], *row["wins"][name]) for row in reports if name in row["wins"]]
         steps, rates, lows, highs = np.transpose(points)
         curves.append(Curve(name, 0, steps, rates, np.array([rates - lows, highs - rates])))
-    return curve_plot(curves, "each opponent", "png")
+    return curve_plot(curves, "matches won against each opponent", "png")

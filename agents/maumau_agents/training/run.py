@@ -5,6 +5,7 @@ import platform
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
@@ -23,7 +24,9 @@ from ..players.loading.factory import factory_for
 from ..players.networks.agent_file import AgentFile
 from .resolve import resolve_settings
 from .run_dir import History, RunFolder
+from .run_log import RunLog, announce, take_test
 from .settings import TrainSettings
+from .tasks import TASKS
 
 OnReport: TypeAlias = Callable[[dict[str, float]], object]
 
@@ -85,10 +88,15 @@ def run(
 
     folder = RunFolder(settings.out)
     history, arrays = folder.load() if settings.resume else (History(), {})
-    monitor = Monitor(settings, history, f"Seed {settings.seed}: " if called_off else "")
+    label = f"Seed {settings.seed}: " if called_off else ""
+    monitor, old = Monitor(settings, history, label), settings.resume and folder.read_log()
 
     def save() -> str:
         folder.save(history, learner.save(), learner.agent_file())
+        log = folder.log_of(settings, history)
+        if old and (old.steps, old.task) == (log.steps, log.task):
+            log.test = old.test
+        log.save(folder.log)
         return f"Saved after {history.steps:,} steps; --resume goes on from there in {folder.path}."
 
     with open_learner(settings, history) as learner, defer_signals() as interrupted, _full_disk():
@@ -119,7 +127,22 @@ def run(
         saved = save()
     if interrupted.is_set():
         raise KeyboardInterrupt(saved)
+    if settings.task and (log := RunLog.load(folder.log)).finished and not log.test:
+        progress_of_test = partial(_raise_if, called_off) if called_off else True
+        try:
+            log.test = take_test(
+                TASKS[settings.task], folder.agent, progress_of_test, in_process=True
+            )
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt(saved) from None
+        log.save(folder.log)
+        announce(f"{label}Test", log.test)
     return folder.agent_as_typed
+
+
+def _raise_if(called_off: Callable[[], bool], *_: int) -> None:
+    if called_off():
+        raise KeyboardInterrupt
 
 
 @contextmanager

@@ -1,26 +1,33 @@
 """A run's folder. The checkpoint is one file, so a kill at any moment leaves a whole one."""
 
+import hashlib
 import json
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from maumau_env import OBSERVATION_VERSION, write_atomically
+from maumau_env import OBSERVATION_VERSION, as_rules, write_atomically
 
 from .._util.outputs import check_folder, lock_directory
 from ..players.networks.agent_file import AGENT_FILE_NAME, AgentFile, unpack
 from ..players.networks.custom import BOT_FILE, CODE_FILE, WEIGHTS_FILE, is_bot_file
+from .run_log import RunLog
 from .settings import FORMAT_VERSION, TrainSettings, reading, take_version
+from .tasks import TASKS
 
 # What a folder may hold.
 RUN, SEEDS, STAGES = "a single run", "the runs of several seeds (--seeds)", "a recipe's stages"
+
+# These settings do not change what is learnt, or stand elsewhere in a log.
+_INCIDENTAL = {"device", "threads", "move_seconds", "reports", "report_matches", "exact"}
+_INCIDENTAL |= {"checkpoint_seconds", "format_version", "seed", "rules", "task"}
 
 
 @dataclass
@@ -42,7 +49,7 @@ class RunFolder:
         self.as_typed = Path(os.path.expanduser(out))  # noqa: PTH111, for `~a`.
         self.path = path = self.as_typed.absolute()  # An opponent may change the working folder.
         self.settings, self.provenance = path / "settings.json", path / "provenance.json"
-        self.checkpoint = path / "checkpoint.safetensors"
+        self.checkpoint, self.log = path / "checkpoint.safetensors", path / "maumau-run.json"
         self.code, self.weights = path / CODE_FILE, path / WEIGHTS_FILE  # Of a custom network.
         self.curve, self.curve_table = path / "curve.png", path / "curve.csv"
         self.tensorboard = path / "tensorboard"
@@ -139,7 +146,7 @@ class RunFolder:
 
     def outputs(self) -> list[Path]:
         files = [self.checkpoint, self.weights, self.path / AGENT_FILE_NAME, self.provenance]
-        logs = [self.curve, self.curve_table, self.tensorboard, self.matches]
+        logs = [self.log, self.curve, self.curve_table, self.tensorboard, self.matches]
         return [*files, *logs, self.settings]
 
     def clear(self) -> None:
@@ -173,6 +180,38 @@ class RunFolder:
             arrays, header = unpack(self.checkpoint.read_bytes(), "maumau_checkpoint")
             take_version(header)
             return History(**header), arrays
+
+    def log_of(self, settings: TrainSettings, history: History) -> RunLog:
+        method = {key: value for key, value in settings.to_dict().items() if key not in _INCIDENTAL}
+        if self.code.exists() and self._is_custom():  # It counts by its code, not by its path.
+            method["network"] = hashlib.sha256(self.code.read_bytes()).hexdigest()
+        return RunLog(
+            rules=as_rules(settings.rules),
+            seed=settings.seed or 0,
+            method=method,
+            task=TASKS[settings.task].to_dict() if settings.task else None,
+            agent=self.agent.name,
+            steps=history.steps,
+            seconds=history.seconds,
+            finished=settings.progress(history.steps, history.seconds) >= 1,
+            reports=[*map(_without_metrics, history.reports)],
+        )
+
+    def read_log(self) -> RunLog | None:
+        """Older releases wrote none, and a run has none before its first checkpoint."""
+        if self.log.exists():
+            return RunLog.load(self.log)
+        if not _is_ours(self.settings):
+            return None
+        if self.checkpoint.exists():
+            return self.log_of(self.load_settings(), self.load()[0])
+        return replace(self.log_of(self.load_settings(), History()), finished=self.agent.exists())
+
+
+def _without_metrics(report: dict[str, Any]) -> dict[str, Any]:
+    """The learner's own, of which one may be NaN, are in curve.csv."""
+    shared = "steps", "seconds", "matches", "wins", "blocked_", "best_response"
+    return {key: value for key, value in report.items() if key.startswith(shared)}
 
 
 def _is_ours(file: Path) -> bool:

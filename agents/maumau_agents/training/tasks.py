@@ -27,9 +27,9 @@ class Task:
         return derive_seed(0, SUITE, self.name, deals)
 
     def to_dict(self) -> dict[str, Any]:
-        """As a run stores it, so that a run of another definition can be told."""
-        plain = {"rules": self.rules.to_dict(), "opponents": list(self.opponents)}
-        return {"suite": SUITE} | vars(self) | plain
+        """As a run stores it beside its rules, so that another definition can be told."""
+        values = {"suite": SUITE} | vars(self) | {"opponents": list(self.opponents)}
+        return {key: value for key, value in values.items() if key != "rules"}
 
 
 _LADDER = "greedy", "expert-v2", "champion-v1"

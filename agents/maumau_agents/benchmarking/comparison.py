@@ -1,64 +1,49 @@
 """`compare`: groups of training runs, all against the same opponents and on the same deals."""
 
-import os
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields
+from functools import partial
 from itertools import combinations
-from pathlib import Path
 from statistics import mean
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
 
 from maumau_env import RulesLike
 
-from ._util.stats import Interval, excludes_zero, group_mean, t_quantile
-from .evaluation import GREEDY, Agents, Evaluation, checked_matches, evaluate
-from .evaluation.arena import ROUND_COUNTS
-from .evaluation.matchups import AgentInfo, as_list
-from .evaluation.report import AGAINST, WIN_RATE, Measurement, blocked_column, differences, row_of
-from .players.loading.factory import AgentFactory, AgentLike, factory_for
-from .players.loading.folders import is_training_folder
-from .players.loading.spec import parse_agent
-from .reporting import Column, Report, Table, percent, points, render, span
-from .reporting.plots import Curve, Plot, as_element, curve_plot
-from .training.run_dir import History, RunFolder
-from .training.settings import TrainSettings
+from .._util.stats import Interval, excludes_zero, group_mean
+from ..evaluation import GREEDY, AgentRegistry, Agents, Evaluation, checked_matches, evaluate
+from ..evaluation.arena import ROUND_COUNTS
+from ..evaluation.matchups import AgentInfo, Setup
+from ..evaluation.metrics import Result
+from ..evaluation.report import AGAINST, WIN_RATE, Measurement, blocked_column, differences, row_of
+from ..players.loading.factory import AgentLike, factory_for, rules_for
+from ..players.loading.folders import is_training_folder
+from ..reporting import Column, Report, Table, percent, points, render, span
+from ..reporting.plots import Curve, Plot, as_element, curve_plot
+from ..training.run_dir import RunFolder
+from ..training.run_log import Measured
+from .groups import (
+    ONE_RUN,
+    Groups,
+    Member,
+    are_unequal,
+    flaw_of,
+    mean_curve,
+    named,
+    path_of,
+    runs_in,
+)
 
+MATCHES = 10_000
 MOST_MATCHES = 10**8  # Of all runs together, against one opponent. Each deal's result is kept.
-UNEQUAL_STEPS = 1.1
-# These settings do not change what is learnt. A network counts by its code, not by its path.
-_INCIDENTAL = {"seed", "device", "threads", "move_seconds", "in_process", "network"}
-_INCIDENTAL |= {"reports", "report_matches", "exact", "checkpoint_seconds"}
 FEW_SEEDS = 3  # Up to here, an interval is mostly doubt about the spread itself.
 
 _METHOD = (
     "Every run plays the same deals, from every seat. The 95% intervals count the spread between "
     "training seeds and the luck of the deals. Each holds for its own figure, not for all at once."
-)
-
-
-@dataclass(frozen=True)
-class Member:
-    """A run of a group. An agent that is no training folder has no settings and no history."""
-
-    source: object
-    agent: AgentFactory | None  # None until its first checkpoint.
-    settings: TrainSettings | None = None
-    history: History | None = None
-
-    @property
-    def unfinished(self) -> bool:
-        if not (self.settings and self.history):
-            return False
-        return self.settings.progress(self.history.steps, self.history.seconds) < 1
-
-
-Groups: TypeAlias = (
-    str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | Mapping[str, Agents | list[Member]]
 )
 
 
@@ -175,18 +160,21 @@ class Comparison(Measurement):
     def curves(self, kind: str = "svg") -> bytes:
         """The learning curves as a file of this kind: "svg", "pdf" or "png"."""
         curves, opponent = self._curves()
-        if not curves:
-            raise ValueError("There is no learning curve to draw: the runs have made no reports.")
-        return curve_plot(curves, opponent, kind)
+        return curve_plot(curves, f"matches won against {opponent}", kind)
 
     def _curves(self) -> tuple[list[Curve], str]:
         """Against the first opponent if the runs' reports have it, and else against greedy."""
         banded = {group.name for group in self.groups if group.ci95}
-        for opponent in self.evaluation[0].opponent_full_name.partition("-v")[0], "greedy":
+        reports = {
+            name: [run.log.reports for run in runs if run.log]
+            for name, runs in self._members.items()
+        }
+        first = self.evaluation[0].opponent_full_name
+        for opponent in first, "greedy":
             curves = [
                 curve if name in banded else curve._replace(margins=0 * curve.margins)
-                for name, runs in self._members.items()
-                if (curve := mean_curve(name, [r.history for r in runs if r.history], opponent))
+                for name, runs in reports.items()
+                if (curve := mean_curve(name, runs, partial(_win_rate, opponent)))
             ]
             if curves:
                 break
@@ -202,28 +190,17 @@ class Comparison(Measurement):
         return Table("Win rates", [*columns, *blocked_column(rows)], rows, note, plot)
 
 
-def mean_curve(name: str, histories: Sequence[History], opponent: str) -> Curve | None:
-    """Over the steps that all runs have reached. They need not report at the same ones."""
-    reported = (
-        [(r["steps"], r["wins"][opponent][0]) for r in history.reports if opponent in r["wins"]]
-        for history in histories
-    )
-    if not (lines := [np.array(line) for line in reported if line]):
-        return None
-    first, last = max(line[0, 0] for line in lines), min(line[-1, 0] for line in lines)
-    steps = np.unique([step for line in lines for step in line[:, 0] if first <= step <= last])
-    if not steps.size:
-        return None
-    rates, runs = np.array([np.interp(steps, *line.T) for line in lines]), len(lines)
-    spread = t_quantile(0.975, runs - 1) * rates.std(axis=0, ddof=1) if runs > 1 else 0 * steps
-    return Curve(name, runs, steps, rates.mean(axis=0), spread / runs**0.5)
+def _win_rate(opponent: str, report: Measured) -> float | None:
+    """Only a task's reports name their opponents with a version."""
+    wins = report["wins"].get(opponent) or report["wins"].get(opponent.partition("-v")[0])
+    return wins[0] if wins else None
 
 
 def compare(
     groups: Groups,
     against: Agents = (GREEDY,),
     rules: RulesLike = None,
-    matches: int = 10_000,
+    matches: int = MATCHES,
     seed: int | None = 0,
     executor: Executor | None = None,
     **options: Any,
@@ -231,7 +208,8 @@ def compare(
     """Which way of training is better? The intervals count the training seeds and the deals.
 
     A group has an interval only if it is two or more runs that differ in their seed alone.
-    The code of a run's custom network is run.
+    The code of a run's custom network is run. A run that `RunWriter` left keeps no agent, so with
+    such a run, all are compared by their stored results on one task's test deals.
 
     Args:
         groups: Folders of runs, as `train_seeds` makes them. A mapping gives each group a name,
@@ -249,23 +227,60 @@ def compare(
         [(2, False), (1, True)]
     """
     members = read_groups(groups)
-    agents: list[AgentFactory] = []
-    places = {}  # Where each group's agents stand among them all.
-    for name, runs in members.items():
-        first = len(agents)
-        agents += [run.agent for run in runs if run.agent]
-        places[name] = slice(first, len(agents))
+    runs: list[Member] = []
+    places = {}  # Where each group's runs stand among them all.
+    for name, group in members.items():
+        first = len(runs)
+        runs += [run for run in group if run.agent]
+        places[name] = slice(first, len(runs))
+    agents, notes = [run.agent for run in runs if run.agent], [*_unfair(members)]
     if checked_matches(matches) * len(agents) > MOST_MATCHES:
         raise ValueError(f"matches times the {len(agents)} runs must be at most {MOST_MATCHES:,}.")
-    played = evaluate(agents, against, rules, matches, seed, executor, **options)
+    if written := next((run for run in runs if run.log and not run.log.agent), None):
+        why = f"{written.source} keeps no agent, so the results are those of its task's test"
+        other_rules = rules_for(agents, rules) != rules_for(agents)
+        if other_rules or (matches, seed) != (MATCHES, 0) or options.get("save_matches"):
+            raise ValueError(f"{why}: its rules, matches and seed hold, and no match is saved.")
+        played, notes = _stored_results(runs, against, why), [f"{why}.", *notes]
+    else:
+        played = evaluate(agents, against, rules, matches, seed, executor, **options)
 
     flaws = {}
     for name, place in places.items():
-        if flaw := _flaw([run for run in members[name] if run.agent], played.setup.agents[place]):
+        if flaw := _flaw(runs[place], played.setup.agents[place]):
             flaws[name] = f"{name} has no interval: {flaw}"
     rates, leads = _figures(played, places, len(played) // len(agents), flawed={*flaws})
     shared = {field.name: getattr(played, field.name) for field in fields(Measurement)}
-    return Comparison(rates, leads, played, members, [*flaws.values(), *_unfair(members)], **shared)
+    return Comparison(rates, leads, played, members, [*flaws.values(), *notes], **shared)
+
+
+def _stored_results(runs: Sequence[Member], against: Agents, why: str) -> Evaluation:
+    """What `evaluate` gave when each of these runs took its test."""
+    opponents, results, wins = AgentRegistry().enter(against, "against"), [], []
+    task = next(run.log.task for run in runs if run.log and not run.log.agent)
+    for run in runs:
+        if not (run.log and run.log.test and task and run.log.task == task):
+            raise ValueError(f"{why}, which {run.source} has not taken. Use maumau benchmark.")
+        rules, seed = run.log.rules, run.log.test["seed"]
+        stored = {result["opponent_full_name"]: result for result in run.log.test["results"]}
+        for opponent in opponents:
+            if not (opponent.builtin and (result := stored.get(opponent.under(rules).full_name))):
+                raise ValueError(f"{why}, against {', '.join(stored)}, and not {opponent.name}.")
+            values = {key: tuple(v) if isinstance(v, list) else v for key, v in result.items()}
+            wins.append(np.array([*values.pop("wins_by_deal")], np.uint8))
+            results.append(Result(**values | {"agent": str(run.source), "opponent": opponent.name}))
+    agents = tuple(AgentInfo(str(run.source), str(run.source), None) for run in runs)
+    setup = Setup(rules, seed, results[0].matches, "raise", agents)
+    totals = {key: sum(getattr(result, key) for result in results) for key in ROUND_COUNTS}
+    return Evaluation(
+        results,
+        wins_by_deal=wins,
+        differences=[],
+        setup=setup,
+        complete=True,
+        failures=[],
+        **totals,
+    )
 
 
 def _figures(
@@ -294,20 +309,10 @@ def _figures(
 def _flaw(runs: Sequence[Member], agents: Sequence[AgentInfo]) -> str | None:
     """Why these are no independent samples of one method, if they are not."""
     if len(runs) == 1:
-        return "one run cannot tell a method from its luck. Train it with --seeds 5."
+        return ONE_RUN
     if len(set(map(_identity, runs, agents))) < len(runs):
         return "it holds one agent twice."
-    seeds = [run.settings.seed for run in runs if run.settings]
-    if len(set(seeds)) < len(seeds):
-        return f"several of its runs have the seed {max(seeds, key=seeds.count)}."
-    methods = [_method(run) for run in runs if run.settings]
-    keys = dict.fromkeys(key for method in methods for key in method)
-    if mixed := [k for k in keys if any(method.get(k) != methods[0].get(k) for method in methods)]:
-        return f"its runs differ in {', '.join(mixed)}, so they are not one method."
-    steps = [run.history.steps for run in runs if run.history]
-    if any(run.unfinished for run in runs) and steps and max(steps) > UNEQUAL_STEPS * min(steps):
-        return "some of its runs were stopped long before the others."
-    return None
+    return flaw_of([run.log for run in runs if run.log])
 
 
 def _identity(run: Member, agent: AgentInfo) -> object:
@@ -320,38 +325,26 @@ def _identity(run: Member, agent: AgentInfo) -> object:
     )
 
 
-def _method(run: Member) -> dict[str, Any]:
-    settings = run.settings.to_dict() if run.settings else {}
-    code = run.agent.sha256 if run.agent and settings.get("network") else None
-    return {key: settings[key] for key in settings if key not in _INCIDENTAL} | {"network": code}
-
-
 def _unfair(members: Mapping[str, Sequence[Member]]) -> Iterator[str]:
     steps = {}
     for name, runs in members.items():
         for run in runs:
             if run.agent is None:
                 yield f"{run.source} has no agent yet, and is left out."
-            elif run.unfinished:
+            elif run.log and not run.log.finished:
                 yield f"{run.source} has not used up its budget."
-        if taken := [run.history.steps for run in runs if run.history]:
+        if taken := [run.log.steps for run in runs if run.agent and run.log and run.log.steps]:
             steps[name] = mean(taken)
-    if steps and max(steps.values()) > UNEQUAL_STEPS * min(steps.values()):
+    if are_unequal([*steps.values()]):
         listed = ", ".join(f"{name} {count:,.0f}" for name, count in steps.items())
         yield f"The groups have trained for unequal numbers of steps: {listed}."
 
 
 def read_groups(groups: Groups) -> dict[str, list[Member]]:
     """The runs that each group's name stands for."""
-    if isinstance(groups, Mapping):
-        named = [(str(name), given) for name, given in groups.items()]
-    else:
-        named = [(_name_of(group), group) for group in as_list(groups)]
-    found: dict[str, list[Member]] = {}
-    for name, given in named:
-        if name in found:
-            raise ValueError(f"Two groups are called {name}.")
-        found[name] = [run for entry in as_list(given) for run in _members(entry)]
+    found = {}
+    for name, entries in named(groups).items():
+        found[name] = [run for entry in entries for run in _members(entry)]
         if all(run.agent is None for run in found[name]):
             raise ValueError(f"{name} holds no trained agent.")
     if not found:
@@ -359,42 +352,13 @@ def read_groups(groups: Groups) -> dict[str, list[Member]]:
     return found
 
 
-def _name_of(group: object) -> str:
-    if not isinstance(group, str | os.PathLike):
-        raise TypeError(f"A group is a folder of runs, not {group!r:.80}. A dict can list runs.")
-    return parse_agent(group).name
-
-
 def _members(entry: AgentLike | Member) -> list[Member]:
     """From a run's folder or agent file, from a folder of runs, or from any agent."""
     if isinstance(entry, Member):
         return [entry]
-    spec = parse_agent(entry) if isinstance(entry, str | os.PathLike) else None
-    if spec and spec.kind in ("path", "file") and spec.exists:
-        if spec.path.is_dir():
-            inside = [spec.path] if _is_run(spec.path) else filter(_is_run, spec.path.glob("[!.]*"))
-            return [*map(_stored, sorted(inside, key=_by_number))]
-        folder = spec.path.parent
-        if is_training_folder(folder) and RunFolder(folder).agent.name == spec.path.name:
-            return [_stored(folder)]
+    if path := path_of(entry):
+        if path.is_dir():
+            return runs_in(path)
+        if is_training_folder(path.parent) and RunFolder(path.parent).agent.name == path.name:
+            return runs_in(path.parent)
     return [Member(entry, factory_for(entry))]
-
-
-def _is_run(path: Path) -> bool:
-    has_begun = (path / "settings.json").exists() or (path / "agent.py").exists()
-    return has_begun or is_training_folder(path)
-
-
-def _by_number(path: Path) -> str:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name)
-
-
-def _stored(path: Path) -> Member:
-    folder = RunFolder(path)
-    file = next((file for file in (folder.agent, path / "agent.py") if file.exists()), None)
-    return Member(
-        source=path,
-        agent=replace(factory_for(file), name=str(path)) if file else None,
-        settings=folder.load_settings() if folder.settings.exists() else None,
-        history=folder.load()[0] if folder.checkpoint.exists() else None,
-    )

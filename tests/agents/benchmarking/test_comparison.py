@@ -9,9 +9,8 @@ import pytest
 
 from maumau_agents import TrainSettings, compare, evaluate, train_seeds
 from maumau_agents._util.stats import group_mean, t_quantile
+from maumau_agents.benchmarking.groups import mean_curve
 from maumau_agents.cli import main
-from maumau_agents.comparison import mean_curve
-from maumau_agents.training.run_dir import History
 from maumau_env import DRAW, MAU, MAU_MAU, Rules
 from sample_bots import Fixed
 from tiny_runs import ROLLOUT, ROOT, TINY, tiny, write_network
@@ -102,6 +101,7 @@ def test_the_figures_are_those_of_the_single_runs_under_their_own_rules(runs):
 )
 def test_only_the_seeds_of_one_method_get_an_interval(runs, tmp_path, edit, cause):
     group = shutil.copytree(runs / "a", tmp_path / "a")
+    (group / "seed-1" / "maumau-run.json").unlink()  # As an older release left it.
     file = group / "seed-1" / "settings.json"
     file.write_text(json.dumps(json.loads(file.read_text()) | edit))
     result = compare({"a": sorted(group.glob("*/agent.safetensors")), "b": runs / "a"}, matches=6)
@@ -160,12 +160,12 @@ def test_the_command_writes_every_file_and_names_stay_text(runs, tmp_path, capsy
 
 def test_a_band_is_the_interval_of_the_mean_where_all_runs_have_reported():
     def run(*points):
-        reports = [{"steps": steps, "wins": {"greedy": (rate, 0, 1)}} for steps, rate in points]
-        return History(reports=reports)
+        return [{"steps": steps, "rate": rate} for steps, rate in points]
 
-    curve = mean_curve("a", [run((0, 0.1), (20, 0.3)), run((10, 0.4), (30, 0.4))], "greedy")
+    runs = run((0, 0.1), (20, 0.3)), run((10, 0.4), (20, None), (30, 0.4))
+    curve = mean_curve("a", runs, lambda report: report["rate"])
     assert curve.steps.tolist() == [10, 20]
-    assert curve.win_rates == pytest.approx([0.3, 0.35])
+    assert curve.values == pytest.approx([0.3, 0.35])
     assert curve.margins == pytest.approx([1.2706, 0.6353], abs=1e-3)
 
 
@@ -173,6 +173,7 @@ def test_it_warns_of_an_unfair_comparison(runs, tmp_path):
     group = shutil.copytree(runs / "a", tmp_path / "a")
     for name in ("agent.safetensors", "checkpoint.safetensors"):
         (group / "seed-2" / name).unlink()
+    (group / "seed-1" / "maumau-run.json").unlink()  # As an older release left it.
     file = group / "seed-1" / "settings.json"
     file.write_text(json.dumps(json.loads(file.read_text()) | {"steps": 10**6}))
     tiny(tmp_path / "short", opponent="self", rules=RULES)

@@ -1,0 +1,72 @@
+"""The suite as a whole: which runs count for a task, and the baselines that it has."""
+
+import json
+from pathlib import Path
+
+from ..reporting import Column, Report, Table
+from ..training.run_log import Measured, RunLog, mean_win_rate
+from ..training.tasks import SEEDS, SUITE, TASKS, Task
+
+BASELINES = Path(__file__).with_name("baselines")  # benchmarks/baselines.py writes its files.
+
+
+def score(task: Task, report: Measured) -> float | None:
+    """A report that was made without `exact` has no exploitability."""
+    if not task.exact:
+        return mean_win_rate(report)
+    return 2 * report["best_response"] - 1 if "best_response" in report else None
+
+
+def checked_test(task: Task, log: RunLog) -> Measured:
+    """The test of a run that has kept to the task."""
+    own = log.task or {}
+    if own["name"] != task.name:
+        raise ValueError(f"it is a run of the task {own['name']}, not {task.name}")
+    if others := log.rules.changes(task.rules):
+        raise ValueError(f"it had other rules than {task.name}: {', '.join(others)}")
+    if changed := [key for key, value in task.to_dict().items() if own.get(key) != value]:
+        raise ValueError(f"the task {task.name} has changed since, in {', '.join(changed)}")
+    if log.steps > task.steps:
+        raise ValueError(f"its {log.steps:,} steps pass the budget of {task.steps:,}")
+    if not log.test:
+        raise ValueError("it has not finished, so it has no score")
+    return log.test
+
+
+def file_of(task: Task) -> Path:
+    return BASELINES / f"{task.name}.json"
+
+
+def shipped(task: Task) -> tuple[dict[str, list[RunLog]], dict[str, Measured]]:
+    """The runs of each baseline, and the test of each player that stands as a reference."""
+    if not file_of(task).exists():
+        return {}, {}
+    stored = json.loads(file_of(task).read_bytes())
+    methods = stored["methods"].items()
+    runs = {name: [*map(RunLog.from_dict, method["runs"])] for name, method in methods}
+    return runs, stored["references"]
+
+
+def is_frozen() -> bool:
+    return all(file_of(task).exists() for task in TASKS.values())
+
+
+def what_is_missing(*tasks: Task) -> list[str]:
+    lacking = ", ".join(task.name for task in tasks if not file_of(task).exists())
+    notes = [f"There are no baselines yet for {lacking}."] if lacking else []
+    draft = f"The suite {SUITE} is not frozen yet: a task may still change, which voids its runs."
+    return notes if is_frozen() else [*notes, draft]
+
+
+def list_tasks() -> Report:
+    rows = [vars(task) | {"seats": task.rules.num_players} for task in TASKS.values()]
+    columns = [
+        Column("name", heading="task"),
+        Column("seats", str),
+        Column("steps", "{:,}".format, "budget in steps"),
+        Column("exact", lambda exact: "exploitability" if exact else "mean win rate", "score"),
+        Column("opponents", ", ".join, "against"),
+        Column("attack_matches", lambda matches: "yes" if matches else "no", "attack"),
+    ]
+    table = Table("Tasks", columns, rows, f"Each is trained by self-play, with {len(SEEDS)} seeds.")
+    return Report("Tasks", f"The suite {SUITE}", [table], what_is_missing(*TASKS.values()))

@@ -1,0 +1,115 @@
+"""The one file in which a run of any algorithm tells how it went, and the measurements in it."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from maumau_env import Rules, __version__, write_atomically
+
+from .._util.progress import Progress, say
+from .._util.stats import interval
+from ..analysis.exact import exploitability
+from ..evaluation import Evaluation, evaluate
+from ..players.loading.factory import AgentLike, with_routine
+from ..reporting import blocked_note, percent
+from .settings import reading
+from .tasks import Task
+
+FORMAT, VERSION = "maumau run", 1
+
+Measured: TypeAlias = dict[str, Any]  # A report or a test. A win rate is (rate, low, high).
+
+
+@dataclass
+class RunLog:
+    rules: Rules
+    seed: int
+    method: dict[str, Any]  # The settings, which the runs of a group must share.
+    task: dict[str, Any] | None  # Its definition.
+    agent: str | None  # The file beside this one that plays. Only our own learner leaves one.
+    steps: int = 0
+    seconds: float = 0.0
+    finished: bool = False
+    reports: list[Measured] = field(default_factory=list)
+    test: Measured | None = None
+    maumau_version: str = __version__
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"format": FORMAT, "version": VERSION} | vars(self) | {"rules": self.rules.to_dict()}
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        values = dict(stored)
+        if (found := (values.pop("format"), values.pop("version"))) != (FORMAT, VERSION):
+            raise ValueError(f"its format is {found}; this release reads {FORMAT, VERSION}")
+        return cls(**values | {"rules": Rules.from_dict(values["rules"])})
+
+    def save(self, file: Path) -> None:
+        write_atomically(file, json.dumps(self.to_dict(), indent=1) + "\n")
+
+    @classmethod
+    def load(cls, file: Path) -> Self:
+        with reading(file):
+            return cls.from_dict(json.loads(file.read_text(encoding="utf-8-sig")))
+
+
+def measure(
+    agent: AgentLike,
+    rules: Rules,
+    opponents: Sequence[str],
+    matches: int,
+    seed: int,
+    exact: bool,
+    **options: Any,
+) -> tuple[Measured, Evaluation]:
+    """Against built-in opponents. `options` are those of `evaluate` and of `exploitability`."""
+    against = [f"builtin:{name}" for name in opponents]
+    results = evaluate([agent], against, rules, matches, seed, **options)
+    report: Measured = {"matches": results[0].matches, "wins": {}}
+    for name, result in zip(opponents, results, strict=True):
+        report["wins"][name] = result.win_rate, *result.ci95
+        report[f"blocked_{name}"] = result.blocked_rounds / result.rounds
+    if exact:
+        report["best_response"] = exploitability(agent, rules, **options).win_rate
+    return report, results
+
+
+def take_test(task: Task, agent: AgentLike, progress: Progress = True, **options: Any) -> Measured:
+    """All that a task asks of a finished agent, on its test deals."""
+    agent, seed, options = with_routine(agent), task.seed("test"), options | {"progress": progress}
+    test, results = measure(
+        agent, task.rules, task.opponents, task.matches, seed, task.exact, **options
+    )
+    most = task.rules.num_players * len(results)  # The matches of one deal.
+    deals = np.bincount(np.sum(results.wins_by_deal, axis=0, dtype=np.int64), minlength=most + 1)
+    test["mean"] = mean_win_rate(test), *interval(deals)
+    test |= {"seed": seed, "rounds": results.rounds, "blocked_rounds": results.blocked_rounds}
+    test["results"] = [
+        asdict(result) | {"wins_by_deal": "".join(map(str, wins))}
+        for result, wins in zip(results, results.wins_by_deal, strict=True)
+    ]
+    return test
+
+
+def mean_win_rate(report: Measured) -> float:
+    return float(np.mean([rate for rate, _, _ in report["wins"].values()]))
+
+
+def announce(label: str, report: Measured) -> None:
+    """A line of win rates, and below it what else is worth a mention."""
+    wins, notes = [], []
+    for name, (rate, low, high) in report["wins"].items():
+        wins.append(f"{name} {percent(rate)}±{100 * max(rate - low, high - rate):.1f}")
+        if note := blocked_note(report[f"blocked_{name}"], 1):
+            notes.append(f"Against {name}, {note}")
+    if "best_response" in report:
+        notes.append(f"An exact best response wins {report['best_response']:.2%}.")
+    if "attack" in report:
+        notes.append(f"The look-ahead attack wins {percent(report['attack'][0])}.")
+    say(f"{label} vs {', '.join(wins)} (n={report['matches']:,})")
+    for note in notes:
+        say(f"{'':{len(label)}} {note}")
