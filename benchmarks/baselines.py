@@ -28,7 +28,7 @@ RECIPES = "ppo", "mmd", "league"
 FACTORS = 0.5, 1, 2  # On a recipe's learning rate, and on its entropy bonus.
 TRIAL_PARTS = 5  # A trial has a fifth of a run's steps.
 TRIAL_SEED = 100
-OUTSIDE_REPORTS = 4  # The exact best response asks OpenSpiel's policies state by state.
+OUTSIDE_REPORTS = 4  # Each takes a minute or two, since these agents have perfect recall.
 
 
 def outside_methods():
@@ -66,8 +66,7 @@ def trial(task, method, settings, out):
         else:
             algorithm, most, _ = outside_methods()[method]
             stop = min(most, task.steps) // TRIAL_PARTS
-            training = algorithm(task.rules, [stop], TRIAL_SEED, **settings)
-            _, agent = next(training)  # The agent holds while the generator is open.
+            ((_, agent),) = algorithm(task.rules, [stop], TRIAL_SEED, **settings)
         how = task.rules, task.opponents, task.matches, task.seed("tuning"), task.exact
         report, _ = measure(with_routine(agent), *how)
         return {"settings": settings, "score": suite.score(task, report)}
@@ -88,9 +87,7 @@ def whole_run(task, method, settings, seed, out):
         algorithm, most, _ = outside_methods()[method]
         budget = min(most, run.steps)
         stops = [budget // 4**power for power in reversed(range(OUTSIDE_REPORTS))]
-        training = algorithm(run.rules, stops, seed, **settings)
-        for _ in stops:
-            steps, agent = next(training)
+        for steps, agent in algorithm(run.rules, stops, seed, **settings):
             run.report(steps, agent)
         run.finish(steps, agent)
     log = RunFolder(out).read_log()

@@ -14,12 +14,13 @@ import pytest
 from scipy import stats
 
 from maumau_agents import RunWriter, benchmark, compare, evaluate, with_routine
+from maumau_agents._util.seeds import fork_rng
 from maumau_agents.benchmarking import suite
 from maumau_agents.cli import main
 from maumau_agents.training import run as training
 from maumau_agents.training.run_log import RunLog
 from maumau_agents.training.tasks import SEEDS, SUITE, TASKS
-from maumau_env import MAU, MAU_MAU, Rules
+from maumau_env import MAU, MAU_MAU, Batch, Rules
 from sample_bots import Fixed
 from short_tasks import shortened
 from tiny_runs import ROLLOUT, ROOT, TINY, TINY_FLAGS, contents, saved, tiny
@@ -276,6 +277,35 @@ def test_curves_replace_our_own_file_and_no_other(short, capsys, kind):
     Path(f"ours.{kind}").write_bytes(benchmark("a").curves(kind))
     assert main(["compare", "a", f"--curves=ours.{kind}"]) == 0
     assert len([*Path().glob(f"*.{kind}")]) == 2
+
+
+@pytest.mark.slow
+def test_the_agents_of_the_outside_baselines_are_openspiels_average_policies(monkeypatch):
+    from open_spiel.python.pytorch.nfsp import MODE
+    from open_spiel.python.rl_agent_policy import JointRLAgentPolicy
+
+    from maumau_agents.openspiel import as_agent
+
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    outside, made = importlib.import_module("openspiel_baselines"), []
+    quick = outside.AverageAgent
+    monkeypatch.setattr(outside, "AverageAgent", lambda *parts: made.append(parts))
+    rules = Rules.preset("tiny")
+    for algorithm, _, candidates in outside.METHODS.values():
+        list(algorithm(rules, [50 if algorithm is outside.nfsp else 500], 0, **candidates[0]))
+    (game, learners, _), (_, solver, _) = made
+    for learner in learners.values():
+        learner._mode = MODE.AVERAGE_POLICY
+    batch = Batch(rules, 100, seed=0, history=game.max_events)
+    for _ in range(3):
+        batch.step(batch.random_actions())
+    rows = batch.observations, batch.action_masks, batch.histories
+    policies = JointRLAgentPolicy(game, learners, use_observation=False), solver.average_policy()
+    for parts, policy in zip(made, policies, strict=True):
+        with fork_rng(0):
+            expected = as_agent(game, policy).probabilities(*rows)
+        assert np.allclose(quick(*parts).probabilities(*rows), expected, atol=1e-6)
+        assert not np.allclose(expected, rows[1] / rows[1].sum(axis=1, keepdims=True), atol=1e-3)
 
 
 @pytest.mark.slow
