@@ -188,8 +188,8 @@ def test_search_repeats_itself_after_seed(version):
 
 def test_search_expects_few_cards_of_a_declined_suit():
     game = deal("7D 8D 9H 9S QD", "KH QH AH KS QS", top="KC", stock="7S").play("DRAW PASS")
-    search, seen = make_agent("search-v1@500", seed=0), game.observe(1)[None]
-    worlds = search._determinize(seen, game.action_mask(1)[None])
+    search, seen = make_agent("search-v1", seed=0), game.observe(1)[None]
+    worlds = search._determinize(seen, game.action_mask(1)[None], 500)
     uniform = Batch.from_observations(None, seen.repeat(500, 0), seed=0)
 
     def clubs(batch):

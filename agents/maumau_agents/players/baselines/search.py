@@ -14,13 +14,15 @@ import numpy as np
 from maumau_env import CARD_SCALE, NUM_CARDS, OBSERVATION_FIELDS, Batch, Dispatcher, Rules
 
 from ..agent import Floats, Ints, Masks
+from ..driver import Driver
 from ..networks.agent_file import AgentFile
 from ..networks.encoding import REAL_ACTIONS, REAL_CARDS
-from ..networks.policy import NetworkPlayer, forward
+from ..networks.policy import NetworkPlayer
 from ..player import CHOICE, Query
 
 MAX_EFFORT = 16_384  # Sampled games for each choice.
 GAMES_AT_ONCE = 1024  # Keeps the networks' work in the processor's cache.
+HOPE, TRIFLE = 1.5, 0.003  # It has hope if this many standard errors would make it lead by more.
 
 
 class Tuning(NamedTuple):
@@ -29,12 +31,13 @@ class Tuning(NamedTuple):
     trust: float  # What one logit is worth to the critic. The policy outweighs sampling noise.
     depth: int  # Real choices, by any seat, after the candidate.
     whole_match: bool = False  # Whether the critic also judges the deal that follows a round.
+    passes: int = 1  # The effort comes in parts, and a candidate that has no hope left drops out.
 
 
 def belief_weights(agent: AgentFile, rules: Rules, obs: Floats, masks: Masks) -> Floats:
     """What the belief network expects of the other hands, for `Batch.from_observations`."""
     features, orders = agent.encoding(obs, masks)
-    logits = forward(agent.networks["belief"], features).reshape(len(obs), -1, NUM_CARDS)
+    logits = agent.perceptrons["belief"](features).reshape(len(obs), -1, NUM_CARDS)
     chances = 1 / (1 + np.exp(-logits.clip(-12, 12)))
     sizes = CARD_SCALE * obs[:, OBSERVATION_FIELDS["hand_sizes"]][:, 1 : rules.num_players]
     # For a hand of one card the weight is the chance itself; for a long hand, the odds.
@@ -45,15 +48,25 @@ def belief_weights(agent: AgentFile, rules: Rules, obs: Floats, masks: Masks) ->
 
 
 class LookAhead(NetworkPlayer):
-    """`agent` needs a critic. Without a belief network, it samples hidden cards evenly."""
+    """`agent` needs a critic. Without a belief network, it samples hidden cards evenly.
+
+    The others are taken to play as the `opponent` does, or else as its own policy.
+    """
 
     def __init__(
-        self, agent: AgentFile, tuning: Tuning, rules: Rules, seed: int, effort: int
+        self,
+        agent: AgentFile,
+        tuning: Tuning,
+        rules: Rules,
+        seed: int,
+        effort: int,
+        opponent: Driver | None = None,
     ) -> None:
         if not 1 <= effort <= MAX_EFFORT:
             raise ValueError(f"The effort of search must be from 1 to {MAX_EFFORT}, not {effort}.")
         super().__init__(agent, rules, seed)
-        self.tuning, self.effort = tuning, effort
+        self.tuning, self.effort, self._opponent = tuning, effort, opponent
+        self._history = opponent.history if opponent else 0
 
     def _choose(self, query: Query) -> Ints:
         logits, orders = self.policy.logits(query)
@@ -63,45 +76,75 @@ class LookAhead(NetworkPlayer):
             doubts < self.tuning.doubt, REAL_ACTIONS[orders[:, np.newaxis], best], CHOICE
         )
         merits = np.where(candidates == CHOICE, -np.inf, -self.tuning.trust * doubts)
-        unsure, step = np.flatnonzero(candidates[:, 1] != CHOICE), -(-GAMES_AT_ONCE // self.effort)
-        for first in range(0, len(unsure), step):
-            rows = unsure[first : first + step]
-            worlds = self._determinize(query.observations[rows], query.masks[rows])
-            merits[rows] += self._try_out(worlds, candidates[rows])
+        unsure = np.flatnonzero(candidates[:, 1] != CHOICE)
+        merits[unsure] = self._judge(query.take(unsure), candidates[unsure], merits[unsure])
         if not np.isfinite(merits.max(axis=1)).all():
             raise ValueError("search cannot judge a position: its networks answer NaN or infinity.")
         return np.asarray(candidates[np.arange(len(merits)), merits.argmax(axis=1)])
 
-    def _determinize(self, obs: Floats, masks: Masks) -> Batch:
-        """`effort` games for each observation, one after the other."""
+    def _judge(self, query: Query, candidates: Ints, priors: Floats) -> Floats:
+        """Each candidate's merit: its prior, and its mean worth over the sampled games."""
+        merits, rows = priors.copy(), np.arange(len(priors))
+        worths, samples = (
+            np.empty((*priors.shape, 0), np.float32),
+            self.effort // self.tuning.passes,
+        )
+        while True:
+            more = min(max(samples, 2), self.effort - worths.shape[2])
+            worths = np.dstack([worths, self._try_out(query.take(rows), candidates, more)])
+            means = np.where(candidates == CHOICE, -np.inf, priors[rows] + worths.mean(axis=2))
+            merits[rows], each, best = means, np.arange(len(rows)), means.argmax(axis=1)
+            if worths.shape[2] == self.effort:
+                return merits
+            errors = (worths - worths[each, best, np.newaxis]).std(axis=2) / worths.shape[2] ** 0.5
+            hopeful = means + HOPE * errors > means[each, best, np.newaxis] + TRIFLE
+            contested, hopeful[each, best] = hopeful.any(axis=1), True
+            candidates = np.where(hopeful, candidates, CHOICE)[contested]
+            rows, worths = rows[contested], worths[contested]
+
+    def _try_out(self, query: Query, candidates: Ints, samples: int) -> Floats:
+        """Each candidate's worth in the same sampled games of its observation."""
+        worths, step = (
+            np.zeros((*candidates.shape, samples), np.float32),
+            -(-GAMES_AT_ONCE // samples),
+        )
+        for first in range(0, len(candidates), step):
+            rows = slice(first, first + step)
+            worlds = self._determinize(query.observations[rows], query.masks[rows], samples)
+            tried = np.nonzero(candidates[rows] != CHOICE)
+            games = worlds.select((tried[0][:, None] * samples + np.arange(samples)).ravel())
+            found = self._look_ahead(games, candidates[rows][tried].repeat(samples))
+            worths[rows][tried] = found.reshape(-1, samples)
+        return worths
+
+    def _determinize(self, obs: Floats, masks: Masks, samples: int) -> Batch:
+        """That many games for each observation, one after the other."""
         weights = None
         if "belief" in self.agent.networks:
-            weights = belief_weights(self.agent, self.rules, obs, masks).repeat(self.effort, 0)
-        seed, repeated = self._rng.integers(2**64, dtype=np.uint64), obs.repeat(self.effort, 0)
-        return Batch.from_observations(self.rules, repeated, int(seed), weights=weights)
-
-    def _try_out(self, worlds: Batch, candidates: Ints) -> Floats:
-        """Each candidate's mean worth over the games of its observation."""
-        tried = np.nonzero(candidates != CHOICE)
-        games = worlds.select((tried[0][:, None] * self.effort + np.arange(self.effort)).ravel())
-        worths = self._look_ahead(games, candidates[tried].repeat(self.effort))
-        means = np.zeros(candidates.shape, np.float32)
-        means[tried] = worths.reshape(-1, self.effort).mean(axis=1)
-        return means
+            weights = belief_weights(self.agent, self.rules, obs, masks).repeat(samples, 0)
+        seed, repeated = int(self._rng.integers(2**64, dtype=np.uint64)), obs.repeat(samples, 0)
+        return Batch.from_observations(
+            self.rules, repeated, seed, weights=weights, history=self._history
+        )
 
     def _look_ahead(self, games: Batch, actions: Ints) -> Floats:
         """What this round is worth to seat 0 in each game, after these actions."""
         scores, loop = games.scores, Dispatcher(games, skip="routine", one_round=True)
         loop.step(actions)
         for _ in range(self.tuning.depth):
-            rows = np.flatnonzero(loop.waiting)
+            rows, seats = np.flatnonzero(loop.waiting), games.current_players
+            if self._opponent:
+                theirs, rows = rows[seats[rows] != 0], rows[seats[rows] == 0]
+                seen = games.observe(None, theirs), games.action_masks[theirs]
+                histories = games.recall(None, self._history, theirs)
+                actions[theirs] = self._opponent.act(theirs, seats[theirs], *seen, None, histories)
             query = Query(games.observe(None, rows), games.action_masks[rows])
             actions[rows] = super()._choose(query)
             loop.step(actions)
         rows = np.flatnonzero(~games.finished if self.tuning.whole_match else loop.waiting)
         worths = _round_worth(self.rules, scores, games.scores)[:, 0]
         features, _ = self.agent.encoding(games.states(rows), games.action_masks[rows])
-        values = forward(self.agent.networks["critic"], features)  # Counted from the mover.
+        values = self.agent.perceptrons["critic"](features)  # Counted from the mover.
         values -= values.mean(axis=1, keepdims=True)  # What one seat gains, the others lose.
         worths[rows] += values[np.arange(len(rows)), -games.current_players[rows]]
         return worths
@@ -125,3 +168,10 @@ def second_search(network: AgentFile, rules: Rules, seed: int, effort: int = 32)
     tuning = Tuning(candidates=3, doubt=4.0, trust=0.015, depth=4, whole_match=True)
     agent = replace(network, sampled=False)
     return LookAhead(agent, tuning, rules, seed, effort)
+
+
+def third_search(
+    network: AgentFile, rules: Rules, seed: int, effort: int = 128, opponent: Driver | None = None
+) -> LookAhead:
+    tuning = Tuning(candidates=3, doubt=6.0, trust=0.005, depth=4, passes=8)
+    return LookAhead(replace(network, sampled=False), tuning, rules, seed, effort, opponent)

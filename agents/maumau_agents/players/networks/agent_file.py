@@ -1,11 +1,11 @@
 """The agent file: safetensors weights, and a JSON header that says how to use them."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -14,19 +14,16 @@ from safetensors import SafetensorError
 
 from maumau_env import NUM_CARDS, OBSERVATION_VERSION, Rules
 
-from ..agent import Floats
 from ..user_code import read_source
 from .custom import CODE_FILE, WEIGHTS_FILE, CustomNetwork, NetworkCode
 from .encoding import NUM_CHOICES, Encoding
+from .sparse import Layers, Perceptron
 
 AGENT_FILE_NAME = "agent.safetensors"
 HEADER, CUSTOM_HEADER = "maumau_agent", "maumau_network"  # Keys in the metadata.
 FORMAT_VERSION = 1
 MAX_BYTES = 256 * 2**20
 RULING = ("max_round_turns", "free_stocks", "max_redeals")  # On a round that nobody ends.
-
-# A perceptron with ReLU between its layers. A layer is a weight (outputs, inputs) and a bias.
-Layers: TypeAlias = Sequence[tuple[Floats, Floats]]
 
 # What this release can run. The header states it, so a file that needs more is refused by name.
 _USAGE = {
@@ -53,6 +50,10 @@ class AgentFile:
     @cached_property
     def encoding(self) -> Encoding:
         return Encoding(self.rules.num_players, self.fields)
+
+    @cached_property
+    def perceptrons(self) -> dict[str, Perceptron]:
+        return {name: Perceptron(layers) for name, layers in self.networks.items()}
 
     @property
     def is_storable(self) -> bool:

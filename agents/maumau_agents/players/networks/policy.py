@@ -13,7 +13,7 @@ from maumau_env import Rules
 from ..._util.extras import require_extra
 from ..agent import Floats, Ints, Probabilities
 from ..player import CHOICE, Capabilities, Player, Query, one_hot, routine_actions
-from .agent_file import AgentFile, Layers
+from .agent_file import AgentFile
 from .custom import WEIGHTS_FILE
 from .encoding import NUM_CHOICES, REAL_ACTIONS
 
@@ -27,27 +27,16 @@ class Policy(Protocol):
         """By relabelled choice, with no chance for an illegal one; and each row's suit order."""
 
 
-def forward(layers: Layers, features: Floats) -> Floats:
-    """The outputs of a perceptron, which reads as many of the features as it has inputs."""
-    values = features[:, : layers[0][0].shape[1]]
-    for depth, (weight, bias) in enumerate(layers):
-        if depth:
-            np.maximum(values, 0, out=values)
-        values = values @ weight.T
-        values += bias
-    return values
-
-
 class PerceptronPolicy:
     history = 0
 
     def __init__(self, agent: AgentFile) -> None:
-        self._encoding, self._layers = agent.encoding, agent.networks["policy"]
+        self._encoding, self._perceptron = agent.encoding, agent.perceptrons["policy"]
 
     def logits(self, query: Query) -> tuple[Floats, Ints]:
         features, orders = self._encoding(query.observations, query.masks)
         legal = features[:, :NUM_CHOICES] != 0
-        return np.where(legal, forward(self._layers, features), -np.inf), orders
+        return np.where(legal, self._perceptron(features), -np.inf), orders
 
 
 class NetworkPlayer(Player):

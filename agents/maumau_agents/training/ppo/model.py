@@ -18,20 +18,21 @@ from maumau_env import Batch, as_rules, write_atomically
 from ..._util.seeds import derive_seed, fork_rng
 from ...players.agent import Floats
 from ...players.loading.spec import parse_agent
-from ...players.networks.agent_file import AgentFile, Layers, network_ends
+from ...players.networks.agent_file import AgentFile, network_ends
 from ...players.networks.custom import BOT_FILE, CustomNetwork, NetworkCode
 from ...players.networks.custom_module import CustomModule, NetworkError
 from ...players.networks.encoding import NUM_CHOICES, WholeEncoding
+from ...players.networks.sparse import Layers
 from ..resolve import load_start
 from ..run_dir import RunFolder
 from ..settings import TrainSettings
+from .perceptron import CPU, TorchPerceptron, has_bfloat16
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 NEVER = -1e4  # Added to the logit of an illegal action. Minus infinity would make the entropy NaN.
 MAX_EVENTS = 2**29  # Of a custom network's histories in one rollout, at four bytes each.
 TRIAL_GAMES, TRIAL_STEPS = 13, 12
-CPU = torch.device("cpu")
 
 
 class Diverged(ValueError):
@@ -50,7 +51,7 @@ class PerceptronActor:
     history = 0  # The events that it reads.
 
     def __init__(self, agent: AgentFile, device: torch.device) -> None:
-        self.module: nn.Module = _perceptron(agent.networks["policy"]).to(device)
+        self.module: nn.Module = TorchPerceptron(agent.networks["policy"]).to(device)
         self._size, self._bfloat16 = agent.encoding.size, has_bfloat16(device)
 
     def new_inputs(self, features: Tensor) -> Tensor:
@@ -131,7 +132,7 @@ class ActorCritic(nn.ModuleDict):
         self.precision = torch.bfloat16 if has_bfloat16(self.device) else torch.float32
         self.actor = new_actor(agent, self.device)
         # A checkpoint numbers the parameters in this order, in which a custom policy is last.
-        self.update({name: _perceptron(layers) for name, layers in agent.networks.items()})
+        self.update({name: TorchPerceptron(layers) for name, layers in agent.networks.items()})
         self["policy"] = self.actor.module
         self.to(self.device)
 
@@ -212,16 +213,6 @@ def _fresh_layers(sizes: list[int], generator: torch.Generator) -> Layers:
     return layers
 
 
-def _perceptron(layers: Layers) -> nn.Sequential:
-    modules: list[nn.Module] = []
-    for weight, bias in layers:
-        linear = nn.Linear(weight.shape[1], weight.shape[0], device="meta")  # Draws no numbers.
-        linear.weight = nn.Parameter(torch.tensor(weight))
-        linear.bias = nn.Parameter(torch.tensor(bias))
-        modules += [linear, nn.ReLU(inplace=True)]
-    return nn.Sequential(*modules[:-1])
-
-
 def _forward(module: nn.Module, inputs: Tensor, bfloat16: bool) -> Tensor:
     with torch.autocast(inputs.device.type, torch.bfloat16, bfloat16):
         outputs: Tensor = module(inputs)
@@ -243,14 +234,6 @@ def as_device(name: str) -> torch.device:
     except Exception as error:  # torch raises a different class for each kind of device.
         raise ValueError(f"torch cannot use the device {name!r}: {error}") from None
     return device
-
-
-def has_bfloat16(device: torch.device) -> bool:
-    """Whether half-width products are fast there. The weights keep their full width."""
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    supported = getattr(torch.cpu, "_is_avx512_bf16_supported", None)  # Not in every release.
-    return bool(device.type == "cpu" and supported and supported())
 
 
 def export_layers(modules: Iterable[nn.Module]) -> Layers:

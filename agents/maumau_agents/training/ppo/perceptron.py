@@ -1,0 +1,65 @@
+"""A perceptron in torch, with the fastest products that its device has."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ...players.networks.sparse import Layers, Perceptron, padded, product
+
+CPU = torch.device("cpu")
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether half-width products are fast there. The weights keep their full width."""
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    supported = getattr(torch.cpu, "_is_avx512_bf16_supported", None)  # Not in every release.
+    return bool(device.type == "cpu" and supported and supported())
+
+
+class TorchPerceptron(nn.Sequential):
+    def __init__(self, layers: Layers) -> None:
+        modules: list[nn.Module] = []
+        for weight, bias in layers:
+            linear = nn.Linear(weight.shape[1], weight.shape[0], device="meta")  # Draws no numbers.
+            linear.weight = nn.Parameter(torch.tensor(weight))
+            linear.bias = nn.Parameter(torch.tensor(bias))
+            modules += [linear, nn.ReLU(inplace=True)]
+        super().__init__(*modules[:-1])
+
+    def forward(self, inputs: Tensor) -> Any:
+        # Our sparse products have one thread, and full width.
+        if inputs.device != CPU or has_bfloat16(CPU) or torch.get_num_threads() > 2:
+            return super().forward(inputs)
+        if torch.is_grad_enabled():
+            return _SparsePass.apply(inputs, *self.parameters())  # type: ignore[no-untyped-call]
+        return torch.from_numpy(Perceptron(_layers(*self.parameters()))(inputs.numpy()))
+
+
+def _layers(*parameters: Tensor) -> Layers:
+    arrays = [parameter.detach().numpy() for parameter in parameters]
+    return list(zip(arrays[::2], arrays[1::2], strict=True))
+
+
+class _SparsePass(torch.autograd.Function):
+    """A silent unit passes no gradient either, so both products of the way back are sparse too."""
+
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, *parameters: Tensor) -> Tensor:
+        context.layers = _layers(*parameters)
+        *context.inputs, outputs = Perceptron(context.layers).activations(inputs.numpy())
+        return torch.from_numpy(outputs)
+
+    @staticmethod
+    def backward(context: Any, *of_outputs: Tensor) -> tuple[Tensor | None, ...]:
+        gradient, of_parameters = of_outputs[0].numpy(), list[Tensor]()
+        for depth, (weight, bias) in reversed(list(enumerate(context.layers))):
+            inputs = context.inputs[depth]
+            of_weight = product(inputs.T, padded(gradient), np.zeros_like(bias)).T.copy()
+            of_parameters[:0] = torch.from_numpy(of_weight), torch.from_numpy(gradient).sum(0)
+            if depth:
+                gradient = product(gradient, padded(weight), np.zeros_like(weight[0]))
+                gradient *= inputs > 0
+        return None, *of_parameters
