@@ -27,11 +27,13 @@ from .players.llm import build_prompt as build_prompt
 from .players.llm import find_move as find_move
 from .players.loading.factory import make_agent as make_agent
 from .players.loading.factory import with_routine as with_routine
+from .players.networks.encoding import canonicalize as canonicalize
 from .players.networks.policy import load_network as load_network
 from .text_env import TextEnv as TextEnv
 from .training.exploit import Exploit as Exploit
 from .training.exploit import exploit as exploit
 from .training.multi_seed import train_seeds as train_seeds
+from .training.returns import seat_returns as seat_returns
 from .training.run import train as train
 from .training.settings import TrainSettings as TrainSettings
 from .training.stages import train_stages as train_stages

@@ -7,11 +7,12 @@ import torch
 from learners import learner
 from maumau_agents import make_agent
 from maumau_agents.players.networks.encoding import NUM_CHOICES
-from maumau_agents.players.networks.policy import PolicyPlayer, forward
+from maumau_agents.players.networks.policy import PolicyPlayer
 from maumau_agents.players.player import CHOICE, routine_actions
 from maumau_agents.training.ppo.env import PROBABILITY_FACTOR, win_probability
-from maumau_agents.training.ppo.learner import Rollout, compute_gae
+from maumau_agents.training.ppo.learner import Rollout
 from maumau_agents.training.ppo.maskable import MaskablePPOLearner
+from maumau_agents.training.ppo.perceptron import TorchPerceptron
 from maumau_env import OBSERVATION_FIELDS, SPARE_INDICES, Batch, Rules
 
 EMPTY = Rollout(*[None] * len(Rollout._fields))
@@ -106,7 +107,7 @@ def test_advantages_follow_each_seat_through_a_round():
     )
 
     def returns(gamma, gae_lambda):
-        return (compute_gae(rollout, gamma, gae_lambda) + rollout.values[:-1])[:, 0].tolist()
+        return learner(haste=1 - gamma, gae_lambda=gae_lambda).estimate(rollout)[0][:, 0].tolist()
 
     assert returns(1, 1) == [[1000, 2000, 3000], [2000, 3000, 1000], [3000, 1000, 2000]]
     assert returns(1, 0) == [[10, 20, 30], [200, 300, 100], [3000, 1000, 2000]]
@@ -126,7 +127,7 @@ def test_exploring_starts_show_long_hands_and_their_moves_are_not_learned_from()
     assert few < 0.05 < 0.15 < many
     assert plain.on_policy.all()
     assert 0.1 < opened.on_policy.float().mean() < 0.9
-    assert not compute_gae(opened, 1, 1)[~opened.on_policy].any()
+    assert not learner().estimate(opened)[1][~opened.on_policy].any()
 
 
 @pytest.mark.parametrize("share", [1, 0.25])
@@ -135,7 +136,8 @@ def test_drawing_steps_by_priority_leaves_the_mean_as_it_is(share):
     numbers, on_policy = torch.arange(rows).view(1, rows, 1), torch.arange(rows) % 4 > 0
     advantages = torch.randn(1, rows, 1, generator=generator)
     log_probs = torch.rand(1, rows, 1, generator=generator).log()
-    rollout = Rollout(numbers, numbers, numbers, log_probs, *[None] * 4, on_policy[None])
+    none = torch.empty(1, rows, 0)
+    rollout = Rollout(numbers, numbers, numbers, log_probs, *[None] * 4, on_policy[None], none)
     ppo = learner(minibatch=rows, learn_share=share)
     (drawn,) = ppo.minibatches(rollout, advantages, advantages)
     assert len(drawn.inputs) == len(drawn.features) == rows * share
@@ -172,6 +174,75 @@ def test_the_running_sum_that_draws_an_action_is_taken_on_the_cpu(monkeypatch):
     assert rollout.inputs.gather(2, rollout.actions).all()
 
 
+def test_a_sparse_pass_has_the_outputs_and_the_gradients_of_torch(monkeypatch):
+    monkeypatch.setattr("maumau_agents.training.ppo.perceptron.has_bfloat16", lambda _: False)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+    agent, batch = make_agent("champion-v1", Rules(3)).agent, long_rounds(Rules(3))
+    network = TorchPerceptron(agent.networks["policy"])
+    inputs = torch.from_numpy(agent.encoding(batch.observations, batch.action_masks)[0])
+    ours, theirs = network(inputs), torch.nn.Sequential(*network)(inputs)
+    assert "Sparse" in ours.grad_fn.name()
+    assert torch.allclose(ours, theirs, atol=1e-3)
+    losses = (outputs.softmax(1).square().sum() for outputs in (ours, theirs))
+    gradients = (torch.autograd.grad(loss, list(network.parameters())) for loss in losses)
+    for one, other in zip(*gradients, strict=True):
+        assert (one - other).norm() < 1e-3 * other.norm()
+
+
+# The look ahead
+
+
+@pytest.mark.parametrize("opponent", ["self", "expert"])
+@pytest.mark.parametrize("reward", ["outlook", "win"])
+def test_a_look_ahead_finds_what_the_real_match_then_pays(opponent, reward):
+    how = {"opponent": opponent, "reward": reward, "rules": Rules(3, target_score=60)}
+    ppo = learner(start_from="champion-v1", games=200, lookahead=6, haste=0.1, **how)
+    for _ in greedy_steps(ppo.env, 40):
+        pass
+    batch, rows, agent = ppo.env.batch, np.arange(200), ppo.agent_file()
+    player, actions, seats = (
+        PolicyPlayer(agent, batch.rules, 0),
+        batch.random_actions(),
+        batch.current_players,
+    )
+    with torch.no_grad():
+        foreseen = ppo._play_out(rows, actions)
+    paid, weight = np.zeros(200), np.ones(200)
+    for _ in range(6):
+        rewards, done = ppo.env.step(actions)
+        paid, weight = paid + weight * rewards[rows, seats], weight * 0.9 * ~done
+        actions = player.act(batch.observations, batch.action_masks)
+    values = agent.perceptrons["critic"](agent.encoding(batch.states(), batch.action_masks)[0])
+    assert 10 < (weight == 0).sum() < 190
+    expected = paid + weight * values[rows, seats - batch.current_players]
+    assert np.isclose(foreseen, expected, atol=0.05).mean() > 0.95  # bfloat16 may change a move.
+
+
+def test_a_look_ahead_teaches_every_likely_move_in_place_of_the_one_that_was_drawn():
+    ppo = learner(lookahead=2, games=64, learn_share=1, minibatch=4096)
+    rollout = ppo.collect_rollout()
+    tried = ~rollout.leads.isnan()
+    assert rollout.inputs.gather(2, rollout.actions[..., 1:])[tried].all()
+    assert set(tried.sum(2).unique().tolist()) == {2, 3}  # A fresh policy is always in doubt.
+    assert rollout.leads.nansum(2).abs().max() < 1e-5 < rollout.leads[tried].abs().mean()
+    (batch,) = ppo.minibatches(rollout, *ppo.estimate(rollout)[::-1])
+    among = (batch.actions[:, 1:] == batch.actions[:, :1]).any(1)
+    assert 0.5 < among.float().mean() < 1
+    assert torch.equal(batch.advantages[:, 0] == 0, among)
+
+
+def test_a_look_ahead_refuses_an_opponent_with_a_memory():
+    class Remembering:
+        def initial_state(self, rows):
+            return np.zeros(rows)
+
+        def act(self, observations, action_masks, state):
+            return action_masks.argmax(axis=1), state
+
+    with pytest.raises(ValueError, match="memory"):
+        learner(opponent=Remembering(), lookahead=1)
+
+
 # Starts
 
 
@@ -201,9 +272,9 @@ def test_a_start_loses_an_ignored_input_in_all_its_networks_and_learns_the_new_o
     states, masks = batch.states(), batch.action_masks
     features = new.encoding(states, masks)[0]
     states[:, OBSERVATION_FIELDS["turn"]] = 0
-    for name, layers in old.networks.items():
-        expected = forward(layers, old.encoding(states, masks)[0])
-        assert np.allclose(forward(new.networks[name], features), expected, atol=1e-3), name
+    for name, perceptron in old.perceptrons.items():
+        expected = perceptron(old.encoding(states, masks)[0])
+        assert np.allclose(new.perceptrons[name](features), expected, atol=1e-3), name
     ppo = learner(start_from="champion-v1", horizon=40)
     ppo.update(0.5)
     assert ppo.agent_file().networks["policy"][0][0][:, -3].any()

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from itertools import permutations
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from maumau_env import (
     MAX_PLAYERS,
+    NUM_ACTIONS,
     NUM_CARDS,
     OBSERVATION_FIELDS,
     OBSERVATION_SIZE,
@@ -27,7 +28,7 @@ from maumau_env import (
 )
 from maumau_env._engine.bitsets import as_set, count
 
-from ..agent import Floats, Histories, Ints, Masks
+from ..agent import Floats, Histories, Ints, Masks, checked_rows
 
 NUM_CHOICES = PASS + 1  # Calls and catches are made by rule, so a network has no output for them.
 
@@ -183,9 +184,35 @@ class WholeEncoding(Encoding):
         return features, orders
 
 
+def canonicalize(observations: ArrayLike, masks: ArrayLike) -> tuple[Floats, Masks, Ints]:
+    """Relabel the suits into the one order that our learners use, since all four are alike.
+
+    Args:
+        observations: Of shape (rows, 256).
+        masks: Of shape (rows, 41).
+
+    Returns:
+        The relabelled observations and masks, and the way back: `actions[row, relabelled_action]`
+        is the action to play.
+
+    Examples:
+        >>> batch = Batch(num_games=8, seed=0)
+        >>> observations, masks, actions = canonicalize(batch.observations, batch.action_masks)
+        >>> _ = batch.step(actions[range(8), masks.argmax(axis=1)])
+    """
+    observations, masks = checked_rows(observations, masks)
+    features, orders = _WHOLE(observations, masks)
+    calls = np.tile(np.arange(NUM_CHOICES, NUM_ACTIONS), (len(orders), 1))
+    actions = np.hstack([REAL_ACTIONS[orders], calls])
+    return features[:, NUM_CHOICES:].copy(), np.take_along_axis(masks, actions, axis=1), actions
+
+
 def _sources(name: str, shape: tuple[int, int, int], seats: int) -> Ints:
     """For each order of the suits, the positions in a state that this field is read from."""
     positions = _STARTS[name] + np.arange(np.prod(shape)).reshape(shape)[:seats]
     return np.array(
         [(positions[:, order] if shape[1] > 1 else positions).ravel() for order in _ORDERS]
     )
+
+
+_WHOLE = WholeEncoding(tuple(_SHAPES))

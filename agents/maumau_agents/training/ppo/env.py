@@ -39,19 +39,31 @@ class SelfPlayEnv:
         self.starts = ExploringStarts(rules, settings.games, derive_seed(seed, "openings"))
         seating = pool.seating(settings.games)
         self._loop = PlayLoop(self.batch, pool.agents, seating, skip="routine", reseat=self._reseat)
+        if settings.lookahead and any(each.capabilities.remembers for each in self._loop.drivers):
+            raise ValueError("lookahead would mislead an opponent that has a memory.")
         self._loop.run()
 
     def step(self, actions: Ints) -> tuple[Floats, NDArray[np.bool_]]:
         """Each seat's reward, and where an episode has ended."""
-        rules, before = self.batch.rules, self.batch.scores
-        outcome = self._loop.step(actions)
+        rewards, done = self.step_in(self._loop, actions)
+        self.starts.renew(self._loop.round_ended)
+        return rewards, done
+
+    def branch(self, rows: Ints) -> PlayLoop:
+        """Copies of these matches, with the same opponents and the same chance, for `step_in`."""
+        games, seating = self.batch.select(rows), self._loop.seating[rows]
+        one_round = self._reward != "win"
+        return PlayLoop(games, self._loop.drivers, seating, skip="routine", one_round=one_round)
+
+    def step_in(self, loop: PlayLoop, actions: Ints) -> tuple[Floats, NDArray[np.bool_]]:
+        rules, before = self.batch.rules, loop.batch.scores
+        outcome = loop.step(actions)
         ended, won = outcome.round_ended, outcome.winners >= 0
-        self.starts.renew(ended)
         rewards = outcome.round_points.astype(np.float32) * (POINTS_FACTOR / POINTS_SCALE)
         after = before + np.maximum(outcome.round_points, 0)
         if self._reward == "win":
             # Without haste, the changes add up to the result, and only guide the critic.
-            after = self.batch.scores
+            after = loop.batch.scores
             after[won] = rules.target_score * np.eye(rules.num_players)[outcome.winners[won]]
         if self._reward != "points":
             change = win_probability(rules, after[ended]) - win_probability(rules, before[ended])

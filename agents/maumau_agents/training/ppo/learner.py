@@ -12,11 +12,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ..._util.seeds import derive_seed
+from ...players.agent import Floats, Ints
 from ...players.networks.agent_file import AgentFile
 from ...players.networks.encoding import REAL_ACTIONS
+from ..returns import seat_returns
 from ..settings import TrainSettings
 from .env import FREE, OpponentPool, SelfPlayEnv
 from .model import ActorCritic, Arrays, Diverged, ema_update, new_actor, restore_torch, save_torch
@@ -25,6 +28,7 @@ from .soap import Soap
 MAX_GRAD_NORM = 0.5
 MAGNET_RATE = 0.02  # How far the magnet moves towards the policy in each update.
 PRIORITY_FLOOR = 0.25  # Of the mean priority. It bounds the weight of a rarely drawn step.
+CANDIDATES, LEAST_CHANCE = 3, 0.02  # The moves that a look ahead tries.
 
 
 class Rollout(NamedTuple):
@@ -32,13 +36,14 @@ class Rollout(NamedTuple):
 
     inputs: Tensor  # For the policy.
     features: Tensor  # For the critic.
-    actions: Tensor
+    actions: Tensor  # The one that was drawn, and then the candidates of a look ahead.
     log_probs: Tensor
     values: Tensor  # For each seat. These and the movers have one step more.
     movers: Tensor
     rewards: Tensor
     dones: Tensor
     on_policy: Tensor  # False where an exploring start made the move.
+    leads: Tensor  # Of each candidate over their mean, times its chance; NaN if it was not tried.
 
 
 class Minibatch(NamedTuple):
@@ -68,6 +73,12 @@ class PPO:
         self.magnet = new_actor(agent, self.model.device)
         self.pool = OpponentPool(settings, opponents, agent, derive_seed(seed, "pool"))
         self.env = SelfPlayEnv(settings, self.pool, seed, self.model.actor.history)
+        # Fresh pages are slow. So each rollout overwrites the last, and glibc, once it has been
+        # given back a block of this size, keeps smaller ones for reuse.
+        np.empty(30 * 2**20, np.uint8)
+        shape = settings.horizon + 1, settings.games, self.model.encoding.full_size
+        self._features = torch.empty(shape, dtype=self.model.precision, device=self.model.device)
+        self._inputs = self.model.actor.new_inputs(self._features)
 
     def update(self, progress: float) -> tuple[int, dict[str, float]]:
         settings = self.settings
@@ -76,8 +87,7 @@ class PPO:
         self.pool.admit_when_due(self.agent_file, progress)
 
         rollout = self.collect_rollout()
-        advantages = compute_gae(rollout, gamma=1 - settings.haste, gae_lambda=settings.gae_lambda)
-        returns = advantages + rollout.values[:-1]
+        returns, advantages = self.estimate(rollout)
         logged = [
             self._train_minibatch(minibatch, entropy_bonus)
             for _ in range(settings.epochs)
@@ -95,10 +105,10 @@ class PPO:
     def collect_rollout(self) -> Rollout:
         batch, horizon, model = self.env.batch, self.settings.horizon, self.model
         model.eval()  # A custom network may have dropout or a batch norm.
-        shape = horizon + 1, len(batch), model.encoding.full_size
-        features = torch.empty(shape, dtype=model.precision, device=model.device)
-        inputs = model.actor.new_inputs(features)
-        actions, log_probs, values, movers, rewards, dones, on_policy = ([] for _ in range(7))
+        features, inputs = self._features, self._inputs
+        actions, log_probs, values, movers, rewards, dones, on_policy, leads = (
+            [] for _ in range(8)
+        )
         for step in range(horizon + 1):
             states = batch.states()
             encoded, suit_orders = model.encoding(states, batch.action_masks)
@@ -108,16 +118,17 @@ class PPO:
             if step == horizon:  # The last position only lends its value.
                 break
             model.actor.encode(inputs[step], states, batch)
-            action, log_prob = self._sample(inputs[step])
-            chosen = REAL_ACTIONS[suit_orders, action.numpy()[:, 0]]
+            action, chances = self._sample(inputs[step])
+            moves = REAL_ACTIONS[suit_orders[:, np.newaxis], action.numpy()]
             scripted = self.env.starts.actions(states, batch)
-            reward, done = self.env.step(np.where(scripted == FREE, chosen, scripted))
+            leads.append(self._look_ahead(moves[:, 1:], chances[:, 1:].numpy(), scripted == FREE))
+            reward, done = self.env.step(np.where(scripted == FREE, moves[:, 0], scripted))
             actions.append(action)
-            log_probs.append(log_prob)
+            log_probs.append(chances.clamp(1e-30).log())
             rewards.append(torch.from_numpy(reward))
             dones.append(torch.from_numpy(done))
             on_policy.append(torch.from_numpy(scripted == FREE))
-        columns = actions, log_probs, values, movers, rewards, dones, on_policy
+        columns = actions, log_probs, values, movers, rewards, dones, on_policy, leads
         stacked = (torch.stack(column).to(model.device) for column in columns)
         return Rollout(inputs[:-1], features[:-1], *stacked)
 
@@ -130,7 +141,50 @@ class PPO:
         # The inputs begin with the mask.
         if sums[:, -1].isnan().any() or not inputs.gather(1, actions.to(inputs.device)).all():
             raise Diverged
-        return actions, probabilities.gather(1, actions).log()
+        if self.settings.lookahead:
+            actions = torch.hstack([actions, probabilities.topk(CANDIDATES).indices])
+        return actions, probabilities.gather(1, actions)
+
+    def _look_ahead(self, moves: Ints, chances: Floats, free: NDArray[np.bool_]) -> Tensor:
+        """The `leads` of one step.
+
+        The true hidden cards are a draw from the mover's belief, so each move is tried with those,
+        and with the same luck: a search with one sample (Sokota et al., 2024), which the network
+        averages over many positions.
+        """
+        tried = (chances >= LEAST_CHANCE) & free[:, np.newaxis]
+        tried &= tried.sum(axis=1, keepdims=True) > 1
+        worths, weights = np.zeros_like(chances), chances * tried
+        if tried.any():
+            worths[tried] = self._play_out(tried.nonzero()[0], moves[tried])
+        mean = (weights * worths).sum(axis=1) / weights.sum(axis=1).clip(LEAST_CHANCE)
+        return torch.from_numpy(np.where(tried, weights * (worths - mean[:, np.newaxis]), np.nan))
+
+    def _play_out(self, rows: Ints, actions: Ints) -> Floats:
+        """What each action is worth to its mover, if the policy's best moves follow."""
+        loop, model, gamma = self.env.branch(rows), self.model, 1 - self.settings.haste
+        games, each = loop.batch, np.arange(len(rows))
+        seats, worths = games.current_players, np.zeros(len(rows), np.float32)
+        for depth in range(1, self.settings.lookahead + 1):
+            worths += gamma ** (depth - 1) * self.env.step_in(loop, actions)[0][each, seats]
+            states = games.states()
+            encoded, suit_orders = model.encoding(states, games.action_masks)
+            features = torch.from_numpy(encoded).to(model.device, model.precision)
+            if depth < self.settings.lookahead:
+                inputs = model.actor.new_inputs(features[None])[0]
+                model.actor.encode(inputs, states, games)
+                best = model.actor.logits(inputs).cpu().numpy().argmax(axis=1)
+                actions = REAL_ACTIONS[suit_orders, best]
+        values = model.value(features).cpu().numpy()[each, seats - games.current_players]
+        return np.where(loop.waiting, worths + gamma**depth * values, worths)
+
+    def estimate(self, rollout: Rollout) -> tuple[Tensor, ...]:
+        """Each step's return and advantage for every seat, counted from the mover."""
+        columns = rollout.rewards, rollout.values, rollout.movers, rollout.dones, rollout.on_policy
+        rewards, values, movers, dones, on_policy = (column.cpu().numpy() for column in columns)
+        gamma, gae_lambda = 1 - self.settings.haste, self.settings.gae_lambda
+        both = seat_returns(rewards, values, movers, dones, gamma, gae_lambda, on_policy)
+        return tuple(torch.from_numpy(array).to(self.model.device) for array in both)
 
     def minibatches(
         self, rollout: Rollout, advantages: Tensor, returns: Tensor
@@ -144,14 +198,17 @@ class PPO:
         if on_policy.sum() < 2:
             return
         own = advantages.flatten(0, 1)[:, :1]
-        own = (own - own[on_policy].mean()) / (own[on_policy].std() + 1e-8)
-        log_probs = rollout.log_probs.flatten(0, 1)
+        actions, log_probs = rollout.actions.flatten(0, 1), rollout.log_probs.flatten(0, 1)
+        leads, spread = rollout.leads.flatten(0, 1), own[on_policy].std() + 1e-8
+        # Where the move that was drawn was also tried, the look ahead says it with less noise.
+        tried = ((actions[:, 1:] == actions[:, :1]) & ~leads.isnan()).any(1, keepdim=True)
+        own = torch.hstack([(own - own[on_policy].mean()) * ~tried, leads.nan_to_num()]) / spread
         priorities = evenly = on_policy[:, None].float()
         if share < 1:
-            gradients = (own.abs() * (1 - log_probs.exp())).clamp(0, 2)
+            gradients = (own.abs() * (1 - log_probs.exp())).sum(1, keepdim=True).clamp(0, 2)
             priorities = evenly * (gradients + PRIORITY_FLOOR * gradients[on_policy].mean() + 1e-6)
         weights = priorities[on_policy].mean() / priorities
-        actor = rollout.inputs.flatten(0, 1), rollout.actions.flatten(0, 1), log_probs, own, weights
+        actor = rollout.inputs.flatten(0, 1), actions, log_probs, own, weights
         critic = rollout.features.flatten(0, 1), returns.flatten(0, 1)
         count, size = max(int(share * len(own)), 2), self.settings.minibatch
         actor_rows, critic_rows = self._draw(priorities, count), self._draw(evenly, count)
@@ -177,9 +234,10 @@ class PPO:
         log_probs = model.actor.logits(batch.inputs).log_softmax(1)
         probabilities = log_probs.softmax(1)  # `exp` is slow where it underflows.
         log_ratio = log_probs.gather(1, batch.actions) - batch.log_probs
-        ratio = log_ratio.exp()
+        ratio = log_ratio.clamp(max=20).exp()  # A candidate may have had no chance at all.
         clipped = ratio.clamp(1 - clip, 1 + clip)
-        surrogate = mean(torch.min(ratio * batch.advantages, clipped * batch.advantages))
+        gains = torch.min(ratio * batch.advantages, clipped * batch.advantages)
+        surrogate = mean(gains.sum(1, keepdim=True))
         entropy = -mean((probabilities * log_probs).sum(1, keepdim=True))
         losses = {
             "policy_loss": -surrogate - entropy_bonus * entropy,
@@ -199,8 +257,8 @@ class PPO:
         self.optimiser.step()
         metrics = losses | {
             "entropy": entropy,
-            "approx_kl": mean(ratio - 1 - log_ratio),
-            "clip_fraction": mean(ratio != clipped),
+            "approx_kl": mean((ratio - 1 - log_ratio)[:, :1]),
+            "clip_fraction": mean((ratio != clipped)[:, :1]),
         }
         return {name: value.detach() for name, value in metrics.items()}
 
@@ -214,17 +272,3 @@ class PPO:
         restore_torch(self.model, self.optimiser, arrays)
         self.pool.restore(arrays)
         self.magnet = new_actor(self.agent_file(), self.model.device)
-
-
-def compute_gae(rollout: Rollout, gamma: float, gae_lambda: float) -> Tensor:
-    """Each step's advantage for every seat. No credit passes back through an off-policy move."""
-    seats = torch.arange(rollout.values.shape[2], device=rollout.values.device)
-    movers = rollout.movers[..., None]
-    values = rollout.values.gather(2, (seats - movers) % len(seats))  # By seat, as the rewards are.
-    advantages = torch.zeros_like(values)
-    for t in reversed(range(len(rollout.rewards))):
-        discount = gamma * ~rollout.dones[t, :, None]
-        delta = rollout.rewards[t] + discount * values[t + 1] - values[t]
-        advantage = delta + discount * gae_lambda * advantages[t + 1]
-        advantages[t] = rollout.on_policy[t, :, None] * advantage
-    return advantages.gather(2, (seats + movers) % len(seats))[:-1]
