@@ -13,13 +13,13 @@ from pathlib import Path
 
 from figures import machine
 
-from maumau_agents import RunWriter, TrainSettings, train, with_routine
+from maumau_agents import RunWriter, TrainSettings, train
 from maumau_agents._util.parallel import LocalWorkers, run_jobs
 from maumau_agents._util.seeds import derive_seed
 from maumau_agents.benchmarking import suite
 from maumau_agents.players.baselines.registry import full_name
 from maumau_agents.training.run_dir import RunFolder
-from maumau_agents.training.run_log import measure, take_test
+from maumau_agents.training.run_log import as_entered, measure, take_test
 from maumau_agents.training.settings import read_recipe
 from maumau_agents.training.tasks import SEEDS, TASKS
 from maumau_env import write_atomically
@@ -68,7 +68,7 @@ def trial(task, method, settings, out):
             stop = min(most, task.steps) // TRIAL_PARTS
             ((_, agent),) = algorithm(task.rules, [stop], TRIAL_SEED, **settings)
         how = task.rules, task.opponents, task.matches, task.seed("tuning"), task.exact
-        report, _ = measure(with_routine(agent), *how)
+        report, _ = measure(as_entered(agent), *how)
         return {"settings": settings, "score": suite.score(task, report)}
 
     return kept(out / "trial.json", compute)

@@ -13,8 +13,7 @@ from maumau_env import Rules
 def shortened(task, steps=20_000):
     one_round = replace(task.rules, target_score=1, max_redeals=0, max_round_turns=20)
     rules = Rules.preset("tiny", max_round_turns=2) if task.exact else one_round
-    attack_matches = min(task.attack_matches, 4)
-    return replace(task, rules=rules, steps=steps, matches=40, attack_matches=attack_matches)
+    return replace(task, rules=rules, steps=steps, matches=40, attack_matches=4)
 
 
 if __name__ == "__main__":

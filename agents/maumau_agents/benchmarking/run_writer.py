@@ -11,9 +11,9 @@ from typing import Any
 from maumau_env import as_seed, in_range
 
 from .._util.outputs import check_folder
-from ..players.loading.factory import AgentLike, with_routine
+from ..players.loading.factory import AgentLike
 from ..training.run_dir import RunFolder
-from ..training.run_log import Measured, RunLog, announce, measure, take_test
+from ..training.run_log import Measured, RunLog, announce, as_entered, measure, take_test
 from ..training.tasks import task_named
 
 
@@ -88,7 +88,7 @@ class RunWriter:
             The report. Its `wins` has each opponent's `(win_rate, low, high)`.
         """
         task, log = self._task, self._at(steps)
-        agent, seed = with_routine(agent), task.seed("tuning")
+        agent, seed = as_entered(agent), task.seed("tuning")
         report, _ = measure(agent, task.rules, task.opponents, matches, seed, task.exact)
         earlier = [other for other in log.reports if other["steps"] < log.steps]
         log.reports = [*earlier, {"steps": log.steps, "seconds": log.seconds} | report]

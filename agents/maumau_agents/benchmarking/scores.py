@@ -14,6 +14,7 @@ from .._util.progress import Progress
 from .._util.signals import interruptible
 from .._util.stats import Interval, Shares, excludes_zero, group_mean
 from ..evaluation.report import blocked_column, row_of
+from ..play_loop import Isolation
 from ..players.loading.factory import AgentFactory, factory_for
 from ..reporting import Column, Report, Reportable, Table, percent, points, span
 from ..reporting.plots import curve_plot
@@ -92,7 +93,8 @@ class Benchmark(Reportable):
     def report(self) -> Report:
         task, rows = self.task, [row_of(entry) | entry.figures for entry in self.entries]
         shown = dict.fromkeys(key for entry in self.entries for key in entry.figures)
-        name, count = Column("name", heading="method"), Column("scores", _count, "runs")
+        name = Column("name", heading="method")
+        count = Column("scores", lambda scores: str(len(scores)), "runs")
         steps = Column("steps", lambda steps: "" if steps is None else f"{steps:,}")
         show = _with_interval("{:.4f}".format if task.exact else percent)
         scores = [Column(key, show) for key in shown if key not in task.opponents]
@@ -171,10 +173,6 @@ class Benchmark(Reportable):
         return curve_plot(curves, "exploitability" if exact else "mean win rate", kind, not exact)
 
 
-def _count(scores: Sequence[float]) -> str:
-    return str(len(scores))
-
-
 def _with_interval(show: Callable[[float], str]) -> Callable[[Figure], str]:
     return lambda figure: (
         show(figure.value) + (f" ({span(show)(figure.ci95)})" if figure.ci95 else "")
@@ -223,8 +221,8 @@ def benchmark(
         for name, logs in groups.items()
     ]
     sound = [entry for entry in entries if not _flaw(groups[entry.name])]
-    options = {"move_seconds": move_seconds, "in_process": in_process}
-    tests = {name: take_test(chosen, agent, progress, **options) for name, agent in agents.items()}
+    isolation = Isolation(move_seconds, in_process)
+    tests = {name: take_test(chosen, agent, progress, isolation) for name, agent in agents.items()}
     entries[len(runs) : len(runs)] = [_of_agent(name, chosen, tests[name]) for name in tests]
     entries += [_of_agent(name, chosen, test) for name, test in references.items()]
     leads = [_lead(chosen, *pair) for pair in combinations(sound, 2)]

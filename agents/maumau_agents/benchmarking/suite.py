@@ -66,7 +66,7 @@ def list_tasks() -> Report:
         Column("steps", "{:,}".format, "budget in steps"),
         Column("exact", lambda exact: "exploitability" if exact else "mean win rate", "score"),
         Column("opponents", ", ".join, "against"),
-        Column("attack_matches", lambda matches: "yes" if matches else "no", "attack"),
+        Column("attack", lambda networks: "yes" if networks else "no"),
     ]
     table = Table("Tasks", columns, rows, f"Each is trained by self-play, with {len(SEEDS)} seeds.")
     return Report("Tasks", f"The suite {SUITE}", [table], what_is_missing(*TASKS.values()))

@@ -128,10 +128,10 @@ def run(
     if interrupted.is_set():
         raise KeyboardInterrupt(saved)
     if settings.task and (log := RunLog.load(folder.log)).finished and not log.test:
-        progress_of_test = partial(_raise_if, called_off) if called_off else True
+        watch = partial(_raise_if, called_off) if called_off else True
         try:
             log.test = take_test(
-                TASKS[settings.task], folder.agent, progress_of_test, in_process=True
+                TASKS[settings.task], folder.agent, watch, Isolation(in_process=True)
             )
         except KeyboardInterrupt:
             raise KeyboardInterrupt(saved) from None

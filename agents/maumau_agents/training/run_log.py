@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
@@ -11,10 +11,16 @@ import numpy as np
 from maumau_env import Rules, __version__, write_atomically
 
 from .._util.progress import Progress, say
+from .._util.seeds import derive_seed
 from .._util.stats import interval
 from ..analysis.exact import exploitability
 from ..evaluation import Evaluation, evaluate
-from ..players.loading.factory import AgentLike, with_routine
+from ..play_loop import Isolation, open_driver
+from ..players.agent import Agent
+from ..players.baselines.registry import shipped_network
+from ..players.baselines.search import third_search
+from ..players.driver import Driver
+from ..players.loading.factory import AgentFactory, AgentLike, factory_for, with_routine
 from ..reporting import blocked_note, percent
 from .settings import reading
 from .tasks import Task
@@ -78,21 +84,49 @@ def measure(
     return report, results
 
 
-def take_test(task: Task, agent: AgentLike, progress: Progress = True, **options: Any) -> Measured:
+def as_entered(agent: AgentLike, move_seconds: float | None = None) -> AgentFactory:
+    """As a task measures it: with calls by rule. No workers wait, so its blocks are large."""
+    factory = factory_for(with_routine(agent))
+    return factory if move_seconds else replace(factory, quick=True)  # That would lift its limit.
+
+
+def take_test(
+    task: Task, agent: AgentLike, progress: Progress = True, isolation: Isolation | None = None
+) -> Measured:
     """All that a task asks of a finished agent, on its test deals."""
-    agent, seed, options = with_routine(agent), task.seed("test"), options | {"progress": progress}
+    isolation = isolation or Isolation()
+    agent, seed = as_entered(agent, isolation.move_seconds), task.seed("test")
+    options = vars(isolation) | {"progress": progress}
     test, results = measure(
         agent, task.rules, task.opponents, task.matches, seed, task.exact, **options
     )
     most = task.rules.num_players * len(results)  # The matches of one deal.
     deals = np.bincount(np.sum(results.wins_by_deal, axis=0, dtype=np.int64), minlength=most + 1)
     test["mean"] = mean_win_rate(test), *interval(deals)
+    if task.attack and (attack := _attack_on(agent, task.attack, task.rules, isolation)):
+        (won,) = evaluate([attack], [agent], task.rules, task.attack_matches, seed, **options)
+        test["attack"] = won.win_rate, *won.ci95
     test |= {"seed": seed, "rounds": results.rounds, "blocked_rounds": results.blocked_rounds}
     test["results"] = [
         asdict(result) | {"wins_by_deal": "".join(map(str, wins))}
         for result, wins in zip(results, results.wins_by_deal, strict=True)
     ]
     return test
+
+
+def _attack_on(
+    victim: AgentFactory, networks: str, rules: Rules, isolation: Isolation
+) -> AgentFactory | None:
+    """Unlike in `exploit`, even a slow victim is its model, so that all meet the same attack."""
+    with open_driver(victim, rules, 0, isolation) as driver:
+        if not driver.capabilities.has_probabilities:
+            return None
+
+    def make(rules: Rules, seed: int) -> Agent:
+        model = Driver(victim.make(rules, derive_seed(seed, "victim")), rules, victim.name)
+        return third_search(shipped_network(networks, rules), rules, seed, opponent=model)
+
+    return AgentFactory("attack", "attack", make, named_code=victim.named_code)
 
 
 def mean_win_rate(report: Measured) -> float:

@@ -21,7 +21,8 @@ class Task:
     opponents: tuple[str, ...]  # Built-in players, each with its version.
     exact: bool = False  # The score is the exploitability, and else the mean win rate.
     matches: int = 10_000  # Against each opponent, on the test deals.
-    attack_matches: int = 0
+    attack: str | None = None  # The built-in player whose networks look ahead against the agent.
+    attack_matches: int = 1000
 
     def seed(self, deals: Literal["tuning", "test"]) -> int:
         return derive_seed(0, SUITE, self.name, deals)
@@ -38,10 +39,10 @@ _HOARDERS = "hoarder-v1", "champion-v2"
 TASKS = {
     task.name: task
     for task in (
-        Task("small", PRESETS["small"], 50_000_000, ("greedy",), exact=True),
-        Task("duel", Rules(), 100_000_000, (*_LADDER, "hoarder-v1"), attack_matches=1000),
-        Task("table", Rules(num_players=4), 100_000_000, _LADDER, attack_matches=1000),
-        Task("timed", PRESETS["timed"], 200_000_000, ("greedy", "champion-v1", *_HOARDERS)),
+        Task("small", PRESETS["small"], 30_000_000, ("greedy",), exact=True),
+        Task("duel", Rules(), 30_000_000, (*_LADDER, "hoarder-v1"), attack="champion-v1"),
+        Task("table", Rules(num_players=4), 30_000_000, _LADDER, attack="champion-v1"),
+        Task("timed", PRESETS["timed"], 60_000_000, ("greedy", "champion-v1", *_HOARDERS)),
     )
 }
 

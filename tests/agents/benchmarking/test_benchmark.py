@@ -96,7 +96,7 @@ def test_our_learner_keeps_to_a_task_and_takes_its_test_once(short, monkeypatch,
     assert [tuple(report["wins"]) for report in log.reports] == [task.opponents]
     as_run, as_agent = benchmark(["run", "run/agent.safetensors"]).entries
     assert as_agent.name == "run/agent.safetensors (outside the budget)"
-    assert list(as_run.figures) == ["mean", "worst", *task.opponents]
+    assert list(as_run.figures) == ["mean", "worst", "attack", *task.opponents]
     assert all(
         as_run.figures[key].value == pytest.approx(as_agent.figures[key].value)
         for key in as_run.figures
@@ -133,6 +133,25 @@ def test_a_written_run_is_measured_with_calls_by_rule_on_the_deals_of_its_purpos
         == sum(r["missed_calls"] for r in test["results"])
     )
     assert test["mean"][1] < test["mean"][0] < test["mean"][2]
+
+
+@pytest.mark.slow
+def test_the_attack_asks_an_agent_with_probabilities_in_its_sampled_games(short):
+    asked = []
+
+    class Counted(Fixed):
+        def act(self, observations, action_masks):
+            asked.append(len(observations))
+            return super().act(observations, action_masks)
+
+    class Open(Counted):
+        def probabilities(self, observations, action_masks):
+            return np.eye(41)[self.act(observations, action_masks)]
+
+    assert "attack" not in RunWriter("a", "duel", 0).finish(1, Counted())
+    in_real_matches = sum(asked)
+    assert "attack" in RunWriter("b", "duel", 0).finish(1, Open())
+    assert sum(asked) > 3 * in_real_matches
 
 
 def test_a_writer_loses_nothing_and_stops_at_the_budget(short):
