@@ -266,7 +266,7 @@ def _stored_results(runs: Sequence[Member], against: Agents, why: str) -> Evalua
         for opponent in opponents:
             if not (opponent.builtin and (result := stored.get(opponent.under(rules).full_name))):
                 raise ValueError(f"{why}, against {', '.join(stored)}, and not {opponent.name}.")
-            values = {key: tuple(v) if isinstance(v, list) else v for key, v in result.items()}
+            values = result | {key: tuple(v) for key, v in result.items() if isinstance(v, list)}
             wins.append(np.array([*values.pop("wins_by_deal")], np.uint8))
             results.append(Result(**values | {"agent": str(run.source), "opponent": opponent.name}))
     agents = tuple(AgentInfo(str(run.source), str(run.source), None) for run in runs)

@@ -52,7 +52,8 @@ class RunLog:
         values = dict(stored)
         if (found := (values.pop("format"), values.pop("version"))) != (FORMAT, VERSION):
             raise ValueError(f"its format is {found}; this release reads {FORMAT, VERSION}")
-        return cls(**values | {"rules": Rules.from_dict(values["rules"])})
+        values["rules"] = Rules.from_dict(values["rules"])
+        return cls(**values)
 
     def save(self, file: Path) -> None:
         write_atomically(file, json.dumps(self.to_dict(), indent=1) + "\n")
@@ -96,7 +97,7 @@ def take_test(
     """All that a task asks of a finished agent, on its test deals."""
     isolation = isolation or Isolation()
     agent, seed = as_entered(agent, isolation.move_seconds), task.seed("test")
-    options = vars(isolation) | {"progress": progress}
+    options: dict[str, Any] = vars(isolation) | {"progress": progress}
     test, results = measure(
         agent, task.rules, task.opponents, task.matches, seed, task.exact, **options
     )
