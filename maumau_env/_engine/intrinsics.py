@@ -1,6 +1,6 @@
-"""Four things that a processor can do and Python cannot say, in portable LLVM instructions.
+"""What a processor can do and Python cannot say, in portable LLVM instructions.
 
-Each takes a contiguous vector and an index into it.
+The first four take a contiguous vector and an index into it. The last two let XLA call the engine.
 """
 
 from collections.abc import Callable
@@ -8,13 +8,16 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
+from numba.np.arrayobj import np_cfarray
 from numpy.typing import NDArray
 
 CACHE_LINE = 64  # Bytes.
 
 _INT = types.int64
 _FLOAT_ONE = 0x3F800000  # Its bits. A choice between two floats would compile to a branch.
+_XLA_ERROR_SIZE, _XLA_INVALID_ARGUMENT = 28, 3  # From `xla/ffi/api/c_api.h`.
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -70,6 +73,28 @@ def _compare_and_swap(_: Any, vector: Any, index: Any, expected: Any, new: Any) 
     return _INT(vector, _INT, _INT, _INT), emit
 
 
+def _array_at(_: Any, address: Any, shape: Any, dtype: Any) -> Any:
+    array = types.Array(dtype.dtype, len(shape), "C")
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = builder.inttoptr(arguments[0], cgutils.voidptr_t)
+        return np_cfarray(context, builder, array(types.voidptr, shape), [pointer, arguments[1]])
+
+    return array(_INT, shape, dtype), emit
+
+
+def _create_xla_error(_: Any, create: Any, message: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        long, word = ir.IntType(64), ir.IntType(32)
+        text = context.insert_const_string(builder.module, message.literal_value)
+        fields = [long(_XLA_ERROR_SIZE), long(0), text, word(_XLA_INVALID_ARGUMENT)]
+        request = cgutils.alloca_once_value(builder, cgutils.make_anonymous_struct(builder, fields))
+        kind = ir.FunctionType(long, [request.type])
+        return builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), [request])
+
+    return _INT(_INT, message), emit
+
+
 # write_flags(out, start, size, members) sets `out[start + i]` to bit `i` of `members`, for a
 # constant `size`. As a loop, Numba makes one store per flag, which outweighs all of the rules.
 write_flags: Callable[[NDArray[Any], int, int, int], None]
@@ -84,3 +109,10 @@ stream_line: Callable[[NDArray[Any], int, NDArray[Any]], None] = intrinsic(_stre
 
 # compare_and_swap(vector, index, expected, new) is atomic. It returns what was there.
 compare_and_swap: Callable[[NDArray[Any], int, int, int], int] = intrinsic(_compare_and_swap)
+
+# array_at(address, shape, dtype) is `numba.carray`, which does not compile without Numba's runtime.
+array_at: Callable[[int, tuple[int, ...], Any], NDArray[Any]] = intrinsic(_array_at)
+
+# create_xla_error(create, message) calls the `XLA_FFI_Error_Create` at that address, for a constant
+# message, and returns the error's address.
+create_xla_error: Callable[[int, str], int] = intrinsic(prefer_literal=True)(_create_xla_error)

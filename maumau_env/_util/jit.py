@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Generic, NoReturn, TypeVar, cast
 
@@ -51,6 +51,20 @@ class Direct(Generic[Function]):
     def _first_call(self, *arguments: Any) -> Any:
         self.call = self._dispatcher.compile(tuple(map(numba.typeof, arguments)))
         return self.call(*arguments)
+
+
+class CFunction:
+    """As `compiled`, for a function that C calls. It takes a pointer and returns one, as ints."""
+
+    def __init__(self, function: Callable[[int], int]) -> None:
+        self._dispatcher = _dispatcher(function, _OPTIONS | {"no_cfunc_wrapper": False})
+
+    @cached_property
+    def address(self) -> int:
+        if numba.config.DISABLE_JIT:
+            _refuse()
+        result = self._dispatcher.get_compile_result(numba.int64(numba.int64))
+        return int(numba.types.CompileResultWAP(result).address)
 
 
 def inlined(function: Function) -> Function:
