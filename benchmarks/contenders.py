@@ -4,10 +4,12 @@ A loop is an endless generator that yields the number of steps since its last yi
 """
 
 import random
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
+from itertools import accumulate
 
 import gymnasium
 import numpy as np
@@ -27,6 +29,7 @@ from maumau_env import (
 )
 
 GAMES = 4096
+SCAN_STEPS = 16
 
 _uniform, _rng = random.Random(0).random, np.random.default_rng(0)
 
@@ -139,25 +142,50 @@ def rlcard_loop():
         yield steps
 
 
-def pgx_loop():
+def pick_traced(key, masks):
+    """As `pick_rows`, in JAX. The running count is a loop, since `cumsum` is slow on a CPU."""
     import jax
+
+    counts = list(accumulate(masks[:, action].astype("int32") for action in range(masks.shape[1])))
+    chosen = (jax.random.uniform(key, (len(masks),)) * counts[-1]).astype("int32")
+    return sum(count <= chosen for count in counts)
+
+
+def pick_categorical(key, masks):
+    import jax
+
+    return jax.random.categorical(key, jax.numpy.where(masks, 0, -np.inf))
+
+
+def scan_loop(init, step, choose):
+    import jax
+
+    def advance(carry, _):
+        key, choosing, dealing = jax.random.split(carry[1], 3)
+        actions = choose(choosing, carry[0].legal_action_mask)
+        return (jax.vmap(step)(carry[0], actions, jax.random.split(dealing, GAMES)), key), None
+
+    rollout = jax.jit(lambda carry: jax.lax.scan(advance, carry, length=SCAN_STEPS)[0])
+    key = jax.random.PRNGKey(0)
+    carry = jax.jit(jax.vmap(init))(jax.random.split(key, GAMES)), key
+    while True:
+        carry = jax.block_until_ready(rollout(carry))
+        yield SCAN_STEPS * GAMES
+
+
+def jax_loop(choose):
+    from maumau_env.jax import make
+
+    env = make(auto_reset=True)
+    return scan_loop(env.init, env.step, choose)
+
+
+def pgx_loop():
     import pgx
-    from pgx.experimental import act_randomly, auto_reset
+    from pgx.experimental import auto_reset
 
     env = pgx.make("leduc_holdem")
-    step = jax.vmap(auto_reset(env.step, env.init))
-
-    @jax.jit
-    def advance(state, key):
-        key, choosing, dealing = jax.random.split(key, 3)
-        actions = act_randomly(choosing, state.legal_action_mask)
-        return step(state, actions, jax.random.split(dealing, GAMES)), key
-
-    key = jax.random.PRNGKey(0)
-    state = jax.jit(jax.vmap(env.init))(jax.random.split(key, GAMES))
-    while True:
-        state, key = jax.block_until_ready(advance(state, key))
-        yield GAMES
+    return scan_loop(env.init, auto_reset(env.step, env.init), pick_traced)
 
 
 @dataclass(frozen=True)
@@ -167,6 +195,7 @@ class Contender:
     observation: str = f"{OBSERVATION_SIZE} float32"
     needs: str = "maumau_env"
     kind: str = "maumau"
+    clock: Callable[[], float] = time.perf_counter
 
     @property
     def installed(self):
@@ -192,6 +221,10 @@ def _sb3(opponent):
     return Contender(label, partial(sb3_loop, opponent), needs="stable_baselines3")
 
 
+def _jax(label, choose):
+    return Contender(label, partial(jax_loop, choose), needs="jax", clock=time.process_time)
+
+
 def _classic(name):
     return partial(aec_loop, partial(pettingzoo.make, "aec", f"classic/{name}"))
 
@@ -211,6 +244,8 @@ CONTENDERS = {
         f"{OBSERVATION_SIZE} float32, 64 int16",
     ),
     **{name: _preset(name) for name in PRESETS if name != "standard"},
+    "jax": _jax(f"`maumau_env.jax`, {GAMES:,} games, CPU", pick_traced),
+    "jax, categorical": _jax("`maumau_env.jax`, choosing with `categorical`", pick_categorical),
     "gymnasium": _gymnasium("greedy"),
     "gymnasium, champion": _gymnasium("champion-v1"),
     "sb3": _sb3("greedy"),
@@ -229,5 +264,7 @@ CONTENDERS = {
     "rlcard": _peer("RLCard UNO", rlcard_loop, "240 int64", "rlcard"),
     "tictactoe": _peer("PettingZoo tic-tac-toe", _classic("tictactoe_v3"), "18 int8", "pygame"),
     "leduc": _peer("PettingZoo Leduc", _classic("leduc_holdem_v4"), "36 float32", "rlcard"),
-    "pgx": _peer(f"Pgx Leduc, {GAMES:,} games, CPU", pgx_loop, "34 bool", "pgx"),
+    "pgx": _peer(
+        f"Pgx Leduc, {GAMES:,} games, CPU", pgx_loop, "34 bool", "pgx", clock=time.process_time
+    ),
 }

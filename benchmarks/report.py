@@ -49,6 +49,8 @@ def _figures(measured, long_run):
         ("`Game` / OpenSpiel", "1 or more", "game", "open_spiel"),
         ("`maumau_v0` / OpenSpiel", "0.7 or more", "aec", "open_spiel"),
         ("`maumau_v0` / PettingZoo tic-tac-toe", "10 or more", "aec", "tictactoe"),
+        ("`maumau_env.jax` / Pgx Leduc", "3 or more", "jax", "pgx"),
+        ("`maumau_env.jax` / `Batch`", "", "jax", "batch"),
         (f"Two threads / one, {GAMES:,} games", "1.5 or more", "batch, 2 threads", "batch"),
         (f"Two threads / one, {ten}", "", "batch x10, 2 threads", "batch x10"),
         ("`Batch` with `history=64` / without", "0.67 or more", "history", "batch"),

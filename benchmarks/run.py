@@ -1,7 +1,6 @@
 """Measure maumau beside its peers, and store the figures of docs/performance.md."""
 
 import argparse
-import time
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -34,22 +33,22 @@ FULL = Effort(7, 0.3, {"evaluation": 12_288, "self-play": 3}, 10**8, 2**17, True
 QUICK = Effort(3, 0.1, {"evaluation": 4096, "self-play": 2}, 10**6, 2**15, False)
 
 
-def steps_per_second(loop, seconds):
+def steps_per_second(loop, clock, seconds):
     next(loop)  # The last contender has left its own data in the processor's caches.
-    steps, started = 0, time.perf_counter()
-    while (elapsed := time.perf_counter() - started) < seconds or not steps:
+    steps, started = 0, clock()
+    while (elapsed := clock() - started) < seconds or not steps:
         steps += next(loop)
     return steps / elapsed
 
 
 def time_loops(effort):
     """Every round times every loop, so that a drift of the machine hits all alike."""
-    loops = {name: each.loop() for name, each in CONTENDERS.items() if each.installed}
-    for loop in track(loops.values(), "Compiling"):
-        steps_per_second(loop, effort.seconds)
+    loops = {name: (each.loop(), each.clock) for name, each in CONTENDERS.items() if each.installed}
+    for loop, clock in track(loops.values(), "Compiling"):
+        steps_per_second(loop, clock, effort.seconds)
     for _ in track(range(effort.rounds), "Steps"):
         laps = [
-            [steps_per_second(loop, effort.seconds / LAPS) for loop in loops.values()]
+            [steps_per_second(loop, clock, effort.seconds / LAPS) for loop, clock in loops.values()]
             for _ in range(LAPS)
         ]
         yield from zip(loops, np.mean(laps, axis=0), strict=True)
