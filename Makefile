@@ -7,7 +7,7 @@ FLOORS_VENV := .venv-floors
 INTEGRATIONS_VENV := .venv-integrations
 PYTEST := -m pytest --numprocesses 2 --dist worksteal
 FIGURES := ladder blocked_rounds hoarding demo replay_gain review_quality own_network example_runs \
-	exact exact_speed exploitability_curves bots lobby
+	exact exact_speed exploitability_curves bots lobby jax_examples
 
 .PHONY: bench demo docs figures lint setup test test-fast test-floors test-integrations
 

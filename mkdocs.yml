@@ -54,6 +54,7 @@ nav:
       - records.md
       - datasets.md
       - language-models.md
+      - jax.md
       - integrations.md
   - Reference:
       - rules.md

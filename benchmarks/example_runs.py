@@ -18,18 +18,26 @@ LIBRARIES = {
     "tianshou_ppo": ("tianshou", "itself"),
     "rllib_ppo": ("ray", "itself"),
 }
-RESULT = re.compile(r"(\w+): won (\S+) of 2000 matches against (\w+) \(95% interval (.*)\)")
+RESULT = re.compile(r"(.+): won (\S+) of (\d+) matches against (.+) \(95% interval (.*)\)")
+
+
+def run(name):
+    """Each printed result as (player, opponent, matches, wins), and the processor's seconds."""
+    command, began = [sys.executable, f"examples/{name}.py"], os.times()
+    one_thread = os.environ | {"OMP_NUM_THREADS": "1"}
+    printed = subprocess.check_output(command, cwd=ROOT, env=one_thread, text=True)
+    ended = os.times()
+    results = [
+        (who, other, matches, f"{rate} ({span.replace('%', '')})")
+        for who, rate, matches, other, span in RESULT.findall(printed)
+    ]
+    seconds = ended.children_user - began.children_user
+    return results, seconds + ended.children_system - began.children_system
 
 
 def row(name, library, opponent):
-    command, began = [sys.executable, f"examples/{name}.py"], os.times().children_user
-    one_thread = os.environ | {"OMP_NUM_THREADS": "1"}
-    printed = subprocess.check_output(command, cwd=ROOT, env=one_thread, text=True)
-    seconds = os.times().children_user - began
-    wins = {
-        (when, other): f"{rate} ({span.replace('%', '')})"
-        for when, rate, other, span in RESULT.findall(printed)
-    }
+    results, seconds = run(name)
+    wins = {(when, other): won for when, other, _, won in results}
     rates = wins["before", "greedy"], wins["after", "greedy"]
     return [f"`{name}.py`", f"{library} {version(library)}", opponent, f"{seconds:.0f} s", *rates]
 

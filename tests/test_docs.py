@@ -38,8 +38,8 @@ BUDGETS = [
     (r"((?:maumau train|maumau exploit(?!.*--exact)) .*)", r"\1 --horizon 4"),
     (r"(examples/(sb3|self_play)_ppo\.py)$", r"\1 --steps 1000 --matches 12"),
 ]
-# `make test-integrations` runs these as they are written.
-HEAVY = re.compile(r"python examples/(torchrl|tianshou|rllib)_ppo\.py")
+# tests/examples runs these, and `make test-integrations` those of its folder libraries.
+HEAVY = re.compile(r"python examples/((torchrl|tianshou|rllib)_ppo|jax_\w+)\.py")
 SET_UP = re.compile(r"make |pip install |python -m venv |\.venv\\")
 GENERATED = "api.md", "commands.md"  # By `make docs`.
 

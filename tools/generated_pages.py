@@ -41,6 +41,8 @@ def api():
             if inspect.isclass(value) or inspect.isfunction(value):
                 options = f"    options: {{heading: {name}, toc_label: {name}}}"
                 parts.append(f"::: {value.__module__}.{value.__name__}\n{options}")
+    parts.append("## maumau_env.jax")
+    parts += [f"::: maumau_env.jax.env.{name}" for name in ("make", "Env", "State")]
     return "\n\n".join(parts)
 
 

@@ -263,6 +263,23 @@ def test_the_benchmarks_chooser_is_even_among_the_legal_actions(monkeypatch):
     assert not counts[~mask].any() and np.allclose(counts[mask], 1000, atol=100)
 
 
+def test_the_search_example_counts_for_the_mover_until_the_round_ends(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples")
+    import jax_mctx
+
+    monkeypatch.setattr(jax_mctx, "judge", lambda weights, states: (None, None))
+    expand, batch = jax.jit(jax_mctx.expand), Batch(seeds=range(16), reward="points")
+    states, discounts = jax.vmap(jax_mctx.env.from_seed)(np.arange(16)), set()
+    for _ in range(30):
+        movers, actions = batch.current_players, batch.action_masks.argmax(axis=1)
+        (output, states), (rewards, _) = expand(None, KEY, actions, states), batch.step(actions)
+        signs = np.where(batch.current_players == movers, 1, -1)
+        assert np.array_equal(output.discount, np.where(batch.round_ended, 0, signs))
+        assert np.array_equal(output.reward, rewards[range(16), movers])
+        discounts |= {*output.discount.tolist()}
+    assert discounts == {-1, 0, 1}
+
+
 def test_the_docstrings_examples_run():
     failed, tried = doctest.testmod(maumau_env.jax.env)
     assert tried and not failed

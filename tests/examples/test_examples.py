@@ -1,5 +1,6 @@
 """The examples that need only the `dev` extra."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -45,27 +46,18 @@ def test_self_play_gives_each_choice_what_its_own_seat_earned_in_that_round(
     assert np.allclose([learned[key] for key in earned], list(earned.values()))
 
 
-JAX_CHECK = """
-import gymnasium, jax, numpy as np
-from jax_scan import make_rollout
-
-scanned, plain = (gymnasium.make_vec("maumau_agents:MauMau-v0", 8, target_score=30) for _ in "ab")
-scanned.reset(seed=1)
-seen, info = plain.reset(seed=1)
-position, rollout, ended = (seen, info["action_mask"]), make_rollout(scanned, 20), 0
-for key in jax.random.split(jax.random.key(0)):
-    position, trajectory = rollout(np.zeros((256, 41), np.float32), position, key)
-    for observations, masks, actions, rewards, dones in zip(*map(np.asarray, trajectory)):
-        assert (observations == seen).all() and (masks == info["action_mask"]).all()
-        seen, paid, terminated, _, info = plain.step(actions)
-        assert (rewards == paid).all() and (dones == terminated).all()
-        ended += dones.sum()
-assert ended
-"""
-
-
 @pytest.mark.slow
-def test_a_jax_rollout_is_what_a_plain_loop_gets():
-    """In a process of its own, since JAX's threads would endanger every later fork."""
-    command = [sys.executable, "-W", "error:An illegal action", "-c", JAX_CHECK]
-    subprocess.run(command, cwd=Path(__file__).parents[2] / "examples", check=True)
+def test_jax_ppo_learns_for_each_seed_and_guides_a_search(tmp_path, monkeypatch):
+    def lower_ends(name, flags):
+        command = [sys.executable, Path(__file__).parents[2] / "examples" / name, *flags.split()]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return [float(low) for low in re.findall(r"interval (\S+)% to", done.stdout)]
+
+    monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")  # Compiling is most of the time.
+    first, second = lower_ends(
+        "jax_ppo.py", "--steps 40000 --seeds 2 --against random --matches 40"
+    )
+    assert min(first, second) > 50
+    # So small a search only draws level. tests/env/jax_checks.py checks its signs.
+    assert lower_ends("jax_mctx.py", "--matches 100 --trees 2")[0] > 25
