@@ -128,10 +128,11 @@ class TrainSettings:
 
     reward: str = _batch_ppo(
         "outlook",
-        "a round pays its change in the chance to win, or its points; or a win pays",
+        "a round pays its change in the chance to win, or its points; a win pays; or delay does",
         "outlook",
         "points",
         "win",
+        "stall",
     )
     haste: float = _batch_ppo(0.0, "1 minus gamma: what a reward loses with each step", 0, 1)
     openings: float = _batch_ppo(0.0, "the share of rounds that begin with many draws", 0, 1)

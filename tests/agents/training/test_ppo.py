@@ -9,7 +9,7 @@ from maumau_agents import make_agent
 from maumau_agents.players.networks.encoding import NUM_CHOICES
 from maumau_agents.players.networks.policy import PolicyPlayer
 from maumau_agents.players.player import CHOICE, routine_actions
-from maumau_agents.training.ppo.env import PROBABILITY_FACTOR, win_probability
+from maumau_agents.training.ppo.env import PROBABILITY_FACTOR, STALL_PAY, win_probability
 from maumau_agents.training.ppo.learner import Rollout
 from maumau_agents.training.ppo.maskable import MaskablePPOLearner
 from maumau_agents.training.ppo.perceptron import TorchPerceptron
@@ -58,6 +58,13 @@ def test_such_a_round_pays_maskable_ppo_nothing_and_its_match_goes_on():
     assert steps.observations[:, -1].any()  # The count of redeals.
     assert not steps.rewards.any()
     assert not steps.episode_starts[1:].any()
+
+
+def test_a_staller_is_paid_for_each_choice_until_the_round_ends():
+    env = learner(reward="stall", opponent="greedy", rules=Rules(target_score=10_000)).env
+    for before, rewards, ended in greedy_steps(env, 30):
+        assert (rewards == np.float32(STALL_PAY)).all()
+        assert np.array_equal(ended, (env.batch.scores != before).any(axis=1))
 
 
 def test_the_win_probability_favours_the_leader():

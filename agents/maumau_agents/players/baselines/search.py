@@ -173,5 +173,5 @@ def second_search(network: AgentFile, rules: Rules, seed: int, effort: int = 32)
 def third_search(
     network: AgentFile, rules: Rules, seed: int, effort: int = 128, opponent: Driver | None = None
 ) -> LookAhead:
-    tuning = Tuning(candidates=3, doubt=6.0, trust=0.005, depth=4, passes=8)
+    tuning = Tuning(candidates=3, doubt=8.0, trust=0.01, depth=4, passes=8)
     return LookAhead(replace(network, sampled=False), tuning, rules, seed, effort, opponent)

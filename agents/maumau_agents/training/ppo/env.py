@@ -21,6 +21,7 @@ FREE = -1  # In place of an action: the learner chooses.
 
 # These bring a round's reward near to 1, the size that a critic learns best.
 POINTS_FACTOR, PROBABILITY_FACTOR = 3, 6
+STALL_PAY = 0.01  # For each choice.
 
 MEMORY = 500  # The matches over which an opponent's win rate is averaged.
 LEAST_WEIGHT = 0.05  # Even a beaten opponent is met now and then, so that it stays beaten.
@@ -59,6 +60,8 @@ class SelfPlayEnv:
         rules, before = self.batch.rules, loop.batch.scores
         outcome = loop.step(actions)
         ended, won = outcome.round_ended, outcome.winners >= 0
+        if self._reward == "stall":
+            return np.full_like(outcome.rewards, STALL_PAY), ended
         rewards = outcome.round_points.astype(np.float32) * (POINTS_FACTOR / POINTS_SCALE)
         after = before + np.maximum(outcome.round_points, 0)
         if self._reward == "win":
