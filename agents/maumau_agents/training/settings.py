@@ -221,6 +221,8 @@ class TrainSettings:
             raise ValueError(f"The task {task.name} has other rules: {', '.join(others)}.")
         if self.named_opponents or self.start_from or values["learner"] != "batch_ppo":
             raise ValueError(f"A task is trained from nothing, by {BATCH_PPO} with {SELF_PLAY}.")
+        if values["lookahead"]:
+            raise ValueError("A task's budget counts no moves in copies, so it takes no lookahead.")
         if not least <= (values["steps"] or 0) <= task.steps:
             raise ValueError(
                 f"The task {task.name} takes a budget in steps: from {least:,}, which is one "
