@@ -14,11 +14,10 @@ import numpy as np
 from maumau_env import CARD_SCALE, NUM_CARDS, OBSERVATION_FIELDS, Batch, Dispatcher, Rules
 
 from ..agent import Floats, Ints, Masks
-from ..driver import Driver
 from ..networks.agent_file import AgentFile
 from ..networks.encoding import REAL_ACTIONS, REAL_CARDS
 from ..networks.policy import NetworkPlayer
-from ..player import CHOICE, Query
+from ..player import CHOICE, Player, Query
 
 MAX_EFFORT = 16_384  # Sampled games for each choice.
 GAMES_AT_ONCE = 1024  # Keeps the networks' work in the processor's cache.
@@ -60,7 +59,7 @@ class LookAhead(NetworkPlayer):
         rules: Rules,
         seed: int,
         effort: int,
-        opponent: Driver | None = None,
+        opponent: Player | None = None,
     ) -> None:
         if not 1 <= effort <= MAX_EFFORT:
             raise ValueError(f"The effort of search must be from 1 to {MAX_EFFORT}, not {effort}.")
@@ -137,7 +136,7 @@ class LookAhead(NetworkPlayer):
                 theirs, rows = rows[seats[rows] != 0], rows[seats[rows] == 0]
                 seen = games.observe(None, theirs), games.action_masks[theirs]
                 histories = games.recall(None, self._history, theirs)
-                actions[theirs] = self._opponent.act(theirs, seats[theirs], *seen, None, histories)
+                actions[theirs] = self._opponent.act_on(Query(*seen, histories))
             query = Query(games.observe(None, rows), games.action_masks[rows])
             actions[rows] = super()._choose(query)
             loop.step(actions)
@@ -171,7 +170,7 @@ def second_search(network: AgentFile, rules: Rules, seed: int, effort: int = 32)
 
 
 def third_search(
-    network: AgentFile, rules: Rules, seed: int, effort: int = 128, opponent: Driver | None = None
+    network: AgentFile, rules: Rules, seed: int, effort: int = 128, opponent: Player | None = None
 ) -> LookAhead:
     tuning = Tuning(candidates=3, doubt=8.0, trust=0.01, depth=4, passes=8)
     return LookAhead(replace(network, sampled=False), tuning, rules, seed, effort, opponent)
