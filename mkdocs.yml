@@ -60,6 +60,7 @@ nav:
       - rules.md
       - environment.md
       - agents.md
+      - benchmark.md
       - commands.md
       - api.md
       - formats.md

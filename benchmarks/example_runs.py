@@ -12,7 +12,7 @@ from importlib.metadata import version
 from figures import ROOT, machine, store
 
 # For each example, its library and its opponent.
-OWN = {"sb3_ppo": ("sb3-contrib", "`greedy`"), "self_play_ppo": ("torch", "itself")}
+OWN = {"sb3_ppo": ("sb3-contrib", "`greedy`")}
 LIBRARIES = {
     "torchrl_ppo": ("torchrl", "itself"),
     "tianshou_ppo": ("tianshou", "itself"),

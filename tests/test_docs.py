@@ -36,10 +36,11 @@ BUDGETS = [
     (r"(maumau exploit (?!.*--exact).*)", r"\1 --matches 12"),
     (r"((?:maumau train|train\.py|maumau exploit(?!.*--exact)) .*)", r"\1 --report-matches 12"),
     (r"((?:maumau train|maumau exploit(?!.*--exact)) .*)", r"\1 --horizon 4"),
-    (r"(examples/(sb3|self_play)_ppo\.py)$", r"\1 --steps 1000 --matches 12"),
+    (r"(examples/sb3_ppo\.py)$", r"\1 --steps 1000 --matches 12"),
 ]
 # tests/examples runs these, and `make test-integrations` those of its folder libraries.
-HEAVY = re.compile(r"python examples/((torchrl|tianshou|rllib)_ppo|jax_\w+)\.py")
+HEAVY = re.compile(r"python examples/((torchrl|tianshou|rllib)_ppo|jax_\w+|own_algorithm)\.py")
+SHORT_TASKS = "short_tasks.py"
 SET_UP = re.compile(r"make |pip install |python -m venv |\.venv\\")
 GENERATED = "api.md", "commands.md"  # By `make docs`.
 
@@ -63,7 +64,8 @@ def shortened(text):
 
 def run(words, folder):
     programs = {"python": [], "maumau": ["-m", "maumau_agents"]}
-    done = run_python([*programs[words[0]], *words[1:]], folder)
+    first = [SHORT_TASKS] if (folder / SHORT_TASKS).exists() else []
+    done = run_python([*first, *programs[words[0]], *words[1:]], folder)
     assert done.returncode == 0, f"{shlex.join(words)}\n{done.stdout}"
 
 
@@ -131,6 +133,8 @@ def test_the_blocks_run(page, tmp_path, monkeypatch):
         shutil.copytree(ROOT / name, tmp_path / name)
     for name in ("train.py", "evaluate.py"):
         shutil.copy(ROOT / name, tmp_path)
+    if page.name == "benchmark.md":
+        shutil.copy(ROOT / "tests" / "helpers" / SHORT_TASKS, tmp_path)
     program = []
     for language, title, block in blocks(page):
         if title:

@@ -1,14 +1,19 @@
 """The examples that need only the `dev` extra."""
 
+import inspect
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
-from maumau_env import Batch, Rules
+from maumau_agents.benchmarking import suite
+from maumau_agents.training.tasks import TASKS
+from short_tasks import shortened
+from tiny_runs import saved
 
 
 @pytest.mark.slow
@@ -17,33 +22,24 @@ def test_sb3_learns(check_learning):
 
 
 @pytest.mark.slow
-def test_self_play_learns(check_learning):
-    check_learning("self_play_ppo", steps=300_000)
-
-
-def test_self_play_gives_each_choice_what_its_own_seat_earned_in_that_round(
-    examples_on_path, monkeypatch
+def test_an_algorithm_of_ones_own_goes_from_nothing_to_a_figure(
+    examples_on_path, tmp_path, monkeypatch
 ):
-    import self_play_ppo
+    import own_algorithm
+    import torch
 
-    class NotingBatch(Batch):
-        def step(self, actions):
-            for row in np.flatnonzero(self.action_masks.sum(axis=1) > 1):
-                waiting[row].append((self.observations[row].tobytes(), self.current_players[row]))
-            rewards, dones = super().step(actions)
-            for row in np.flatnonzero(self.round_ended):
-                earned.update({seen: rewards[row, seat] for seen, seat in waiting[row]})
-                waiting[row].clear()
-            return rewards, dones
-
-    waiting, earned = [[] for _ in range(16)], {}
-    monkeypatch.setattr(self_play_ppo, "LAMBDA", 1.0)
-    rules = Rules(num_players=3, max_round_turns=6, max_redeals=1)
-    batch = NotingBatch(rules, 16, seed=0, reward="points")
-    seen, *_, returns = self_play_ppo.collect(self_play_ppo.Network(), batch)
-    learned = {row.numpy().tobytes(): paid.item() for row, paid in zip(seen, returns, strict=True)}
-    assert min(earned.values()) < 0 < max(earned.values())
-    assert np.allclose([learned[key] for key in earned], list(earned.values()))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(suite, "BASELINES", tmp_path)
+    monkeypatch.setattr(own_algorithm, "REPORTS", 1)
+    monkeypatch.setitem(TASKS, "duel", replace(shortened(TASKS["duel"], 150_000), matches=400))
+    with threadpool_limits(1), torch.random.fork_rng([]):
+        own_algorithm.main(seeds=1)
+    assert Path("curves.pdf").read_bytes().startswith(b"%PDF")
+    test = saved("runs/mine/seed-0", "maumau-run.json")["test"]
+    assert test["wins"]["greedy"][1] > 0.3 and "attack" in test
+    algorithm, _, rest = inspect.getsource(own_algorithm).partition("def main(")
+    imports = re.findall(r"^.*\bPath\b.*$", algorithm, re.MULTILINE)
+    assert len([*imports, *filter(str.strip, rest.splitlines())]) <= 10
 
 
 @pytest.mark.slow

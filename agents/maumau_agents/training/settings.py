@@ -415,7 +415,7 @@ def _rules_of(table: Mapping[str, Any], base: RulesLike = None) -> RulesLike:
 
 
 @contextmanager
-def reading(file: Path) -> Iterator[None]:
+def reading(file: Path | str) -> Iterator[None]:
     """Whatever is wrong with the file's content is told with its name."""
     try:
         yield
