@@ -16,10 +16,10 @@ from .._util.stats import interval
 from ..analysis.exact import exploitability
 from ..evaluation import Evaluation, evaluate
 from ..play_loop import Isolation, open_driver
+from ..players.adapters import as_player
 from ..players.agent import Agent
 from ..players.baselines.registry import shipped_network
 from ..players.baselines.search import third_search
-from ..players.driver import Driver
 from ..players.loading.factory import AgentFactory, AgentLike, factory_for, with_routine
 from ..reporting import blocked_note, percent
 from .settings import reading
@@ -124,7 +124,7 @@ def _attack_on(
             return None
 
     def make(rules: Rules, seed: int) -> Agent:
-        model = Driver(victim.make(rules, derive_seed(seed, "victim")), rules, victim.name)
+        model = as_player(victim.make(rules, derive_seed(seed, "victim")))
         return third_search(shipped_network(networks, rules), rules, seed, opponent=model)
 
     return AgentFactory("attack", "attack", make, named_code=victim.named_code)
