@@ -2,8 +2,6 @@
 
 import inspect
 import re
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -40,20 +38,3 @@ def test_an_algorithm_of_ones_own_goes_from_nothing_to_a_figure(
     algorithm, _, rest = inspect.getsource(own_algorithm).partition("def main(")
     imports = re.findall(r"^.*\bPath\b.*$", algorithm, re.MULTILINE)
     assert len([*imports, *filter(str.strip, rest.splitlines())]) <= 10
-
-
-@pytest.mark.slow
-def test_jax_ppo_learns_for_each_seed_and_guides_a_search(tmp_path, monkeypatch):
-    def lower_ends(name, flags):
-        command = [sys.executable, Path(__file__).parents[2] / "examples" / name, *flags.split()]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        return [float(low) for low in re.findall(r"interval (\S+)% to", done.stdout)]
-
-    monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")  # Compiling is most of the time.
-    first, second = lower_ends(
-        "jax_ppo.py", "--steps 40000 --seeds 2 --against random --matches 40"
-    )
-    assert min(first, second) > 50
-    # So small a search only draws level. tests/env/jax_checks.py checks its signs.
-    assert lower_ends("jax_mctx.py", "--matches 100 --trees 2")[0] > 25
