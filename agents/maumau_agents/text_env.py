@@ -100,9 +100,8 @@ class TextEnv(gymnasium.Env[str, str]):
             raise ValueError("Without an opponent every seat is the caller's, so leave out seat.")
         self.rules = rules = rules_for([] if opponent is None else [opponent], rules)
         self.reward, self.on_invalid, self._samples = reward, on_invalid, checked_samples(samples)
-        self._fixed_seat = (
-            seat if seat is None else in_range("seat", seat, 0, rules.num_players - 1)
-        )
+        last_seat = rules.num_players - 1
+        self._fixed_seat = None if seat is None else in_range("seat", seat, 0, last_seat)
         isolation = Isolation(move_seconds, in_process)
         self.guide = as_guide(guide, rules, 0, isolation) if reward == "advantage" else None
         self._opponent = None if opponent is None else driver_for(opponent, rules, 0, isolation)
@@ -142,9 +141,10 @@ class TextEnv(gymnasium.Env[str, str]):
 
         if move is not None or self.on_invalid == "random":
             self._waiting = False  # If the opponent fails, the model must not take over its turn.
-            self._play(
-                int(self.np_random.choice(legal)) if move is None else move, move is not None
-            )
+            if move is None:
+                self._play(int(self.np_random.choice(legal)))
+            else:
+                self._play(move, named=True)
             winner = self.game.winner
             text = self._ask() if winner is None else self._news[seat].outcome()
         elif self.on_invalid == "forfeit" or self._failures > RETRIES:

@@ -1,9 +1,18 @@
+import os
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from maumau_env import Game
+
+os.environ["HF_HUB_OFFLINE"] = "1"  # Or TRL's trainers would report their use. Read on import.
+
+
+@pytest.fixture
+def language_models_on_path(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[3] / "examples" / "language_models")
 
 
 @pytest.fixture
