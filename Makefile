@@ -25,7 +25,7 @@ test-floors: $(FLOORS_VENV)/ready  ## The tests, with the oldest version allowed
 	$(FLOORS_VENV)/bin/python $(PYTEST)
 
 # Linux only. Ray's start would contact outside hosts, so the tests get loopback and nothing else.
-test-integrations: $(INTEGRATIONS_VENV)/ready  ## The JAX, TorchRL, Tianshou and RLlib examples.
+test-integrations: $(INTEGRATIONS_VENV)/ready  ## The examples that need other libraries.
 	RAY_ENABLE_AUTO_CONNECT=0 unshare --map-root-user --net \
 		$(INTEGRATIONS_VENV)/bin/python -m pytest tests/examples/libraries
 

@@ -39,7 +39,9 @@ BUDGETS = [
     (r"(examples/sb3_ppo\.py)$", r"\1 --steps 1000 --matches 12"),
 ]
 # tests/examples runs these, and `make test-integrations` those of its folder libraries.
-HEAVY = re.compile(r"python examples/((torchrl|tianshou|rllib)_ppo|jax_\w+|own_algorithm)\.py")
+HEAVY = re.compile(
+    r"python examples/((torchrl|tianshou|rllib)_ppo|jax_\w+|own_algorithm|language_models/\w+)\.py"
+)
 SHORT_TASKS = "short_tasks.py"
 SET_UP = re.compile(r"make |pip install |python -m venv |\.venv\\")
 GENERATED = "api.md", "commands.md"  # By `make docs`.

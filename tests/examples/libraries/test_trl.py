@@ -112,7 +112,7 @@ def test_silence_loses_and_an_opponents_failure_is_not_lost_in_a_tool_call():
 def test_the_example_learns(tmp_path, monkeypatch):
     from train_grpo import main
 
-    flags = "--warm-matches 1000 --steps 60 --points 1 --matches 100"
+    flags = "--warm-matches 1000 --steps 120 --points 1 --matches 300"
     monkeypatch.setattr(sys, "argv", ["train_grpo.py", "--out", f"{tmp_path}/run", *flags.split()])
     main()
     with (tmp_path / "run" / "curve.csv").open() as file:
