@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args
 import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
+from numpy.typing import NDArray
 
 from maumau_env import (
     Game,
@@ -74,6 +75,11 @@ class TextEnv(gymnasium.Env[str, str]):
         >>> terminated, reward == (1 if info["won"] else -1)
         (True, True)
     """
+
+    _counts: dict[str, int]
+    _failures: int  # Unusable replies in a row.
+    _unpaid: NDArray[np.float64]  # By seat, since the last step.
+    _chances: dict[int, float]  # The guide's, by move, once it has been asked about this position.
 
     def __init__(
         self,
@@ -228,7 +234,7 @@ class TextEnv(gymnasium.Env[str, str]):
 
     def _ask(self) -> str:
         self._seat, self._waiting = self.game.current_player, True
-        self._chances: dict[int, float] = {}
+        self._chances = {}
         return self._news[self._seat].prompt()
 
     def _info(self) -> dict[str, Any]:

@@ -26,7 +26,8 @@ def transcripts(matches: Iterable[tuple[int, Record]], rules: Rules, reward: Rew
     """An Arrow table, from numbered matches that each had a choice."""
     env, rows = TextEnv(rules, None, reward, on_invalid="raise"), []
     for number, record in matches:
-        chats, returns = defaultdict(list), [0.0] * rules.num_players
+        chats: defaultdict[int, list[dict[str, str]]] = defaultdict(list)
+        returns, names = [0.0] * rules.num_players, record.players or ()
         text, info = env.reset(seed=record.seed)
         while info["legal_moves"]:
             reply = f"Move: {action_name(record.moves[len(env.game.history)])}"
@@ -37,6 +38,6 @@ def transcripts(matches: Iterable[tuple[int, Record]], rules: Rules, reward: Rew
             text, _, _, _, info = env.step(reply)
             returns = [before + paid for before, paid in zip(returns, info["rewards"], strict=True)]
         for seat, chat in sorted(chats.items()):
-            values = chat, seat, number, returns[seat], record.players[seat], record.seed
+            values = chat, seat, number, returns[seat], names[seat], record.seed
             rows.append(dict(zip(MEANINGS, values, strict=True)))
     return pa.Table.from_pylist(rows, pa.schema(zip(MEANINGS, _TYPES, strict=True)))
