@@ -1,4 +1,7 @@
-"""The rules in force as plain sentences. Only what can happen at that table is mentioned."""
+"""The rules in force as plain sentences. Only what can happen at that table is mentioned.
+
+A language model reads them in every episode, so each word costs.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -39,33 +42,36 @@ def _deal(rules: Any) -> Iterator[str]:
         f"of {len(rules.cards)}: {ranks} in {suits}"
     )
     if rules.start_card_acts:
-        yield "The turned-up card acts as if the dealer had played it."
+        yield "The turned-up card acts as the dealer's play."
 
 
 def _turn(rules: Any) -> Iterator[str]:
-    draw = "or draw one" if rules.free_draw else "and draw one only if none fits"
-    yield f"Play a card of the suit in force or of the top card's rank, {draw}."
+    draw = "or draw one card" if rules.free_draw else "and draw one card only if none fits"
+    yield f"Match the suit in force or the top card's rank, {draw}."
     if rules.play_drawn:
         yield f"A drawn card that fits {'may' if rules.free_draw else 'must'} be played at once."
     else:
-        yield "Drawing a card ends the turn."
+        yield "Drawing ends the turn."
     yield (
-        "When the stock is empty, the cards under the top card are shuffled into a new one. "
-        "If they are too few, take what there is; if there are none, play or else pass."
+        "Discards under the top card are shuffled to refill an empty stock. "
+        "If too few, draw those; if none, play or else pass."
     )
     if rules.free_draw and rules.free_stocks:
         then = ", and play a drawn card that fits" if rules.play_drawn else ""
         yield (
-            f"Once the stock has run out {_times(rules.free_stocks)} in a round, the endgame "
-            f"begins: draw only if no card fits{then}."
+            f"Once the stock runs out {_times(rules.free_stocks)} in a round, the endgame begins: "
+            f"draw only if no card fits{then}."
         )
 
 
 def _powers(rules: Any, wild: str | None) -> Iterator[str]:
     if rules.seven_draws and "7" in rules.ranks:
         answer = ", or pass the debt on with another 7" if rules.stack_sevens else ""
-        after = "The turn then goes on." if rules.play_after_debt else "Drawing ends that turn."
-        yield f"A 7 makes the next player draw {_cards(rules.seven_draws)}{answer}. {after}"
+        debt = f"A 7 makes the next player draw {_cards(rules.seven_draws)}{answer}."
+        if rules.play_after_debt:
+            yield f"{debt} The turn then goes on."
+        else:  # Where every draw ends the turn, that has been said.
+            yield f"{debt} Drawing ends that turn." if rules.play_drawn else debt
     if rules.skip_rank in rules.ranks:
         answer = ", who may pass the skip on with another" if rules.counter_skip else ""
         yield _sentence(f"{a_rank(rules.skip_rank)} skips the next player{answer}")
@@ -75,7 +81,7 @@ def _powers(rules: Any, wild: str | None) -> Iterator[str]:
         yield _sentence(f"{a_rank(rules.again_rank)} gives its player another turn")
     if wild:
         but = "" if rules.jack_on_jack else f" but {wild}"
-        yield _sentence(f"{wild} fits on any card{but}, and its player wishes a suit")
+        yield _sentence(f"{wild} fits on any card{but}, and wishes a suit")
         if threats := _threats(rules):
             yield f"It is no answer to {' or '.join(threats)}."
 
@@ -108,19 +114,20 @@ def _score(rules: Any, wild: str | None) -> Iterator[str]:
             f"and {rules.target_score:,} points win the match."
         )
     turns = plural(rules.max_round_turns, "turn")
-    on_points = "the hand with the fewest points wins the round"
+    worth = {_RANK_WORDS[name]: rules.card_points[RANK_NAMES.index(name)] for name in rules.ranks}
+    alike = len(set(worth.values())) == 1
+    best_hand = "the smallest hand" if alike else "the hand with the fewest points"
     if rules.max_redeals:
         yield (
-            f"With nobody out after {turns}, nobody scores and the cards are dealt again. "
-            f"If that has already happened {_times(rules.max_redeals)} in the match, {on_points}."
+            f"After {turns} a round is dealt again, at most {_times(rules.max_redeals)} a match; "
+            f"then {best_hand} wins the round."
         )
     else:
-        yield f"With nobody out after {turns}, {on_points}."
-    worth = {_RANK_WORDS[name]: rules.card_points[RANK_NAMES.index(name)] for name in rules.ranks}
-    if len(set(worth.values())) == 1:
-        yield f"Every card counts {max(worth.values())}."
-    else:
+        yield f"After {turns}, {best_hand} wins the round."
+    if not alike:
         yield f"Points: {', '.join(f'{rank} = {points}' for rank, points in worth.items())}."
+    elif rules.target_score > 1:
+        yield f"Every card counts {max(worth.values())}."
 
 
 def _cards(number: int) -> str:

@@ -33,7 +33,7 @@ TEMPLATE = (
 
 
 def as_prompt(text):
-    """The position at the end of a text. The rules and the story would cost ten times as much."""
+    """The position at the end of a text. The rules and the story would cost far more."""
     position = text[text.rindex("Top ") :]
     return [{"role": "system", "content": INSTRUCTION}, {"role": "user", "content": position}]
 

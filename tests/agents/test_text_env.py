@@ -47,6 +47,19 @@ def events_told(text):
             yield f"{seat} turns {things}" if who else "reshuffle"
 
 
+def with_cards_dealt(text):
+    """The text with the first hand, which a reader finds by undoing the seat's moves."""
+    found = re.search(r"^(\S+ turns? up .*)\nTop .* Hand (.*)", text, re.MULTILINE)
+    if not found:
+        return text
+    hand = set(found[2].split())
+    for event in reversed([*events_told(found[1])]):
+        if re.fullmatch(rf"seat \+0 (gets|plays) {CARD}", event):
+            hand ^= {event.split()[-1]}
+    dealt = " ".join(sorted(hand, key=parse_action))
+    return f"{text[: found.start()]}You draw {dealt}. {text[found.start() :]}"
+
+
 def events_seen(played, seat):
     game, earlier = Game(played.rules, played.seed), []
     for move in played.history:
@@ -75,7 +88,7 @@ def test_a_seat_is_told_every_event_that_it_sees_once_and_no_other_card(rules, o
             seat = info["seat"]
             assert (rules.describe() in text) == (seat not in told)
             story = told.setdefault(seat, [])
-            story += events_told(text.replace(rules.describe(), ""))
+            story += events_told(with_cards_dealt(text.replace(rules.describe(), "")))
             assert set(re.findall(CARD, text)) <= set(re.findall(CARD, " ".join(story)))
             assert re.findall(r"\n- (\w+)", text) == info["legal_moves"]
             story += events_told(f"You play {move}." if move else "")

@@ -189,6 +189,15 @@ def test_the_description_tells_of_the_rules_in_force_and_no_others():
     assert "A 9 reverses" in Rules(3).describe()
 
 
+def test_the_description_says_nothing_twice_and_counts_points_only_where_they_matter():
+    prsi = Rules.preset("prsi")
+    assert prsi.describe().count("Drawing ends") == 1
+    assert "Drawing ends that turn" in replace(prsi, play_drawn=True).describe()
+    assert "smallest hand" in prsi.describe() and "counts" not in prsi.describe()
+    assert "Every card counts 1" in replace(prsi, target_score=9).describe()
+    assert "fewest points" in Rules(target_score=1).describe()
+
+
 def test_every_field_shows_in_the_description():
     base = Rules(3)
     others = {"wild_rank": "Q", "skip_rank": "A", "again_rank": "K", "card_points": [1] * 8}

@@ -7,13 +7,14 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import groupby
+from itertools import dropwhile, groupby
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from maumau_env import (
+    NUM_ACTIONS,
     SUIT_NAMES,
     WISH_C,
     Rules,
@@ -151,7 +152,7 @@ class TextAgent:
 
 # Putting a choice into words. A trainer pays for each token at every step, so they are few.
 
-_INTRODUCTION = "Play Mau Mau. Suits are C, D, H, S. Player +1 is on your left."
+_INTRODUCTION = "Play Mau Mau. Suits are C D H S. Player +1 is on your left."
 _REQUEST = 'End each reply with "Move: " and a legal move.'
 _EVENT = re.compile(r"seat (\+\d) (play|get|turn)s (.*)")
 _IMPLIED_DRAW = re.compile(r"(You|\+\d) plays? DRAW\. (?=\1 draw)")
@@ -173,7 +174,7 @@ def build_prompt(position: View, events: Iterable[int] = (), first: bool = True)
         >>> game = Game("prsi", seed=5)
         >>> position = view(game.rules, game.observe(0), game.action_mask(0))
         >>> print(build_prompt(position, game.recall(0, 64), first=False))
-        You draw 8D 8H KH QS. +1 turns up 8S.
+        +1 turns up 8S.
         Top 8S. +1 has 4. Hand 8D 8H KH QS
         Legal moves:
         - 8D
@@ -184,13 +185,15 @@ def build_prompt(position: View, events: Iterable[int] = (), first: bool = True)
     if not isinstance(position, View):
         raise TypeError(f"position must be a View, as `view` makes it, not {position!r:.80}.")
     names = [event_name(event) for event in events if event]
-    from_deal = any("turns up" in name for name in names)
+    # This leaves out the cards dealt, which follow from the hand and the later events.
+    from_deal = [*dropwhile(lambda name: "turns up" not in name, names)]
     lines = [introduction(position.rules)] if first else []
     if first and not from_deal:
         seats = map(seat_name, range(position.rules.num_players))
         lines += [narrate(names), describe(position, seats)]
     else:
-        lines += [_standing(position) if from_deal else "", narrate(names), _choice(position)]
+        standing = _standing(position) if from_deal else ""
+        lines += [standing, narrate(from_deal or names), _choice(position)]
     return "\n".join(filter(None, lines))
 
 
@@ -308,12 +311,12 @@ class UnusableReply(ValueError):
     """
 
 
-def find_move(reply: str, legal: Sequence[int]) -> int:
+def find_move(reply: str, legal_moves: Iterable[int | str]) -> int:
     """The legal action that a reply settles on. Its last label alone decides, if it has one.
 
     Args:
         reply: A model's text, which may be wordy.
-        legal: The ids of the legal actions.
+        legal_moves: Their ids, or their names as `TextEnv` gives them.
 
     Raises:
         UnusableReply: It names no move, an illegal one, or several.
@@ -324,6 +327,7 @@ def find_move(reply: str, legal: Sequence[int]) -> int:
     """
     if not isinstance(reply, str):
         raise TypeError(f"A reply must be a string, not {reply!r:.80}.")
+    legal = _as_actions(legal_moves)
     text = _UNOPENED_THOUGHT.sub("", _THOUGHT.sub("\n", _plain(reply))).strip()
     meant = _labelled(text, legal)
     if meant is None:
@@ -335,6 +339,17 @@ def find_move(reply: str, legal: Sequence[int]) -> int:
     if len(allowed := [action for action in dict.fromkeys(meant) if action in legal]) > 1:
         raise UnusableReply(f"It names several moves: {', '.join(map(action_name, allowed))}.")
     return meant[0]
+
+
+def _as_actions(moves: Iterable[int | str]) -> list[int]:
+    """A mask would read as cards, and every reply would be blamed for it."""
+    actions = [
+        parse_action(move) if isinstance(move, str) else in_range("move", move, 0, NUM_ACTIONS - 1)
+        for move in moves
+    ]
+    if not actions or len(set(actions)) < len(actions):
+        raise ValueError("legal_moves must list one move or more, each once. A mask will not do.")
+    return actions
 
 
 def _plain(reply: str) -> str:

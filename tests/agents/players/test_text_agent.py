@@ -112,6 +112,15 @@ def test_an_unclear_reply_is_not_guessed_at(reply, reason):
         found(reply, TURN)
 
 
+def test_the_legal_moves_may_be_names_but_no_mask():
+    assert action_name(find_move("Move: 7H", TURN.split())) == "7H"
+    assert action_name(find_move("Move: d", WISH.split())) == "WISH_D"
+    game = Game(seed=0)
+    for wrong in game.action_mask(game.current_player), []:
+        with pytest.raises(ValueError, match="legal_moves must list"):
+            find_move("Move: DRAW", wrong)
+
+
 def first_move(prompt):
     return re.search(r"Legal moves:\n- (\w+)", prompt)[1]
 
@@ -211,7 +220,7 @@ def test_an_evaluation_tells_it_the_rules_and_the_original_counts():
     evaluate([agent], rules=Rules.preset("prsi"), matches=4)
     assert agent.replies == len(client.prompts) == 2 * agent.unusable_replies > 0
     assert all(Rules.preset("prsi").describe() in prompt for prompt in client.prompts)
-    assert all("\nYou draw " in prompt for prompt in client.prompts)
+    assert all(re.search(r"\n(You turn|\+1 turns) up ", prompt) for prompt in client.prompts)
     assert copy.deepcopy(agent).replies == 0
 
 
