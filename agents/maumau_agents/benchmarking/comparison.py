@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from maumau_env import RulesLike
+from maumau_env import Rules, RulesLike
 
 from .._util.stats import Interval, excludes_zero, group_mean
 from ..evaluation import GREEDY, AgentRegistry, Agents, Evaluation, checked_matches, evaluate
@@ -19,12 +19,14 @@ from ..evaluation.arena import ROUND_COUNTS
 from ..evaluation.matchups import AgentInfo, Setup
 from ..evaluation.metrics import Result
 from ..evaluation.report import AGAINST, WIN_RATE, Measurement, blocked_column, differences, row_of
+from ..players.baselines.registry import full_name
 from ..players.loading.factory import AgentLike, factory_for, rules_for
 from ..players.loading.folders import is_training_folder
 from ..reporting import Column, Report, Table, percent, points, render, span
 from ..reporting.plots import Curve, Plot, as_element, curve_plot
 from ..training.run_dir import RunFolder
 from ..training.run_log import Measured
+from ..training.settings import reading
 from .groups import (
     ONE_RUN,
     Groups,
@@ -169,12 +171,12 @@ class Comparison(Measurement):
             name: [run.log.reports for run in runs if run.log]
             for name, runs in self._members.items()
         }
-        first = self.evaluation[0].opponent_full_name
+        first, rules = self.evaluation[0].opponent_full_name, self.setup.rules
         for opponent in first, "greedy":
             curves = [
                 curve if name in banded else curve._replace(margins=0 * curve.margins)
                 for name, runs in reports.items()
-                if (curve := mean_curve(name, runs, partial(_win_rate, opponent)))
+                if (curve := mean_curve(name, runs, partial(_win_rate, opponent, rules)))
             ]
             if curves:
                 break
@@ -190,10 +192,10 @@ class Comparison(Measurement):
         return Table("Win rates", [*columns, *blocked_column(rows)], rows, note, plot)
 
 
-def _win_rate(opponent: str, report: Measured) -> float | None:
+def _win_rate(opponent: str, rules: Rules, report: Measured) -> float | None:
     """Only a task's reports name their opponents with a version."""
-    wins = report["wins"].get(opponent) or report["wins"].get(opponent.partition("-v")[0])
-    return wins[0] if wins else None
+    rates = {full_name(name, rules): rate for name, (rate, _, _) in report["wins"].items()}
+    return rates.get(opponent)
 
 
 def compare(
@@ -261,8 +263,9 @@ def _stored_results(runs: Sequence[Member], against: Agents, why: str) -> Evalua
     for run in runs:
         if not (run.log and run.log.test and task and run.log.task == task):
             raise ValueError(f"{why}, which {run.source} has not taken. Use maumau benchmark.")
-        rules, seed = run.log.rules, run.log.test["seed"]
-        stored = {result["opponent_full_name"]: result for result in run.log.test["results"]}
+        with reading(f"The test of {run.source}"):
+            rules, seed = run.log.rules, run.log.test["seed"]
+            stored = {result["opponent_full_name"]: result for result in run.log.test["results"]}
         for opponent in opponents:
             if not (opponent.builtin and (result := stored.get(opponent.under(rules).full_name))):
                 raise ValueError(f"{why}, against {', '.join(stored)}, and not {opponent.name}.")

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 from pathlib import Path
 from typing import NoReturn, TypeAlias
 
@@ -96,6 +97,9 @@ def flaw_of(logs: Sequence[RunLog]) -> str | None:
     seeds = [log.seed for log in logs]
     if len(set(seeds)) < len(seeds):
         return f"several of its runs have the seed {max(seeds, key=seeds.count)}."
+    tests = [log.test | {"results": None} for log in logs if log.test]  # Those name their run.
+    if any(first == second for first, second in combinations(tests, 2)):
+        return "two of its runs scored exactly alike, so it seems to hold one agent twice."
     methods = [log.method | {"rules": log.rules} for log in logs]
     keys = dict.fromkeys(key for method in methods for key in method)
     if mixed := [k for k in keys if any(method.get(k) != methods[0].get(k) for method in methods)]:

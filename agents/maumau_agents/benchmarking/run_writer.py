@@ -61,6 +61,8 @@ class RunWriter:
         check_folder(folder.path)
         if (old := folder.read_log()) and old.agent:
             raise ValueError(f"{folder.path} holds a run of maumau train. Use another folder.")
+        if folder.holds() or any(folder.path.glob(f"*/{folder.log.name}")):
+            raise ValueError(f"{folder.path} holds other runs. Give each run a folder of its own.")
         if old and (old.reports or old.test) and not overwrite:
             if not resume:
                 raise ValueError(f"{folder.path} holds a run. Give resume or overwrite.")
@@ -69,7 +71,7 @@ class RunWriter:
                     raise ValueError(f"The run in {folder.path} has another {name}.")
             self._log = old
         self._began, self._reached = time.monotonic() - self._log.seconds, 0
-        self._log.save(self._file)
+        self._save(self._log)
 
     @property
     def finished(self) -> bool:
@@ -119,7 +121,15 @@ class RunWriter:
         return replace(self._log, steps=steps, seconds=seconds, reports=reports)
 
     def _store(self, log: RunLog, label: str, measured: Measured) -> Measured:
-        log.save(self._file)
-        self._log, self._reached = log, log.steps
         announce(f"Seed {log.seed}: {label}", measured)
+        if self._file.exists() and self._file.read_bytes() != self._saved:
+            raise ValueError(
+                f"Another run has taken {self._file.parent}. Give each run a folder of its own."
+            )
+        self._save(log)
+        self._reached = log.steps
         return deepcopy(measured)
+
+    def _save(self, log: RunLog) -> None:
+        log.save(self._file)
+        self._log, self._saved = log, self._file.read_bytes()

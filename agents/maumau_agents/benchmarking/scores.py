@@ -22,7 +22,7 @@ from ..training.run_log import Measured, RunLog, take_test
 from ..training.settings import reading
 from ..training.tasks import SEEDS, SUITE, TASKS, Task, task_named
 from .groups import ONE_RUN, Groups, Member, flaw_of, mean_curve, named, path_of, runs_in
-from .suite import checked_test, is_frozen, score, shipped, what_is_missing
+from .suite import checked_test, exploitability_in, is_frozen, score, shipped, what_is_missing
 
 JSON_VERSION = 1
 
@@ -259,7 +259,7 @@ def _figures(task: Task, test: Measured) -> dict[str, Figure]:
         attack = {"attack": test["attack"]} if "attack" in test else {}
         rates = {"mean": test["mean"], "worst": min(rates.values())} | attack | rates
     figures = {name: Figure(rate, (low, high)) for name, (rate, low, high) in rates.items()}
-    exact = {"exploitability": Figure(2 * test["best_response"] - 1, None)} if task.exact else {}
+    exact = {"exploitability": Figure(exploitability_in(test), None)} if task.exact else {}
     return exact | figures
 
 

@@ -14,7 +14,11 @@ def score(task: Task, report: Measured) -> float | None:
     """A report that was made without `exact` has no exploitability."""
     if not task.exact:
         return mean_win_rate(report)
-    return 2 * report["best_response"] - 1 if "best_response" in report else None
+    return exploitability_in(report) if "best_response" in report else None
+
+
+def exploitability_in(report: Measured) -> float:
+    return float(2 * report["best_response"] - 1)
 
 
 def checked_test(task: Task, log: RunLog) -> Measured:
@@ -30,6 +34,8 @@ def checked_test(task: Task, log: RunLog) -> Measured:
         raise ValueError(f"its {log.steps:,} steps pass the budget of {task.steps:,}")
     if not log.test:
         raise ValueError("it has not finished, so it has no score")
+    if (log.test["seed"], log.test["matches"]) != (task.seed("test"), task.matches):
+        raise ValueError(f"its test was not the {task.matches:,} matches on the task's test deals")
     return log.test
 
 

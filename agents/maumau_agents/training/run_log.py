@@ -8,7 +8,7 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from maumau_env import Rules, __version__, write_atomically
+from maumau_env import Rules, __version__, in_range, write_atomically
 
 from .._util.progress import Progress, say
 from .._util.seeds import derive_seed
@@ -21,11 +21,13 @@ from ..players.agent import Agent
 from ..players.baselines.registry import shipped_network
 from ..players.baselines.search import third_search
 from ..players.loading.factory import AgentFactory, AgentLike, factory_for, with_routine
+from ..players.networks.agent_file import AgentFile
 from ..reporting import blocked_note, percent
 from .settings import reading
 from .tasks import Task
 
 FORMAT, VERSION = "maumau run", 1
+ATTACK_EFFORT = 128  # A part of the suite.
 
 Measured: TypeAlias = dict[str, Any]  # A report or a test. A win rate is (rate, low, high).
 
@@ -53,7 +55,24 @@ class RunLog:
         if (found := (values.pop("format"), values.pop("version"))) != (FORMAT, VERSION):
             raise ValueError(f"its format is {found}; this release reads {FORMAT, VERSION}")
         values["rules"] = Rules.from_dict(values["rules"])
-        return cls(**values)
+        log = cls(**values)
+        log._check()
+        return log
+
+    def _check(self) -> None:
+        """Another program may have written it."""
+        in_range("seed", self.seed, 0, 2**64 - 1)
+        if not (isinstance(self.method, dict) and isinstance(self.task, dict | None)):
+            raise ValueError("its method and its task must be JSON objects")
+        for steps in self.steps, *(report["steps"] for report in self.reports):
+            in_range("steps", steps, 0, 2**62)
+        for measured in *self.reports, self.test or {"wins": {}}:
+            others = {key: measured[key] for key in ("mean", "attack") if key in measured}
+            for name, rates in (measured["wins"] | others).items():
+                if len(rates) != 3 or not all(0 <= rate <= 1 for rate in rates):
+                    raise ValueError(f"{name} must be [rate, low, high], each from 0 to 1")
+            if not 0 <= round(measured.get("best_response", 0), 9) <= 1:
+                raise ValueError("best_response must be a win rate, from 0 to 1")
 
     def save(self, file: Path) -> None:
         write_atomically(file, json.dumps(self.to_dict(), indent=1) + "\n")
@@ -104,7 +123,9 @@ def take_test(
     most = task.rules.num_players * len(results)  # The matches of one deal.
     deals = np.bincount(np.sum(results.wins_by_deal, axis=0, dtype=np.int64), minlength=most + 1)
     test["mean"] = mean_win_rate(test), *interval(deals)
-    if task.attack and (attack := _attack_on(agent, task.attack, task.rules, isolation)):
+    if task.attack and _has_probabilities(agent, task.rules, isolation):
+        # Even a slow agent is its model, so that all meet the same attack.
+        attack = look_ahead_attack(agent, shipped_network(task.attack, task.rules))
         (won,) = evaluate([attack], [agent], task.rules, task.attack_matches, seed, **options)
         test["attack"] = won.win_rate, *won.ci95
     test |= {"seed": seed, "rounds": results.rounds, "blocked_rounds": results.blocked_rounds}
@@ -115,19 +136,26 @@ def take_test(
     return test
 
 
-def _attack_on(
-    victim: AgentFactory, networks: str, rules: Rules, isolation: Isolation
-) -> AgentFactory | None:
-    """Unlike in `exploit`, even a slow victim is its model, so that all meet the same attack."""
-    with open_driver(victim, rules, 0, isolation) as driver:
-        if not driver.capabilities.has_probabilities:
-            return None
+def _has_probabilities(agent: AgentFactory, rules: Rules, isolation: Isolation) -> bool:
+    with open_driver(agent, rules, 0, isolation) as driver:
+        return driver.capabilities.has_probabilities
+
+
+def look_ahead_attack(
+    model: AgentFactory | None, network: AgentFile, effort: int = ATTACK_EFFORT
+) -> AgentFactory:
+    """`search-v3` with these networks, in whose sampled games `model` plays the other seats.
+
+    That takes hundreds of its moves for each real one, in games that have no past. Without a
+    model, the network's own policy stands in.
+    """
 
     def make(rules: Rules, seed: int) -> Agent:
-        model = as_player(victim.make(rules, derive_seed(seed, "victim")))
-        return third_search(shipped_network(networks, rules), rules, seed, opponent=model)
+        opponent = as_player(model.make(rules, derive_seed(seed, "victim"))) if model else None
+        return third_search(network, rules, seed, effort, opponent)
 
-    return AgentFactory("attack", "attack", make, named_code=victim.named_code)
+    runs_code = bool(network.custom or (model and model.named_code))
+    return AgentFactory("look ahead", "look ahead", make, named_code=runs_code)
 
 
 def mean_win_rate(report: Measured) -> float:

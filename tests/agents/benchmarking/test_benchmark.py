@@ -111,7 +111,6 @@ def test_our_learner_keeps_to_a_task_and_takes_its_test_once(short, monkeypatch,
         ("--opponent=greedy", "from nothing"),
         ("--start-from=champion", "from nothing"),
         ("--lookahead=1", "no lookahead"),
-        ("--lookahead=2", "lookahead"),
         ("--minutes=1", "a budget in steps"),
         (f"--steps={BUDGET + 1}", f"to {BUDGET}"),
         (f"--steps={ROLLOUT - 1}", f"from {ROLLOUT}"),
@@ -169,6 +168,7 @@ def test_a_writer_loses_nothing_and_stops_at_the_budget(short):
         (lambda: RunWriter("run", "timed", 0), "resume or overwrite"),
         (lambda: RunWriter("run", "timed", 0, resume=True), "another method"),
         (lambda: RunWriter("ours", "timed", 0, overwrite=True), "a run of maumau train"),
+        (lambda: RunWriter(".", "timed", 0), "holds other runs"),
         (lambda: RunWriter("new", "dual", 0), "one of small, duel"),
         (lambda: tiny("run", overwrite=True), "not written over"),
     ]:
@@ -181,6 +181,30 @@ def test_a_writer_loses_nothing_and_stops_at_the_budget(short):
     assert [report["steps"] for report in saved("run", LOG)["reports"]] == [10, 20]
     with pytest.raises(ValueError, match="is finished"):
         resumed.finish(26, "expert")
+
+
+def test_of_two_writers_in_one_folder_the_first_stops(short):
+    first, second = RunWriter("run", "timed", 0), RunWriter("run", "timed", 1)
+    second.finish(1, "random")
+    before = contents(".")
+    with pytest.raises(ValueError, match="Another run has taken"):
+        first.report(1, "random", matches=2)
+    assert contents(".") == before
+
+
+def test_a_method_that_ignores_its_seed_gets_no_interval(short):
+    write_runs("same", ["expert-v1", "expert-v1"])
+    write_runs("other", ["greedy", "random"])
+    result, compared = benchmark(["same", "other"]), compare(["same", "other"])
+    assert [entry.figures["mean"].ci95 is None for entry in result.entries] == [True, False]
+    assert [group.ci95 is None for group in compared.groups] == [True, False]
+    assert "one agent twice" in result.cautions[0] and not result.differences
+
+
+def test_a_curve_is_never_named_for_another_version_of_its_opponent(short):
+    tiny("run", reports=1, report_matches=2)
+    for opponent, drawn in ("expert-v2", "expert-v2"), ("expert-v1", "greedy"):
+        assert f"won against {drawn}".encode() in compare(["run"], opponent, matches=2).curves()
 
 
 @pytest.mark.parametrize(("task", "chance"), [("timed", 7.5 / 9), ("small", 1.5 / 9)])
@@ -211,7 +235,7 @@ def test_the_intervals_and_the_chance_are_those_of_the_seeds(short, task, chance
 
 def test_a_run_that_broke_the_protocol_is_refused(short, capsys):
     write_runs("good", ["greedy"])
-    task = TASKS["timed"]
+    task, test = TASKS["timed"], saved("good/seed-0", LOG)["test"]
     for changes, cause in [
         ({"steps": BUDGET + 1}, f"pass the budget of {BUDGET}"),
         (
@@ -222,7 +246,15 @@ def test_a_run_that_broke_the_protocol_is_refused(short, capsys):
         ({"task": task.to_dict() | {"matches": 2}}, "has changed since, in matches"),
         ({"task": None}, "not trained with --task"),
         ({"test": None}, "has not finished"),
-        ({"test": {"wins": {}}}, "it lacks 'greedy'"),
+        ({"test": test | {"wins": {}}}, "it lacks 'greedy'"),
+        ({"test": test | {"seed": task.seed("tuning")}}, "the task's test deals"),
+        ({"test": test | {"matches": 4}}, "not the 40 matches"),
+        ({"test": test | {"mean": [55, 54, 56]}}, "mean must be [rate, low, high]"),
+        ({"test": test | {"best_response": float("nan")}}, "best_response must be"),
+        ({"task": "timed"}, "JSON objects"),
+        ({"method": None}, "JSON objects"),
+        ({"seed": [0]}, "seed must be"),
+        ({"reports": [{"wins": {}}]}, "it lacks 'steps'"),
         ({"version": 2}, "this release reads"),
     ]:
         edit(shutil.copytree("good/seed-0", "bad", dirs_exist_ok=True), **changes)
@@ -235,7 +267,7 @@ def test_a_run_that_broke_the_protocol_is_refused(short, capsys):
 @pytest.mark.slow
 def test_the_command_writes_every_file_and_names_stay_text(short, capsys):
     write_runs("a", ["greedy", "expert-v1"])
-    write_runs("b", ["random", "random"])
+    write_runs("b", ["random", Fixed()])
     flags = ["--json=s.json", "--csv=s.csv", "--latex=t.tex", "--curves=c.pdf"]
     for _ in range(2):  # Its own files are replaced.
         assert main(["benchmark", "@50%_=a", "b", "expert", *flags]) == 0
@@ -259,7 +291,7 @@ def test_the_command_writes_every_file_and_names_stay_text(short, capsys):
 
 @pytest.mark.slow
 def test_compare_reads_written_runs_as_if_it_had_played_their_agents(short, capsys):
-    groups, task = {"a": ["expert-v1", "expert-v2"], "b": ["champion-v1", Fixed()]}, TASKS["timed"]
+    groups, task = {"a": ["expert-v1", "greedy"], "b": ["champion-v1", Fixed()]}, TASKS["timed"]
     for name, agents in groups.items():
         write_runs(name, agents)
     against = ["hoarder", "greedy"]
@@ -277,6 +309,9 @@ def test_compare_reads_written_runs_as_if_it_had_played_their_agents(short, caps
         (["expert"], "expert has not taken"),
     ]:
         assert cause in refusal(capsys, "compare", "a", *words)
+    del (test := saved("a/seed-0", LOG)["test"])["results"]
+    edit("a/seed-0", test=test)
+    assert "lacks 'results'" in refusal(capsys, "compare", "a")
 
 
 def test_stored_runs_of_each_release_open():
