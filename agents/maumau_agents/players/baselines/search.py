@@ -132,7 +132,7 @@ class LookAhead(NetworkPlayer):
         loop.step(actions)
         for _ in range(self.tuning.depth):
             rows, seats = np.flatnonzero(loop.waiting), games.current_players
-            if self._opponent:
+            if self._opponent and seats[rows].any():
                 theirs, rows = rows[seats[rows] != 0], rows[seats[rows] == 0]
                 seen = games.observe(None, theirs), games.action_masks[theirs]
                 histories = games.recall(None, self._history, theirs)
