@@ -8,10 +8,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from maumau_env import Rules
+from maumau_env import Rules, compiled
 
 from ..._util.extras import require_extra
-from ..agent import Floats, Ints, Probabilities
+from ..agent import Floats, Ints, Probabilities, Uniforms
 from ..player import CHOICE, Capabilities, Player, Query, one_hot, routine_actions
 from .agent_file import AgentFile
 from .custom import WEIGHTS_FILE
@@ -35,8 +35,25 @@ class PerceptronPolicy:
 
     def logits(self, query: Query) -> tuple[Floats, Ints]:
         features, orders = self._encoding(query.observations, query.masks)
-        legal = features[:, :NUM_CHOICES] != 0
-        return np.where(legal, self._perceptron(features), -np.inf), orders
+        logits = np.empty((len(features), NUM_CHOICES), np.float32)
+        _keep_legal(self._perceptron(features), features, logits)
+        return logits, orders
+
+
+@compiled
+def _keep_legal(outputs: Floats, features: Floats, logits: Floats) -> None:
+    for row in range(len(logits)):
+        for choice in range(NUM_CHOICES):  # The features begin with the mask.
+            logits[row, choice] = outputs[row, choice] if features[row, choice] else -np.inf
+
+
+@compiled
+def _add_gumbel(logits: Floats, uniforms: Uniforms) -> None:
+    """As NumPy draws that noise, but it takes no logarithms for an illegal choice."""
+    for row in range(len(logits)):
+        for choice in range(NUM_CHOICES):
+            if logits[row, choice] != -np.inf:
+                logits[row, choice] -= np.log(-np.log(1 - uniforms[row, choice]))
 
 
 class NetworkPlayer(Player):
@@ -81,14 +98,15 @@ class NetworkPlayer(Player):
 
     def act_on(self, query: Query) -> Ints:
         actions = routine_actions(query.masks)
-        if len(rows := np.flatnonzero(actions == CHOICE)):
-            actions[rows] = self._choose(query.take(rows))
+        (rows,) = (actions == CHOICE).nonzero()
+        if len(rows):  # A play loop makes the other moves itself, so it needs no copy.
+            actions[rows] = self._choose(query if len(rows) == len(actions) else query.take(rows))
         return actions
 
     def _choose(self, query: Query) -> Ints:
         logits, orders = self.policy.logits(query)
         if self.agent.sampled:
-            logits += self._rng.gumbel(size=logits.shape)
+            _add_gumbel(logits, self._rng.random(logits.shape))
         return np.asarray(REAL_ACTIONS[orders, logits.argmax(axis=1)])
 
 

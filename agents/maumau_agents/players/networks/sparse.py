@@ -24,6 +24,7 @@ Layers: TypeAlias = Sequence[tuple[Floats, Floats]]  # Each a weight (outputs, i
 
 LANES = 64  # Sums that stay in the processor's registers.
 ROWS, COLUMNS = 64, 160  # A block of the left factor, sized so that the work stays in the cache.
+CHUNK = 256  # Rows that go through all layers together, for the same reason.
 
 # For each byte, the places of its set bits, one in each byte of a word.
 _PLACES = np.array(
@@ -38,6 +39,8 @@ _EACH_BYTE = 0x0101_0101_0101_0101
 def _aligned(rows: int, columns: int) -> Floats:
     """An empty matrix whose rows are whole groups of lanes, and begin at a cache line."""
     width = -(-columns // LANES) * LANES
+    if rows < ROWS:  # Finding the address would cost more than it saves.
+        return np.empty((rows, width), np.float32)
     memory = np.empty(rows * width + 16, np.float32)
     return memory[-memory.ctypes.data % 64 // 4 :][: rows * width].reshape(rows, width)
 
@@ -166,8 +169,9 @@ class Perceptron:
 
     def __call__(self, features: Floats) -> Floats:
         """It reads as many of the features as it has inputs."""
-        starts = range(0, max(len(features), 1), 8 * ROWS)  # The hidden units stay in the cache.
-        return np.vstack([self.activations(features[at : at + 8 * ROWS])[-1] for at in starts])
+        if len(features) <= CHUNK:
+            return self.activations(features)[-1]
+        return np.vstack([self(features[at : at + CHUNK]) for at in range(0, len(features), CHUNK)])
 
     def activations(self, features: Floats) -> list[Floats]:
         """The inputs of each layer, and the outputs of the last."""
