@@ -27,7 +27,8 @@ def seat_returns(
         ended: (steps, games): where the step ended an episode.
         gamma: The discount for each step, whoever takes it.
         gae_lambda: From 0, which trusts the next value, to 1, which waits for the rewards.
-        on_policy: (steps, games). No credit passes back through a step where this is false.
+        on_policy: (steps, games). Where this is false, no credit passes back for the seats that
+            `values` has.
 
     Returns:
         The returns and the advantages, each shaped like `values` without its last step.

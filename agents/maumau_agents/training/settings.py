@@ -138,7 +138,7 @@ class TrainSettings:
     openings: float = _batch_ppo(0.0, "the share of rounds that begin with many draws", 0, 1)
     magnet: float = _batch_ppo(0.0, "the pull towards a slowly moving copy of the policy", 0, 10)
     lookahead: int = _batch_ppo(
-        0, "in doubt, try each likely move for this many choices, and learn from all", 0, 64
+        0, "in doubt, try each likely move for this many own choices, and learn from all", 0, 64
     )
     optimiser: str = _batch_ppo("adam", "soap learns more from each step", "adam", "soap")
     learn_share: float = _batch_ppo(

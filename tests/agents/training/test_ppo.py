@@ -213,16 +213,18 @@ def test_a_look_ahead_finds_what_the_real_match_then_pays(opponent, reward):
         batch.current_players,
     )
     with torch.no_grad():
-        foreseen = ppo._play_out(rows, actions)
-    paid, weight = np.zeros(200), np.ones(200)
-    for _ in range(6):
+        foreseen = ppo._play_out(rows, actions.copy())
+    paid, weight, own_choices = np.zeros(200), np.ones(200), np.zeros(200)
+    for _ in range(36):
         rewards, done = ppo.env.step(actions)
         paid, weight = paid + weight * rewards[rows, seats], weight * 0.9 * ~done
+        own_choices += batch.current_players == seats
+        values = agent.perceptrons["critic"](agent.encoding(batch.states(), batch.action_masks)[0])
+        judged = own_choices == 6  # Never at another seat's choice.
+        paid, weight = paid + judged * weight * values[:, 0], weight * ~judged
         actions = player.act(batch.observations, batch.action_masks)
-    values = agent.perceptrons["critic"](agent.encoding(batch.states(), batch.action_masks)[0])
-    assert 10 < (weight == 0).sum() < 190
-    expected = paid + weight * values[rows, seats - batch.current_players]
-    assert np.isclose(foreseen, expected, atol=0.05).mean() > 0.95  # bfloat16 may change a move.
+    assert not weight.any()
+    assert np.isclose(foreseen, paid, atol=0.02).mean() > 0.95  # bfloat16 may change a move.
 
 
 def test_a_look_ahead_teaches_every_likely_move_in_place_of_the_one_that_was_drawn():

@@ -56,9 +56,11 @@ class SelfPlayEnv:
         one_round = self._reward != "win"
         return PlayLoop(games, self._loop.drivers, seating, skip="routine", one_round=one_round)
 
-    def step_in(self, loop: PlayLoop, actions: Ints) -> tuple[Floats, NDArray[np.bool_]]:
+    def step_in(
+        self, loop: PlayLoop, actions: Ints, active: NDArray[np.bool_] | None = None
+    ) -> tuple[Floats, NDArray[np.bool_]]:
         rules, before = self.batch.rules, loop.batch.scores
-        outcome = loop.step(actions)
+        outcome = loop.step(actions, active)
         ended, won = outcome.round_ended, outcome.winners >= 0
         if self._reward == "stall":
             return np.full_like(outcome.rewards, STALL_PAY), ended

@@ -15,6 +15,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from maumau_env import Batch
+
 from ..._util.seeds import derive_seed
 from ...players.agent import Floats, Ints
 from ...players.networks.agent_file import AgentFile
@@ -29,6 +31,7 @@ MAX_GRAD_NORM = 0.5
 MAGNET_RATE = 0.02  # How far the magnet moves towards the policy in each update.
 PRIORITY_FLOOR = 0.25  # Of the mean priority. It bounds the weight of a rarely drawn step.
 CANDIDATES, LEAST_CHANCE = 3, 0.02  # The moves that a look ahead tries.
+PATIENCE = 2  # The choices that it waits for each seat, on average, until its own seat moves again.
 
 
 class Rollout(NamedTuple):
@@ -161,22 +164,37 @@ class PPO:
         return torch.from_numpy(np.where(tried, weights * (worths - mean[:, np.newaxis]), np.nan))
 
     def _play_out(self, rows: Ints, actions: Ints) -> Floats:
-        """What each action is worth to its mover, if the policy's best moves follow."""
-        loop, model, gamma = self.env.branch(rows), self.model, 1 - self.settings.haste
+        """What each action is worth to its mover, if the policy's best moves follow.
+
+        The critic judges at a choice of the same seat. It has learned that the mover is the learner
+        and often the stronger, so elsewhere it would favour whatever keeps the move.
+        """
+        loop, gamma, depth = self.env.branch(rows), 1 - self.settings.haste, self.settings.lookahead
         games, each = loop.batch, np.arange(len(rows))
         seats, worths = games.current_players, np.zeros(len(rows), np.float32)
-        for depth in range(1, self.settings.lookahead + 1):
-            worths += gamma ** (depth - 1) * self.env.step_in(loop, actions)[0][each, seats]
-            states = games.states()
-            encoded, suit_orders = model.encoding(states, games.action_masks)
-            features = torch.from_numpy(encoded).to(model.device, model.precision)
-            if depth < self.settings.lookahead:
-                inputs = model.actor.new_inputs(features[None])[0]
-                model.actor.encode(inputs, states, games)
-                best = model.actor.logits(inputs).cpu().numpy().argmax(axis=1)
-                actions = REAL_ACTIONS[suit_orders, best]
-        values = model.value(features).cpu().numpy()[each, seats - games.current_players]
-        return np.where(loop.waiting, worths + gamma**depth * values, worths)
+        left, discounts = np.full(len(rows), depth), np.ones(len(rows), np.float32)
+        going, most = left > 0, PATIENCE * depth * games.rules.num_players
+        for step in range(1, most + 1):
+            worths += going * discounts * self.env.step_in(loop, actions, going)[0][each, seats]
+            discounts[going] *= gamma
+            left -= going & (games.current_players == seats)
+            going = loop.waiting & (left > 0)
+            if step == most or not going.any():
+                break
+            actions[going] = self._best_moves(games.select(each[going]))
+        features, _ = self.model.encoding(games.states(), games.action_masks)
+        values = self.model.value(self._on_device(features)).cpu().numpy()
+        return worths + loop.waiting * discounts * values[each, seats - games.current_players]
+
+    def _best_moves(self, games: Batch) -> Ints:
+        actor, states = self.model.actor, games.states()
+        features, suit_orders = self.model.encoding(states, games.action_masks)
+        inputs = actor.new_inputs(self._on_device(features)[None])[0]
+        actor.encode(inputs, states, games)
+        return np.asarray(REAL_ACTIONS[suit_orders, actor.logits(inputs).cpu().numpy().argmax(1)])
+
+    def _on_device(self, features: Floats) -> Tensor:
+        return torch.from_numpy(features).to(self.model.device, self.model.precision)
 
     def estimate(self, rollout: Rollout) -> tuple[Tensor, ...]:
         """Each step's return and advantage for every seat, counted from the mover."""

@@ -32,7 +32,7 @@ class TorchPerceptron(nn.Sequential):
     def forward(self, inputs: Tensor) -> Any:
         # Our sparse products have one thread, and full width.
         if inputs.device != CPU or has_bfloat16(CPU) or torch.get_num_threads() > 2:
-            return super().forward(inputs)
+            return super().forward(inputs)  # type: ignore[no-untyped-call]
         if torch.is_grad_enabled():
             return _SparsePass.apply(inputs, *self.parameters())  # type: ignore[no-untyped-call]
         return torch.from_numpy(Perceptron(_layers(*self.parameters()))(inputs.numpy()))
