@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 FLOORS_VENV := .venv-floors
 INTEGRATIONS_VENV := .venv-integrations
 PYTEST := -m pytest --numprocesses 2 --dist worksteal
-FIGURES := ladder blocked_rounds hoarding demo replay_gain review_quality own_network example_runs \
+FIGURES := ladder champion attacks blocked_rounds hoarding demo replay_gain review_quality own_network example_runs \
 	exact exact_speed exploitability_curves bots lobby jax_examples
 
 .PHONY: bench demo docs figures lint setup test test-fast test-floors test-integrations
@@ -44,7 +44,7 @@ bench: setup  ## Measure the speed beside other environments, for docs/performan
 	$(BIN)/python benchmarks/run.py
 	$(BIN)/python tools/update_docs.py
 
-figures: demo  ## Measure the manual's other figures, in about an hour.
+figures: demo  ## Measure the manual's other figures, in about three hours.
 	for name in $(FIGURES); do $(BIN)/python benchmarks/$$name.py || exit; done
 	$(BIN)/python tools/update_docs.py
 

@@ -247,9 +247,10 @@ CONTENDERS = {
     "jax": _jax(f"`maumau_env.jax`, {GAMES:,} games, CPU", pick_traced),
     "jax, categorical": _jax("`maumau_env.jax`, choosing with `categorical`", pick_categorical),
     "gymnasium": _gymnasium("greedy"),
-    "gymnasium, champion": _gymnasium("champion-v1"),
+    "gymnasium, first champion": _gymnasium("champion-v1"),
+    "gymnasium, champion": _gymnasium("champion-v3"),
     "sb3": _sb3("greedy"),
-    "sb3, champion": _sb3("champion-v1"),
+    "sb3, champion": _sb3("champion-v3"),
     "game": Contender("`Game`", game_loop),
     "aec": Contender("`maumau_v0.env()`", partial(aec_loop, maumau_v0.env)),
     "open_spiel": _peer(

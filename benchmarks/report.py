@@ -45,6 +45,12 @@ def _figures(measured, long_run):
     figures = [
         ("`Batch` / OpenSpiel", "35 or more", "batch", "open_spiel"),
         ("Gymnasium against `greedy` / OpenSpiel", "5 or more", "gymnasium", "open_spiel"),
+        (
+            "Gymnasium against `champion` / OpenSpiel",
+            "1 or more",
+            "gymnasium, champion",
+            "open_spiel",
+        ),
         ("SB3 against `greedy` / OpenSpiel", "3 or more", "sb3", "open_spiel"),
         ("`Game` / OpenSpiel", "1 or more", "game", "open_spiel"),
         ("`maumau_v0` / OpenSpiel", "0.7 or more", "aec", "open_spiel"),

@@ -1,5 +1,6 @@
 """The one file in which a run of any algorithm tells how it went, and the measurements in it."""
 
+import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -22,6 +23,7 @@ from ..players.baselines.registry import shipped_network
 from ..players.baselines.search import third_search
 from ..players.loading.factory import AgentFactory, AgentLike, factory_for, with_routine
 from ..players.networks.agent_file import AgentFile
+from ..players.player import Capabilities
 from ..reporting import blocked_note, percent
 from .settings import reading
 from .tasks import Task
@@ -123,7 +125,7 @@ def take_test(
     most = task.rules.num_players * len(results)  # The matches of one deal.
     deals = np.bincount(np.sum(results.wins_by_deal, axis=0, dtype=np.int64), minlength=most + 1)
     test["mean"] = mean_win_rate(test), *interval(deals)
-    if task.attack and _has_probabilities(agent, task.rules, isolation):
+    if task.attack and capabilities_of(agent, task.rules, isolation).has_probabilities:
         # Even a slow agent is its model, so that all meet the same attack.
         attack = look_ahead_attack(agent, shipped_network(task.attack, task.rules))
         (won,) = evaluate([attack], [agent], task.rules, task.attack_matches, seed, **options)
@@ -136,26 +138,30 @@ def take_test(
     return test
 
 
-def _has_probabilities(agent: AgentFactory, rules: Rules, isolation: Isolation) -> bool:
+def capabilities_of(agent: AgentFactory, rules: Rules, isolation: Isolation) -> Capabilities:
     with open_driver(agent, rules, 0, isolation) as driver:
-        return driver.capabilities.has_probabilities
+        return driver.capabilities
 
 
 def look_ahead_attack(
-    model: AgentFactory | None, network: AgentFile, effort: int = ATTACK_EFFORT
+    model: AgentFactory | None,
+    network: AgentFile,
+    effort: int = ATTACK_EFFORT,
+    whole_match: bool = True,
 ) -> AgentFactory:
     """`search-v3` with these networks, in whose sampled games `model` plays the other seats.
 
     That takes hundreds of its moves for each real one, in games that have no past. Without a
-    model, the network's own policy stands in.
+    model, the network's own policy stands in. `whole_match` says that the critic learned so.
     """
 
     def make(rules: Rules, seed: int) -> Agent:
         opponent = as_player(model.make(rules, derive_seed(seed, "victim"))) if model else None
-        return third_search(network, rules, seed, effort, opponent)
+        return third_search(network, rules, seed, effort, opponent, whole_match)
 
     runs_code = bool(network.custom or (model and model.named_code))
-    return AgentFactory("look ahead", "look ahead", make, named_code=runs_code)
+    digest = hashlib.sha256(network.to_bytes()).hexdigest()
+    return AgentFactory("look ahead", f"look ahead@{effort}", make, digest, named_code=runs_code)
 
 
 def mean_win_rate(report: Measured) -> float:

@@ -133,7 +133,7 @@ def test_each_form_of_a_name(text, parts):
 
 
 def test_an_anchored_built_in_has_its_version_and_never_goes_through_the_disk():
-    assert parse_agent("a=champion").anchored(Rules()) == "a=builtin:champion-v1"
+    assert parse_agent("a=champion").anchored(Rules()) == "a=builtin:champion-v3"
 
 
 def test_a_bare_name_is_the_newest_version():

@@ -48,7 +48,7 @@ def test_any_form_of_agent_misses_no_call_and_no_catch(agent):
 
 def test_results_name_the_version_of_a_wrapped_built_in_player():
     results = evaluate([with_routine("champion")], rules=SHORT, matches=2)
-    assert results.setup.agents[0].full_name == "champion-v1 with routine"
+    assert results.setup.agents[0].full_name == "champion-v3 with routine"
 
 
 def test_a_bot_file_may_wrap_its_class(tmp_path):

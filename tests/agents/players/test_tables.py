@@ -180,12 +180,13 @@ def test_the_hash_of_a_released_network_is_what_the_release_gave():
 @pytest.mark.parametrize(
     ("rules", "version"),
     [
-        *((Rules(players), "v1") for players in (2, 3, 4)),
-        (Rules(skip_rank="A", max_round_turns=200, max_redeals=0), "v1"),
+        *((Rules(players), "v3") for players in (2, 3, 4)),
+        (Rules(skip_rank="A", max_round_turns=200, max_redeals=0), "v3"),
         (Rules(free_stocks=None), "v2"),
         (Rules.preset("timed", num_players=3), "v2"),
-        (Rules.preset("german", num_players=4, target_score=50), "v2"),
-        *((PRESETS[name], "v2") for name in ("timed", "german", "prsi", "tiny")),
+        (Rules.preset("german", num_players=4, target_score=50), "v3"),
+        *((PRESETS[name], "v3") for name in ("german", "prsi")),
+        *((PRESETS[name], "v2") for name in ("timed", "tiny")),
     ],
 )
 def test_a_bare_name_is_the_newest_version_for_the_rules(player, rules, version):
@@ -195,7 +196,7 @@ def test_a_bare_name_is_the_newest_version_for_the_rules(player, rules, version)
 
 
 def test_results_record_the_version_that_played():
-    for rules, version in ("standard", "v1"), ("timed", "v2"):
+    for rules, version in ("standard", "v3"), ("timed", "v2"):
         (result,) = evaluate(["search@1"], ["champion"], Rules.preset(rules, target_score=1), 2)
         assert result.agent_full_name == f"search-{version}@1"
         assert result.opponent_full_name == f"champion-{version}"

@@ -86,7 +86,7 @@ def test_an_attacks_results_never_replace_a_file_of_its_run():
 
 @pytest.mark.slow
 def test_our_own_names_never_go_through_the_disk(capsys):
-    for name in ("champion-v1", "champion-v2", "expert-v2", "hoarder-v1", "greedy"):
+    for name in ("champion-v1", "champion-v2", "champion-v3", "expert-v2", "hoarder-v1", "greedy"):
         tiny(name, opponent="self", rules="tiny")
     flags = *QUICK, "--rule=target_score=1", "--reports=1", "--report-matches=2"
     assert main(["exploit", "champion", "--out=attack", "--matches=2", *flags]) == 0

@@ -31,6 +31,9 @@ class Tuning(NamedTuple):
     depth: int  # Real choices, by any seat, after the candidate.
     whole_match: bool = False  # Whether the critic also judges the deal that follows a round.
     passes: int = 1  # The effort comes in parts, and a candidate that has no hope left drops out.
+    # Further choices, until the searcher is to move. A critic that has met weaker players overrates
+    # the mover, so it is fair only to positions with the same one.
+    patience: int = 0
 
 
 def belief_weights(agent: AgentFile, rules: Rules, obs: Floats, masks: Masks) -> Floats:
@@ -93,7 +96,7 @@ class LookAhead(NetworkPlayer):
             worths = np.dstack([worths, self._try_out(query.take(rows), candidates, more)])
             means = np.where(candidates == CHOICE, -np.inf, priors[rows] + worths.mean(axis=2))
             merits[rows], each, best = means, np.arange(len(rows)), means.argmax(axis=1)
-            if worths.shape[2] == self.effort:
+            if worths.shape[2] == self.effort or not len(rows):
                 return merits
             errors = (worths - worths[each, best, np.newaxis]).std(axis=2) / worths.shape[2] ** 0.5
             hopeful = means + HOPE * errors > means[each, best, np.newaxis] + TRIFLE
@@ -130,8 +133,10 @@ class LookAhead(NetworkPlayer):
         """What this round is worth to seat 0 in each game, after these actions."""
         scores, loop = games.scores, Dispatcher(games, skip="routine", one_round=True)
         loop.step(actions)
-        for _ in range(self.tuning.depth):
-            rows, seats = np.flatnonzero(loop.waiting), games.current_players
+        for step in range(self.tuning.depth + self.tuning.patience):
+            seats = games.current_players
+            going = loop.waiting & ((seats != 0) | (step < self.tuning.depth))
+            rows = np.flatnonzero(going)
             if self._opponent and seats[rows].any():
                 theirs, rows = rows[seats[rows] != 0], rows[seats[rows] == 0]
                 seen = games.observe(None, theirs), games.action_masks[theirs]
@@ -139,7 +144,7 @@ class LookAhead(NetworkPlayer):
                 actions[theirs] = self._opponent.act_on(Query(*seen, histories))
             query = Query(games.observe(None, rows), games.action_masks[rows])
             actions[rows] = super()._choose(query)
-            loop.step(actions)
+            loop.step(actions, going)
         rows = np.flatnonzero(~games.finished if self.tuning.whole_match else loop.waiting)
         worths = _round_worth(self.rules, scores, games.scores)[:, 0]
         features, _ = self.agent.encoding(games.states(rows), games.action_masks[rows])
@@ -170,7 +175,14 @@ def second_search(network: AgentFile, rules: Rules, seed: int, effort: int = 32)
 
 
 def third_search(
-    network: AgentFile, rules: Rules, seed: int, effort: int = 128, opponent: Player | None = None
+    network: AgentFile,
+    rules: Rules,
+    seed: int,
+    effort: int = 128,
+    opponent: Player | None = None,
+    whole_match: bool = True,
 ) -> LookAhead:
-    tuning = Tuning(candidates=3, doubt=8.0, trust=0.01, depth=4, passes=8)
+    tuning = Tuning(
+        candidates=3, doubt=8.0, trust=0.01, depth=3, whole_match=whole_match, passes=8, patience=4
+    )
     return LookAhead(replace(network, sampled=False), tuning, rules, seed, effort, opponent)
