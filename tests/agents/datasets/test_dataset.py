@@ -216,14 +216,14 @@ def test_a_bot_cannot_move_the_data_or_hide_the_summary(tmp_path, monkeypatch, c
 
 
 def test_only_the_shard_in_hand_is_in_memory(tmp_path, monkeypatch):
-    write, played, alive = shards._to_parquet, [], []
+    write, played, alive = shards._moves, [], []
 
     def noting(matches, *arguments):
         alive.append(sum(record() is not None for record in played))
         played.extend(weakref.ref(match.record) for match in matches)
         return write(matches, *arguments)
 
-    monkeypatch.setattr(shards, "_to_parquet", noting)
+    monkeypatch.setattr(shards, "_moves", noting)
     write_dataset("greedy", tmp_path, "prsi", 30)
     assert alive == [0, 0, 0, 0]
 

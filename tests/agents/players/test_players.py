@@ -37,6 +37,7 @@ PINNED_TABLES = {
     "house rules": Rules.preset(
         "timed", nine_reverses=False, jack_on_jack=False, play_after_debt=True
     ),
+    **{f"{name} with its endgame": PRESETS[name] for name in ("standard", "german", "prsi")},
     **PRESETS,
     **{name: Rules.preset(name, **OLD_RULING) for name in ("standard", "german", "prsi")},
 }
@@ -120,6 +121,8 @@ def test_strength_against_greedy(name, players, floor):
         ("champion", "champion-v1", "timed", 0.72),
         ("champion", "hoarder", "timed", 0.9),
         ("champion", "greedy", "timed", 0.82),
+        ("champion", "champion-v1", "standard", 0.57),
+        ("champion", "greedy", "standard", 0.8),
         ("champion", "greedy", "german", 0.7),
         ("champion", "greedy", "prsi", 0.55),
     ],
@@ -164,7 +167,7 @@ def under_way(player):
     return batch.observations.copy(), batch.action_masks.copy()
 
 
-@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize("version", ["v1", "v2", "v3"])
 def test_search_sometimes_overrules_the_champion(version):
     champion = make_agent(f"champion-{version}", "timed", seed=0)
     rows = under_way(champion)
@@ -173,7 +176,7 @@ def test_search_sometimes_overrules_the_champion(version):
     assert 0 < (search.act(*rows) != favourites).mean() < 0.3
 
 
-@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize("version", ["v1", "v2", "v3"])
 def test_search_repeats_itself_after_seed(version):
     rows, search = (
         under_way(make_agent("greedy", seed=0)),
@@ -184,6 +187,17 @@ def test_search_repeats_itself_after_seed(version):
         search.seed(seed)
         answers.append(search.act(*rows).tolist())
     assert answers[0] == answers[1] != answers[2]
+
+
+def test_search_stops_sampling_where_a_move_is_clearly_the_best():
+    rows, tried = under_way(make_agent("champion-v3", seed=0)), []
+    search = make_agent("search-v3", "timed", seed=0)
+    look_ahead = search._look_ahead
+    search._look_ahead = lambda games, moves: tried.append(len(games)) or look_ahead(games, moves)
+    early, fewer = search.act(*rows), sum(tried)
+    search.tuning = search.tuning._replace(passes=1)
+    assert (search.act(*rows) == early).mean() > 0.9
+    assert fewer < 0.6 * (sum(tried) - fewer)
 
 
 def test_search_expects_few_cards_of_a_declined_suit():

@@ -245,7 +245,7 @@ def test_its_code_and_weights_travel_to_a_worker_without_the_folder(run, tmp_pat
 def test_it_is_attacked_from_its_own_weights_too(run, tmp_path):
     results = exploit(run, tmp_path, 4, steps=4 * ROLLOUT, in_process=True, **SHORT)
     assert list(results.trials) == ["champion-v1", "champion-v3", str(run)]
-    assert RunFolder(tmp_path / "trials" / "1").agent.name == "agent.py"
+    assert RunFolder(tmp_path / "trials" / "2").agent.name == "agent.py"
 
 
 # Mistakes

@@ -182,7 +182,6 @@ def test_the_running_sum_that_draws_an_action_is_taken_on_the_cpu(monkeypatch):
 
 
 def test_a_sparse_pass_has_the_outputs_and_the_gradients_of_torch(monkeypatch):
-    monkeypatch.setattr("maumau_agents.training.ppo.perceptron.has_bfloat16", lambda _: False)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
     agent, batch = make_agent("champion-v1", Rules(3)).agent, long_rounds(Rules(3))
     network = TorchPerceptron(agent.networks["policy"])

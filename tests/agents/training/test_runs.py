@@ -144,7 +144,7 @@ def test_a_run_says_what_made_it_each_time_that_it_trains(tmp_path):
     assert versions == (maumau_env.__version__, torch.__version__, np.__version__)
     own, greedy, champion = began["opponents"].items()
     assert own == (str(first), hashlib.sha256(first.read_bytes()).hexdigest())
-    assert (greedy, champion[0], len(champion[1])) == (("greedy", None), "champion-v3", 64)
+    assert (greedy, champion[0], len(champion[1])) == (("greedy", None), "champion-v1", 64)
 
 
 # Checkpoints

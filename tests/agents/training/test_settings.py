@@ -127,11 +127,8 @@ def test_every_shipped_recipe_runs(name):
     assert main(["train", f"--config={name}", "--out=run", "--steps=1", "--threads=1", *flags]) == 0
     for stage in read_recipe(name).get("stages", ()):
         rules = saved(f"run/{stage}")["rules"]
-        assert (rules["free_stocks"], rules["max_redeals"], rules["max_round_turns"]) == (
-            None,
-            0,
-            200,
-        )
+        ruling = rules["free_stocks"], rules["max_redeals"], rules["max_round_turns"]
+        assert ruling == ((3, 10, 400) if name == "champion-v3" else (None, 0, 200))
 
 
 @pytest.mark.slow

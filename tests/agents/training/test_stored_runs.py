@@ -83,7 +83,7 @@ def test_an_attack_of_version_1_resumes_as_one_start_against_its_own_victim(tmp_
     assert "champion-v1, not greedy" in capsys.readouterr().err
     assert main(["exploit", "champion", *again, "--reports=0"]) == 0
     printed = capsys.readouterr().out
-    assert "matches against champion-v1." in printed
+    assert "matches against champion-v1, by " in printed
     assert "started from champion-v1." in printed
     assert not folder.trials.exists()
 

@@ -26,7 +26,7 @@ from ...players.networks.sparse import Layers
 from ..resolve import load_start
 from ..run_dir import RunFolder
 from ..settings import TrainSettings
-from .perceptron import CPU, TorchPerceptron, has_bfloat16
+from .perceptron import CPU, TorchPerceptron
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 
@@ -234,6 +234,14 @@ def as_device(name: str) -> torch.device:
     except Exception as error:  # torch raises a different class for each kind of device.
         raise ValueError(f"torch cannot use the device {name!r}: {error}") from None
     return device
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether half-width products are fast there. The weights keep their full width."""
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    supported = getattr(torch.cpu, "_is_avx512_bf16_supported", None)  # Not in every release.
+    return bool(device.type == "cpu" and supported and supported())
 
 
 def export_layers(modules: Iterable[nn.Module]) -> Layers:

@@ -11,14 +11,6 @@ from ...players.networks.sparse import Layers, Perceptron, padded, product
 CPU = torch.device("cpu")
 
 
-def has_bfloat16(device: torch.device) -> bool:
-    """Whether half-width products are fast there. The weights keep their full width."""
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    supported = getattr(torch.cpu, "_is_avx512_bf16_supported", None)  # Not in every release.
-    return bool(device.type == "cpu" and supported and supported())
-
-
 class TorchPerceptron(nn.Sequential):
     def __init__(self, layers: Layers) -> None:
         modules: list[nn.Module] = []
@@ -31,7 +23,7 @@ class TorchPerceptron(nn.Sequential):
 
     def forward(self, inputs: Tensor) -> Any:
         # Our sparse products have one thread, and full width.
-        if inputs.device != CPU or has_bfloat16(CPU) or torch.get_num_threads() > 2:
+        if inputs.device != CPU or torch.is_autocast_enabled("cpu") or torch.get_num_threads() > 2:
             return super().forward(inputs)  # type: ignore[no-untyped-call]
         if torch.is_grad_enabled():
             return _SparsePass.apply(inputs, *self.parameters())  # type: ignore[no-untyped-call]
