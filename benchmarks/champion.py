@@ -9,7 +9,8 @@ from maumau_env import Rules
 
 CHAMPION = "champion-v3"
 OPPONENTS = "greedy", "champion-v1", "champion-v2", "hoarder-v1"
-MATCHES, STALLER_MATCHES, STALLER_STEPS = 10_000, 2_000, 3_000_000
+MATCHES, STALLER_MATCHES, STALLER_STEPS = 10_000, 1_000, 14_000_000
+SEARCH_MATCHES = 1_000
 
 
 def row(label, opponent, matches):
@@ -21,9 +22,15 @@ def row(label, opponent, matches):
 
 
 def staller(out):
-    how = {"reward": "stall", "start_from": "champion-v2", "sampled": True, "reports": 0}
-    how |= {"learning_rate": 0.001, "entropy": 0.02, "final_entropy": 0.005}
-    return train(TrainSettings(out, CHAMPION, steps=STALLER_STEPS, seed=SEED, **how))
+    """From nothing: one that starts from a champion learns far less of stalling."""
+    how = {
+        "reward": "stall",
+        "sampled": True,
+        "entropy": 0.03,
+        "final_entropy": 0.003,
+        "reports": 0,
+    }
+    return train(TrainSettings(out, ["greedy", CHAMPION], steps=STALLER_STEPS, seed=SEED, **how))
 
 
 if __name__ == "__main__":
@@ -34,7 +41,15 @@ if __name__ == "__main__":
     header += ["wins with 800 turns", "wins with no redeals"]
     method = (
         f"A win rate is {MATCHES:,} two-player matches on seed {SEED}, with its 95% interval. The "
-        f"staller trains against it for {STALLER_STEPS:,} steps with `--reward stall`, and plays "
+        f"staller trains against it and `greedy` for {STALLER_STEPS:,} steps with `--reward stall`, and plays "
         f"{STALLER_MATCHES:,}."
     )
     store("champion", header, rows, method)
+
+    results = evaluate(["search-v3"], OPPONENTS[:2], matches=SEARCH_MATCHES, seed=SEED)
+    rows = [[f"`{result.opponent}`", win_rate(result)] for result in results]
+    method = (
+        f"A row is {SEARCH_MATCHES:,} two-player matches on seed {SEED}, with its 95% interval. "
+        f"Of their {results.rounds:,} rounds, {results.blocked_rounds} were blocked."
+    )
+    store("search", ["against", "`search-v3` wins"], rows, method)

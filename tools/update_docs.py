@@ -69,10 +69,16 @@ def figure(command, method, header, rows):
 
 
 def headline():
-    """The ladder's first table, for the README."""
-    ladder = FIGURES["ladder"]
-    rows = [row for row in ladder["rows"] if all(row) and "random" not in row[0]]
-    return f"{table(ladder['header'], rows)}\n\n{ladder['method']}"
+    """The newest players against `greedy`, for the README."""
+    ladder = {name: cells for name, *cells in FIGURES["ladder"]["rows"]}
+    champion, search = (FIGURES[name]["rows"][0][1] for name in ("champion", "search"))
+    rows = [
+        ["`expert-v2`", *ladder["`expert-v2`"]],
+        ["`champion-v3`", champion, *ladder["`champion-v1`"][1:]],  # The same networks.
+        ["`search-v3`", search, "", ""],
+    ]
+    method = "With 95% intervals. A cell is 10,000 or 12,000 matches, and 1,000 for `search-v3`."
+    return f"{table(FIGURES['ladder']['header'], rows)}\n\n{method}"
 
 
 def as_markdown(shown):
