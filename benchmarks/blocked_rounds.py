@@ -47,7 +47,7 @@ if __name__ == "__main__":
     header += ["endgames of `greedy`", "of `champion-v1`", "of `random`"]
     rows = [row(*table) for table in product(("standard", "german", "prsi"), (2, 3, 4))]
     method = (
-        "Each pairing of the built-in players before v3, a player with itself too, plays whole matches until "
+        "Each pairing of the built-in players, a player with itself too, plays whole matches until "
         f"{ROUNDS:,} rounds have ended; with a `search`, at an effort of 4, until {SEARCH_ROUNDS}. "
         "The endgames are those of a player against itself."
     )

@@ -41,8 +41,8 @@ if __name__ == "__main__":
     header += ["wins with 800 turns", "wins with no redeals"]
     method = (
         f"A win rate is {MATCHES:,} two-player matches on seed {SEED}, with its 95% interval. The "
-        f"staller trains against it and `greedy` for {STALLER_STEPS:,} steps with `--reward stall`, and plays "
-        f"{STALLER_MATCHES:,}."
+        f"staller trains against it and `greedy` for {STALLER_STEPS:,} steps with "
+        f"`--reward stall`, and plays {STALLER_MATCHES:,}."
     )
     store("champion", header, rows, method)
 

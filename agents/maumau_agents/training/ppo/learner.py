@@ -184,7 +184,8 @@ class PPO:
             actions[going] = self._best_moves(games.select(each[going]))
         features, _ = self.model.encoding(games.states(), games.action_masks)
         values = self.model.value(self._on_device(features)).cpu().numpy()
-        return worths + loop.waiting * discounts * values[each, seats - games.current_players]
+        worths += loop.waiting * discounts * values[each, seats - games.current_players]
+        return worths
 
     def _best_moves(self, games: Batch) -> Ints:
         actor, states = self.model.actor, games.states()
