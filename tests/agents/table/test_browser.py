@@ -273,7 +273,7 @@ def test_the_reason_for_a_pass_stays_in_sight(visit):
     assert page.inner_text("#own-move") == "Your last move: passed, as the drawn card did not fit"
     button(page, "Rules").click()
     assert page.locator("#rules li").all_inner_texts() == saved().rules.describe().splitlines()
-    assert re.search("stock.*shuffled", page.inner_text("#rules"))
+    assert re.search("shuffled.*empty stock", page.inner_text("#rules"))
 
 
 def test_a_redeal_a_round_on_points_and_a_final_box_that_hides_nothing(visit):
