@@ -2,8 +2,9 @@
 
 import json
 import sys
+from types import SimpleNamespace
 
-from figures import ROOT, SEED, machine, store
+from figures import ROOT, SEED, machine, store, win_rate
 
 from maumau_agents import exploit
 from maumau_env import write_atomically
@@ -22,8 +23,7 @@ def attack(victim):
 def row(victim):
     stored = attack(victim)
     best, found = stored["results"][0], stored["attack"]
-    low, high = best["ci95"]
-    wins = f"{best['win_rate']:.1%} ({100 * low:.1f} to {100 * high:.1f})"
+    wins = win_rate(SimpleNamespace(**best))
     trials = ", ".join(f"{rate:.0%}" for rate in found["kinds"].values())
     blocked = f"{best['blocked_rounds']} of {best['rounds']:,}"
     return [f"`{victim}`", trials, found["kind"], wins, f"{best['matches']:,}", blocked]

@@ -1,6 +1,7 @@
 """Tunes and runs the benchmark's baselines, and writes the data that the package ships.
 
-After any stop, the same command goes on. A task's file is written once all of its runs are whole.
+After any stop, the same command goes on. A task's file is written once all of its runs are whole,
+so several machines can share the work by `--tasks` and `--methods`, and then merge their folders.
 Then `python tools/update_docs.py` puts the scores into docs/benchmark.md.
 """
 
@@ -8,7 +9,7 @@ import argparse
 import json
 import tempfile
 from contextlib import nullcontext
-from itertools import product
+from functools import partial
 from pathlib import Path
 
 from figures import machine
@@ -24,28 +25,28 @@ from maumau_agents.training.settings import read_recipe
 from maumau_agents.training.tasks import SEEDS, TASKS
 from maumau_env import write_atomically
 
-RECIPES = "ppo", "mmd", "league"
-FACTORS = 0.5, 1, 2  # On a recipe's learning rate, and on its entropy bonus.
+RECIPES, OUTSIDE = ("ppo", "mmd", "league"), ("nfsp", "mccfr")
+FACTORS = (1, 1), (0.5, 1), (2, 1), (1, 0.4), (1, 2.5)  # On the learning rate, and on the entropy.
 TRIAL_PARTS = 5  # A trial has a fifth of a run's steps.
-TRIAL_SEED = 100
-OUTSIDE_REPORTS = 4  # Each takes a minute or two, since these agents have perfect recall.
+TRIAL_SEED, TRIAL_MATCHES = 100, 2000
+REPORT_MATCHES = 400
 
 
-def outside_methods():
-    from openspiel_baselines import METHODS
+def folder_of(out, task):
+    """A task that has changed begins anew."""
+    return out / f"{task.name}-{derive_seed(0, repr(task)) % 2**32:08x}"
 
-    return METHODS
+
+def methods_of(task):
+    return (*RECIPES, *(OUTSIDE if task.exact else ()))
 
 
-def candidates(method):
-    """The nine settings that a method is tried with."""
-    if method not in RECIPES:
-        return outside_methods()[method][2]
-    recipe = read_recipe(method)
+def candidates(recipe):
+    own = read_recipe(recipe)
     return [
-        {"learning_rate": rate * recipe["learning_rate"]}
-        | {name: bonus * recipe[name] for name in ("entropy", "final_entropy")}
-        for rate, bonus in product(FACTORS, FACTORS)
+        {"learning_rate": round(rate * own["learning_rate"], 6)}
+        | {name: round(bonus * own[name], 6) for name in ("entropy", "final_entropy")}
+        for rate, bonus in FACTORS
     ]
 
 
@@ -56,101 +57,126 @@ def kept(file, compute):
     return json.loads(file.read_bytes())
 
 
-def trial(task, method, settings, out):
+def our_settings(recipe, settings, seed, out):
+    fixed = {"resume": True, "threads": 1, "report_matches": REPORT_MATCHES}
+    return TrainSettings.load(recipe, out=out, seed=seed, **fixed, **settings)
+
+
+def trial(out, device, task, recipe, number):
     """A short run's score on the deals for tuning."""
+    settings, folder = candidates(recipe)[number], folder_of(out, task) / recipe / f"trial-{number}"
 
     def compute():
-        if method in RECIPES:
-            short = {"rules": task.rules, "steps": task.steps // TRIAL_PARTS, "reports": 0}
-            agent = train(our_settings(method, settings | short, TRIAL_SEED, out))
-        else:
-            algorithm, most, _ = outside_methods()[method]
-            stop = min(most, task.steps) // TRIAL_PARTS
-            ((_, agent),) = algorithm(task.rules, [stop], TRIAL_SEED, **settings)
-        how = task.rules, task.opponents, task.matches, task.seed("tuning"), task.exact
-        report, _ = measure(as_entered(agent), *how)
+        short = {"rules": task.rules, "steps": task.steps // TRIAL_PARTS, "reports": 0}
+        agent = train(
+            our_settings(recipe, settings | short | {"device": device}, TRIAL_SEED, folder)
+        )
+        how = task.rules, task.opponents, min(TRIAL_MATCHES, task.matches), task.seed("tuning")
+        report, _ = measure(as_entered(agent), *how, task.exact, in_process=True)
         return {"settings": settings, "score": suite.score(task, report)}
 
-    return kept(out / "trial.json", compute)
+    return kept(folder.with_suffix(".json"), compute)
 
 
-def our_settings(recipe, settings, seed, out):
-    return TrainSettings.load(recipe, out=out, seed=seed, resume=True, threads=1, **settings)
+def tuned(out, device, task, method):
+    """The settings of a method's runs, and the trials that chose them."""
+    if method in OUTSIDE:
+        return {"settings": outside(method)[2], "trials": []}
+    trials = [trial(out, device, task, method, number) for number in range(len(FACTORS))]
+    best = (min if task.exact else max)(trials, key=lambda tried: tried["score"])
+    return {"settings": best["settings"], "trials": trials}
 
 
-def whole_run(task, method, settings, seed, out):
-    """Its log, without the results of single deals."""
+def outside(method):
+    from openspiel_baselines import METHODS
+
+    return METHODS[method]
+
+
+def whole_run(task, method, settings, seed, folder, device):
+    """Its log, without the results of single deals, and the machine that trained it."""
     if method in RECIPES:
-        train(our_settings(method, settings | {"task": task.name}, seed, out))
-    elif not RunWriter(out, task.name, seed, method=settings, resume=True).finished:
-        run = RunWriter(out, task.name, seed, method=settings, overwrite=True)
-        algorithm, most, _ = outside_methods()[method]
+        train(our_settings(method, settings | {"task": task.name, "device": device}, seed, folder))
+    else:
+        run, device = RunWriter(folder, task.name, seed, method=settings, overwrite=True), "cpu"
+        algorithm, most, _ = outside(method)
         budget = min(most, run.steps)
-        stops = [budget // 4**power for power in reversed(range(OUTSIDE_REPORTS))]
-        for steps, agent in algorithm(run.rules, stops, seed, **settings):
-            run.report(steps, agent)
-        run.finish(steps, agent)
-    log = RunFolder(out).read_log()
+        # One report, since the exact score of an agent with perfect recall takes a minute or two.
+        stops = algorithm(run.rules, [budget // 4, budget], seed, **settings)
+        for (steps, agent), measured in zip(stops, (run.report, run.finish), strict=True):
+            measured(steps, agent)
+    log = RunFolder(folder).read_log()
     del log.test["results"]
-    return log.to_dict()
+    return {"log": log.to_dict(), "machine": machine(device)}
 
 
-def call(job):
-    function, *arguments = job
-    return function(*arguments)
+def seed_run(out, device, task, method, seed):
+    settings, folder = tuned(out, device, task, method)["settings"], folder_of(out, task) / method
+    compute = partial(whole_run, task, method, settings, seed, folder / f"seed-{seed}", device)
+    return kept(folder / f"seed-{seed}.json", compute)
 
 
-def ship(task, out, executor):
-    def each(jobs):
-        return list(run_jobs(executor, call, jobs, str) if executor else map(call, jobs))
-
-    # A task that has changed begins anew.
-    out /= f"{task.name}-{derive_seed(0, repr(task)) % 2**32:08x}"
-    methods = {}
-    for name in (*RECIPES, *(outside_methods() if task.exact else ())):
-        trials = each(
-            (trial, task, name, settings, out / name / f"trial-{number}")
-            for number, settings in enumerate(candidates(name))
-        )
-        best = (min if task.exact else max)(trials, key=lambda tried: tried["score"])["settings"]
-        folder = out / name / "runs"
-        runs = each((whole_run, task, name, best, seed, folder / f"seed-{seed}") for seed in SEEDS)
-        methods[name] = {"settings": best, "trials": trials, "runs": runs}
+def ship(out, task):
+    folder, methods = folder_of(out, task), {}
+    for name in methods_of(task):
+        files = [folder / name / f"seed-{seed}.json" for seed in SEEDS]
+        if not all(file.exists() for file in files):
+            return print(f"{task.name} still lacks runs of {name}.")
+        runs = [json.loads(file.read_bytes()) for file in files]
+        machines = "; ".join(sorted({run["machine"] for run in runs}))
+        methods[name] = tuned(out, "cpu", task, name) | {"machine": machines}
+        methods[name]["runs"] = [run["log"] for run in runs]
     champion = full_name("champion", task.rules)
-    test = kept(out / f"{champion}.json", lambda: take_test(task, f"builtin:{champion}"))
+    test = kept(folder / f"{champion}.json", lambda: take_test(task, f"builtin:{champion}"))
     del test["results"]
-    data = {"machine": machine(), "methods": methods, "references": {champion: test}}
+    data = {"methods": methods, "references": {champion: test}}
     rounded = json.loads(json.dumps(data), parse_float=lambda text: float(f"{float(text):.6g}"))
     write_atomically(suite.file_of(task), json.dumps(rounded, separators=(",", ":")) + "\n")
-    print(f"Saved {suite.file_of(task)}")
+    return print(f"Saved {suite.file_of(task)}")
 
 
-def run_again(task):
+def run_again(device, task):
     """Whether a first baseline's first seed, trained anew, falls within the shipped spread."""
     name, method = next(iter(json.loads(suite.file_of(task).read_bytes())["methods"].items()))
     shipped = [suite.score(task, log["test"]) for log in method["runs"]]
     with tempfile.TemporaryDirectory() as out:
-        log = whole_run(task, name, method["settings"], SEEDS[0], Path(out))
+        log = whole_run(task, name, method["settings"], SEEDS[0], Path(out), device)["log"]
     score, low, high = suite.score(task, log["test"]), min(shipped), max(shipped)
     print(f"{task.name}: {name} scores {score:.4f}, and its shipped runs {low:.4f} to {high:.4f}.")
     return low - 1e-5 <= score <= high + 1e-5  # The shipped ones are rounded.
+
+
+def call(job):
+    return job()
 
 
 def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
+    add("--methods", nargs="+", choices=(*RECIPES, *OUTSIDE), default=(*RECIPES, *OUTSIDE))
     add("--out", type=Path, default=Path("runs/baselines"), metavar="DIR", help="keeps the runs")
     add("--workers", type=int, default=1, metavar="N", help="runs at a time")
+    add("--device", default="cpu", help="of our learner")
     add("--again", action="store_true", help="only check one seed of each task's shipped data")
     flags = parser.parse_args(argv)
-    tasks = [TASKS[name] for name in flags.tasks]
-    if flags.again:
-        within = [run_again(task) for task in tasks]
-        return 0 if all(within) else 1
+    tasks, where = [TASKS[name] for name in flags.tasks], (flags.out, flags.device)
+    tasks.sort(key=lambda task: -task.steps)  # So that no worker ends on a long run.
+    pairs = [(task, name) for task in tasks for name in methods_of(task) if name in flags.methods]
     with LocalWorkers(flags.workers) if flags.workers != 1 else nullcontext() as executor:
-        for task in tasks:
-            ship(task, flags.out, executor)
+
+        def each(jobs):
+            return list(run_jobs(executor, call, jobs, str) if executor else map(call, jobs))
+
+        if flags.again:
+            return 0 if all(each(partial(run_again, flags.device, task) for task in tasks)) else 1
+        ours = [pair for pair in pairs if pair[1] in RECIPES]
+        each(
+            partial(trial, *where, *pair, number) for pair in ours for number in range(len(FACTORS))
+        )
+        each(partial(seed_run, *where, *pair, seed) for pair in pairs for seed in SEEDS)
+    for task in tasks:
+        ship(flags.out, task)
     return 0
 
 

@@ -36,9 +36,13 @@ def win_rate(result):
     return f"{result.win_rate:.1%} ({100 * low:.1f} to {100 * high:.1f})"
 
 
-def machine():
+def machine(device="cpu"):
     processor = platform.processor() or platform.machine()
     with suppress(OSError, TypeError):
         processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[1]
     system = f"{platform.system()}, Python {platform.python_version()}"
+    if device.startswith("cuda"):
+        import torch
+
+        processor = f"{torch.cuda.get_device_name(device)} with {processor}"
     return f"{processor}, {os.cpu_count()} cores, {system}"

@@ -7,8 +7,6 @@ The exact best response asks about five million information states, which would 
 hour. So these agents read the average policy for a whole batch at once.
 """
 
-from itertools import product
-
 import numpy as np
 import torch
 from open_spiel.python import rl_environment
@@ -53,9 +51,8 @@ def game_of(rules):
 
 
 class CountingSolver(OutcomeSamplingSolver):
-    def __init__(self, game, exploration):
+    def __init__(self, game):
         super().__init__(game)
-        self._expl = exploration  # The constructor takes none.
         self.steps, self.averages = 0, {}  # By a seat's history, as our agents are given it.
 
     def _episode(self, state, *arguments, **named):
@@ -93,9 +90,9 @@ def network_weights(game, learners, observations, masks, histories):
     return torch.as_tensor(np.where(masks, logits, -np.inf)).softmax(1).numpy()
 
 
-def mccfr(rules, stops, seed, exploration):
+def mccfr(rules, stops, seed):
     game = game_of(rules)
-    solver = CountingSolver(game, exploration)
+    solver = CountingSolver(game)
     with fork_rng(seed):
         for stop in stops:
             while solver.steps + game.num_players() * game.max_game_length() <= stop:
@@ -143,15 +140,8 @@ def _play_match(env, learners):
     return choices
 
 
-# For each method: the steps that it makes in about ten minutes, and its settings to try.
+# For each method: the steps that it makes in about four minutes, and its settings.
 METHODS = {
-    "nfsp": (
-        nfsp,
-        500_000,
-        [
-            {"learning_rate": rate, "anticipatory": share}
-            for rate, share in product((0.0005, 0.001, 0.002), (0.05, 0.1, 0.2))
-        ],
-    ),
-    "mccfr": (mccfr, 2_000_000, [{"exploration": tenths / 10} for tenths in range(1, 10)]),
+    "nfsp": (nfsp, 150_000, {"learning_rate": 0.001, "anticipatory": 0.1}),
+    "mccfr": (mccfr, 500_000, {}),
 }

@@ -96,18 +96,17 @@ def baselines():
         parts += [f"### {task.name}", *map(as_markdown, result.report().tables)]
         if not any(lead.clear for lead in result.differences):
             parts.append("**This task does not tell its baselines apart.**")
-        rows = [
-            (name, repeated_by(task, name, m["settings"])) for name, m in data["methods"].items()
-        ]
-        parts += [table(["baseline", "as tuned"], rows), f"Measured on {data['machine']}."]
+        tuned = [(name, m["settings"]) for name, m in data["methods"].items() if name in RECIPES]
+        parts.append(table(["baseline", "as tuned"], [repeated_by(task, *each) for each in tuned]))
     return "\n\n".join(parts)
 
 
 def repeated_by(task, method, settings):
-    if method not in RECIPES:
-        return ", ".join(f"`{name}={value}`" for name, value in settings.items())
     flags = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in settings.items())
-    return f"`maumau train --task {task.name} --config {method} {flags} --seeds 5 --out DIR`"
+    return (
+        method,
+        f"`maumau train --task {task.name} --config {method} {flags} --seeds 5 --out DIR`",
+    )
 
 
 def updated(page):

@@ -165,10 +165,16 @@ class Benchmark(Reportable):
     def curves(self, kind: str = "svg") -> bytes:
         """The score on the deals for tuning, as a file of this kind: "svg", "pdf" or "png"."""
         exact = self.task.exact
+
+        def reports(log: RunLog) -> list[Measured]:
+            """An exact score needs no deals, so that of the test ends its curve."""
+            last = [{"steps": log.steps} | log.test] if exact and log.test else []
+            return [*log.reports, *last]
+
         curves = [
             curve._replace(margins=0 * curve.margins) if _flaw(logs) else curve
             for name, logs in self._logs.items()
-            if (curve := mean_curve(name, [log.reports for log in logs], partial(score, self.task)))
+            if (curve := mean_curve(name, map(reports, logs), partial(score, self.task)))
         ]
         return curve_plot(curves, "exploitability" if exact else "mean win rate", kind, not exact)
 
@@ -286,7 +292,7 @@ def _of_runs(name: str, role: Role, task: Task, logs: Sequence[RunLog]) -> Entry
 
 def _by_deal(task: Task, scores: Sequence[float]) -> Shares:
     """The test deals are a part of the task, so they add no luck: each has its run's score."""
-    return np.repeat(np.array(scores)[:, np.newaxis], task.matches, axis=1)
+    return np.broadcast_to(np.array(scores)[:, np.newaxis], (len(scores), task.matches))
 
 
 def _lead(task: Task, first: Entry, second: Entry) -> Lead:

@@ -90,6 +90,8 @@ def run(
     history, arrays = folder.load() if settings.resume else (History(), {})
     label = f"Seed {settings.seed}: " if called_off else ""
     monitor, old = Monitor(settings, history, label), settings.resume and folder.read_log()
+    if old and old.test and settings.progress(history.steps, history.seconds) < 1:
+        raise ValueError(f"The run in {folder.path} has met the test deals, so it cannot go on.")
 
     def save() -> str:
         folder.save(history, learner.save(), learner.agent_file())

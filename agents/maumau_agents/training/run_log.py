@@ -29,7 +29,6 @@ from .settings import reading
 from .tasks import Task
 
 FORMAT, VERSION = "maumau run", 1
-ATTACK_EFFORT = 128  # A part of the suite.
 
 Measured: TypeAlias = dict[str, Any]  # A report or a test. A win rate is (rate, low, high).
 
@@ -127,7 +126,9 @@ def take_test(
     test["mean"] = mean_win_rate(test), *interval(deals)
     if task.attack and capabilities_of(agent, task.rules, isolation).has_probabilities:
         # Even a slow agent is its model, so that all meet the same attack.
-        attack = look_ahead_attack(agent, shipped_network(task.attack, task.rules))
+        attack = look_ahead_attack(
+            agent, shipped_network(task.attack, task.rules), task.attack_effort
+        )
         (won,) = evaluate([attack], [agent], task.rules, task.attack_matches, seed, **options)
         test["attack"] = won.win_rate, *won.ci95
     test |= {"seed": seed, "rounds": results.rounds, "blocked_rounds": results.blocked_rounds}
@@ -144,10 +145,7 @@ def capabilities_of(agent: AgentFactory, rules: Rules, isolation: Isolation) -> 
 
 
 def look_ahead_attack(
-    model: AgentFactory | None,
-    network: AgentFile,
-    effort: int = ATTACK_EFFORT,
-    whole_match: bool = True,
+    model: AgentFactory | None, network: AgentFile, effort: int, whole_match: bool = True
 ) -> AgentFactory:
     """`search-v3` with these networks, in whose sampled games `model` plays the other seats.
 

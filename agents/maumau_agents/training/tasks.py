@@ -20,9 +20,10 @@ class Task:
     steps: int  # The budget, in choices by the learner.
     opponents: tuple[str, ...]  # Built-in players, each with its version.
     exact: bool = False  # The score is the exploitability, and else the mean win rate.
-    matches: int = 10_000  # Against each opponent, on the test deals.
+    matches: int = 5000  # Against each opponent, on the test deals.
     attack: str | None = None  # The built-in player whose networks look ahead against the agent.
-    attack_matches: int = 1000
+    attack_matches: int = 500
+    attack_effort: int = 32
 
     def seed(self, deals: Literal["tuning", "test"]) -> int:
         return derive_seed(0, SUITE, self.name, deals)
@@ -39,10 +40,10 @@ _HOARDERS = "hoarder-v1", "champion-v2"
 TASKS = {
     task.name: task
     for task in (
-        Task("small", PRESETS["small"], 30_000_000, ("greedy",), exact=True),
-        Task("duel", Rules(), 30_000_000, (*_LADDER, "hoarder-v1"), attack="champion-v1"),
-        Task("table", Rules(num_players=4), 30_000_000, _LADDER, attack="champion-v1"),
-        Task("timed", PRESETS["timed"], 60_000_000, ("greedy", "champion-v1", *_HOARDERS)),
+        Task("small", PRESETS["small"], 20_000_000, ("greedy",), exact=True),
+        Task("duel", Rules(), 20_000_000, (*_LADDER, "hoarder-v1"), attack="champion-v1"),
+        Task("table", Rules(num_players=4), 20_000_000, _LADDER, attack="champion-v1"),
+        Task("timed", PRESETS["timed"], 40_000_000, ("greedy", "champion-v1", *_HOARDERS)),
     )
 }
 

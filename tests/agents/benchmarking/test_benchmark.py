@@ -104,6 +104,14 @@ def test_our_learner_keeps_to_a_task_and_takes_its_test_once(short, monkeypatch,
     assert as_run.figures["mean"].ci95 is None and as_agent.figures["mean"].ci95
 
 
+@pytest.mark.slow
+def test_a_run_that_has_met_the_test_deals_cannot_go_on(short, capsys):
+    assert main(["train", "--task=timed", "--out=run", f"--steps={ROLLOUT}", *TINY_FLAGS]) == 0
+    before = contents("run")
+    assert "test deals" in refusal(capsys, "train", "--out=run", "--resume", f"--steps={BUDGET}")
+    assert contents("run") == before
+
+
 @pytest.mark.parametrize(
     ("flag", "cause"),
     [
@@ -347,8 +355,8 @@ def test_the_agents_of_the_outside_baselines_are_openspiels_average_policies(mon
     quick = outside.AverageAgent
     monkeypatch.setattr(outside, "AverageAgent", lambda *parts: made.append(parts))
     rules = Rules.preset("tiny")
-    for algorithm, _, candidates in outside.METHODS.values():
-        list(algorithm(rules, [50 if algorithm is outside.nfsp else 500], 0, **candidates[0]))
+    for algorithm, _, settings in outside.METHODS.values():
+        list(algorithm(rules, [50 if algorithm is outside.nfsp else 500], 0, **settings))
     (game, learners, _), (_, solver, _) = made
     for learner in learners.values():
         learner._mode = MODE.AVERAGE_POLICY
@@ -370,16 +378,17 @@ def test_the_script_tunes_runs_and_ships_the_baselines_and_goes_on(short, monkey
     script, outside = map(importlib.import_module, ("baselines", "openspiel_baselines"))
     rules = Rules.preset("tiny", max_round_turns=1)
     monkeypatch.setitem(TASKS, "small", task := replace(TASKS["small"], rules=rules, steps=200))
-    all_nine, sized = script.candidates, script.our_settings
-    assert {len(all_nine(name)) for name in (*script.RECIPES, *outside.METHODS)} == {9}
-    monkeypatch.setattr(script, "candidates", lambda name: all_nine(name)[::8])
+    sized = script.our_settings
+    assert tuple(outside.METHODS) == script.OUTSIDE
     monkeypatch.setattr(script, "our_settings", lambda *a: replace(sized(*a), **TINY))
-    for name, value in ("RECIPES", ["mmd"]), ("SEEDS", range(2)), ("OUTSIDE_REPORTS", 2):
+    for name, value in ("RECIPES", ["mmd"]), ("SEEDS", range(2)), ("FACTORS", script.FACTORS[:2]):
         monkeypatch.setattr(script, name, value)
+    assert script.main(["--tasks=small", "--methods=mmd"]) == 0
+    assert not suite.file_of(task).exists()
     assert script.main(["--tasks=small"]) == script.main(["--tasks=small", "--again"]) == 0
     data = suite.file_of(task).read_bytes()
-    for method in json.loads(data)["methods"].values():
-        assert method["settings"] == min(method["trials"], key=lambda t: t["score"])["settings"]
+    tuned = json.loads(data)["methods"]["mmd"]
+    assert tuned["settings"] == min(tuned["trials"], key=lambda t: t["score"])["settings"]
     result = benchmark(task="small")
     names = [f"{name} (baseline)" for name in ("mmd", "nfsp", "mccfr")]
     assert [entry.name for entry in result.entries][:3] == names

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from maumau_agents import evaluate, make_agent
+from maumau_agents.players.baselines.search import belief_weights
 from maumau_agents.players.driver import Driver
 from maumau_env import (
     CATCH,
@@ -203,7 +204,8 @@ def test_search_stops_sampling_where_a_move_is_clearly_the_best():
 def test_search_expects_few_cards_of_a_declined_suit():
     game = deal("7D 8D 9H 9S QD", "KH QH AH KS QS", top="KC", stock="7S").play("DRAW PASS")
     search, seen = make_agent("search-v1", seed=0), game.observe(1)[None]
-    worlds = search._determinize(seen, game.action_mask(1)[None], 500)
+    weights = belief_weights(search.agent, game.rules, seen, game.action_mask(1)[None])
+    worlds = Batch.from_observations(None, seen.repeat(500, 0), 0, weights=weights.repeat(500, 0))
     uniform = Batch.from_observations(None, seen.repeat(500, 0), seed=0)
 
     def clubs(batch):

@@ -49,6 +49,16 @@ def test_a_round_without_a_winner_pays_nothing_and_ends_an_episode_of_one_round(
     assert episodes == 0 if reward == "win" else episodes > 5 * len(env.batch)
 
 
+def test_every_seat_pays_the_cost_of_a_redeal_and_of_no_other_round():
+    rules = Rules(max_round_turns=12, max_redeals=100, target_score=10_000)
+    env, paid = learner(rules=rules, redeal_cost=2, games=50).env, []
+    for before, rewards, ended in greedy_steps(env, 40):
+        redealt = ended & (env.batch.scores == before).all(axis=1)
+        assert np.allclose(rewards.sum(axis=1), -4 * redealt, atol=1e-5)
+        paid += redealt[ended].tolist()
+    assert 0.1 < np.mean(paid) < 0.9
+
+
 def test_such_a_round_pays_maskable_ppo_nothing_and_its_match_goes_on():
     rules = Rules(max_round_turns=2, max_redeals=100)
     with torch.random.fork_rng([]):
@@ -143,8 +153,9 @@ def test_drawing_steps_by_priority_leaves_the_mean_as_it_is(share):
     numbers, on_policy = torch.arange(rows).view(1, rows, 1), torch.arange(rows) % 4 > 0
     advantages = torch.randn(1, rows, 1, generator=generator)
     log_probs = torch.rand(1, rows, 1, generator=generator).log()
-    none = torch.empty(1, rows, 0)
-    rollout = Rollout(numbers, numbers, numbers, log_probs, *[None] * 4, on_policy[None], none)
+    rollout = EMPTY._replace(inputs=numbers, features=numbers, actions=numbers, log_probs=log_probs)
+    rollout = rollout._replace(on_policy=on_policy[None], leads=torch.empty(1, rows, 0))
+    rollout = rollout._replace(opponents=torch.zeros(2, rows))
     ppo = learner(minibatch=rows, learn_share=share)
     (drawn,) = ppo.minibatches(rollout, advantages, advantages)
     assert len(drawn.inputs) == len(drawn.features) == rows * share
@@ -153,6 +164,20 @@ def test_drawing_steps_by_priority_leaves_the_mean_as_it_is(share):
     sizes = drawn.advantages.abs()
     assert abs((sizes * drawn.weights).mean() - advantages.abs().mean()) < 0.02
     assert (sizes.mean() > 1) == (share < 1)
+
+
+@pytest.mark.slow
+def test_the_critic_values_self_play_though_the_learner_beats_its_pool():
+    how = {"opponent": ["self", "random"], "pool_share": 0.7, "rules": Rules(target_score=1)}
+    ppo = learner(start_from="champion-v1", games=512, minibatch=256, entropy=0, **how)
+    for _ in range(12):
+        ppo.update(0.5)
+    batch = Batch(how["rules"], 2000, seed=0)
+    features = torch.from_numpy(ppo.model.encoding(batch.states(), batch.action_masks)[0])
+    own, weak = (ppo.model.value(features, torch.full([2000], i))[:, 0].mean() for i in (-1, 0))
+    stored = ppo.agent_file().perceptrons["critic"](features.numpy())[:, 0].mean()
+    assert own.item() == pytest.approx(stored, abs=0.05)
+    assert own < 0.4 * weak and weak > 1.5
 
 
 @pytest.mark.slow
@@ -212,7 +237,7 @@ def test_a_look_ahead_finds_what_the_real_match_then_pays(opponent, reward):
         batch.current_players,
     )
     with torch.no_grad():
-        foreseen = ppo._play_out(rows, actions.copy())
+        foreseen = ppo.trials.play_out(rows, actions.copy())
     paid, weight, own_choices = np.zeros(200), np.ones(200), np.zeros(200)
     for _ in range(36):
         rewards, done = ppo.env.step(actions)

@@ -86,14 +86,14 @@ class LookAhead(NetworkPlayer):
 
     def _judge(self, query: Query, candidates: Ints, priors: Floats) -> Floats:
         """Each candidate's merit: its prior, and its mean worth over the sampled games."""
-        merits, rows = priors.copy(), np.arange(len(priors))
-        worths, samples = (
-            np.empty((*priors.shape, 0), np.float32),
-            self.effort // self.tuning.passes,
-        )
+        merits, rows, obs = priors.copy(), np.arange(len(priors)), query.observations
+        worths, weights = np.empty((*priors.shape, 0), np.float32), None
+        if "belief" in self.agent.networks and len(rows):
+            weights = belief_weights(self.agent, self.rules, obs, query.masks)
         while True:
-            more = min(max(samples, 2), self.effort - worths.shape[2])
-            worths = np.dstack([worths, self._try_out(query.take(rows), candidates, more)])
+            more = min(-(-self.effort // self.tuning.passes), self.effort - worths.shape[2])
+            leaning = None if weights is None else weights[rows]
+            worths = np.dstack([worths, self._try_out(obs[rows], leaning, candidates, more)])
             means = np.where(candidates == CHOICE, -np.inf, priors[rows] + worths.mean(axis=2))
             merits[rows], each, best = means, np.arange(len(rows)), means.argmax(axis=1)
             if worths.shape[2] == self.effort or not len(rows):
@@ -104,30 +104,28 @@ class LookAhead(NetworkPlayer):
             candidates = np.where(hopeful, candidates, CHOICE)[contested]
             rows, worths = rows[contested], worths[contested]
 
-    def _try_out(self, query: Query, candidates: Ints, samples: int) -> Floats:
+    def _try_out(
+        self, obs: Floats, weights: Floats | None, candidates: Ints, samples: int
+    ) -> Floats:
         """Each candidate's worth in the same sampled games of its observation."""
-        worths, step = (
-            np.zeros((*candidates.shape, samples), np.float32),
-            -(-GAMES_AT_ONCE // samples),
-        )
+        worths = np.zeros((*candidates.shape, samples), np.float32)
+        step = -(-GAMES_AT_ONCE // samples)
         for first in range(0, len(candidates), step):
             rows = slice(first, first + step)
-            worlds = self._determinize(query.observations[rows], query.masks[rows], samples)
+            seed = int(self._rng.integers(2**64, dtype=np.uint64))
+            leaning = None if weights is None else weights[rows].repeat(samples, 0)
+            worlds = Batch.from_observations(
+                self.rules,
+                obs[rows].repeat(samples, 0),
+                seed,
+                weights=leaning,
+                history=self._history,
+            )
             tried = np.nonzero(candidates[rows] != CHOICE)
             games = worlds.select((tried[0][:, None] * samples + np.arange(samples)).ravel())
             found = self._look_ahead(games, candidates[rows][tried].repeat(samples))
             worths[rows][tried] = found.reshape(-1, samples)
         return worths
-
-    def _determinize(self, obs: Floats, masks: Masks, samples: int) -> Batch:
-        """That many games for each observation, one after the other."""
-        weights = None
-        if "belief" in self.agent.networks:
-            weights = belief_weights(self.agent, self.rules, obs, masks).repeat(samples, 0)
-        seed, repeated = int(self._rng.integers(2**64, dtype=np.uint64)), obs.repeat(samples, 0)
-        return Batch.from_observations(
-            self.rules, repeated, seed, weights=weights, history=self._history
-        )
 
     def _look_ahead(self, games: Batch, actions: Ints) -> Floats:
         """What this round is worth to seat 0 in each game, after these actions."""
@@ -136,7 +134,8 @@ class LookAhead(NetworkPlayer):
         for step in range(self.tuning.depth + self.tuning.patience):
             seats = games.current_players
             going = loop.waiting & ((seats != 0) | (step < self.tuning.depth))
-            rows = np.flatnonzero(going)
+            if not len(rows := np.flatnonzero(going)):
+                break
             if self._opponent and seats[rows].any():
                 theirs, rows = rows[seats[rows] != 0], rows[seats[rows] == 0]
                 seen = games.observe(None, theirs), games.action_masks[theirs]
@@ -182,7 +181,6 @@ def third_search(
     opponent: Player | None = None,
     whole_match: bool = True,
 ) -> LookAhead:
-    tuning = Tuning(
-        candidates=3, doubt=8.0, trust=0.01, depth=3, whole_match=whole_match, passes=8, patience=4
-    )
+    tuning = Tuning(candidates=3, doubt=8.0, trust=0.01, depth=3, patience=4)
+    tuning = tuning._replace(whole_match=whole_match, passes=min(1 + (effort - 1) // 16, 8))
     return LookAhead(replace(network, sampled=False), tuning, rules, seed, effort, opponent)

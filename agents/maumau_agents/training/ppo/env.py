@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -28,12 +29,13 @@ LEAST_WEIGHT = 0.05  # Even a beaten opponent is met now and then, so that it st
 
 
 class SelfPlayEnv:
-    """An episode is a round, or with the reward "win" a match. A round without a winner pays 0."""
+    """An episode is a round, or with the reward "win" a match. A redeal pays only its cost."""
 
     def __init__(
         self, settings: TrainSettings, pool: "OpponentPool", seed: int, history: int
     ) -> None:
         self._reward, self._pool, rules = settings.reward, pool, as_rules(settings.rules)
+        self._redeal_cost = settings.redeal_cost
         history = max([history, *(getattr(agent, "history", 0) for agent in pool.agents)])
         deals = derive_seed(seed, "training deals")
         self.batch = Batch(rules, settings.games, deals, history=history)
@@ -43,6 +45,11 @@ class SelfPlayEnv:
         if settings.lookahead and any(each.capabilities.remembers for each in self._loop.drivers):
             raise ValueError("lookahead would mislead an opponent that has a memory.")
         self._loop.run()
+
+    @property
+    def opponents(self) -> Ints:
+        """Each match's index into the pool, or `CALLER` in self-play."""
+        return np.asarray(reduce(np.maximum, self._loop.seating.T))  # `max` is slow on short rows.
 
     def step(self, actions: Ints) -> tuple[Floats, NDArray[np.bool_]]:
         """Each seat's reward, and where an episode has ended."""
@@ -73,6 +80,7 @@ class SelfPlayEnv:
         if self._reward != "points":
             change = win_probability(rules, after[ended]) - win_probability(rules, before[ended])
             rewards[ended] = PROBABILITY_FACTOR * change
+        rewards[ended & (outcome.round_winners < 0)] -= self._redeal_cost
         return rewards, won if self._reward == "win" else ended
 
     def _reseat(self, rows: Ints) -> Ints:
@@ -180,6 +188,8 @@ class ExploringStarts:
         self._cards[ended] = 2 + self._rng.random((rounds, players)) ** 2 * (deck - 2)
 
     def actions(self, states: Floats, batch: Batch) -> Ints:
+        if not self._turns.any():
+            return np.full(len(batch), FREE)
         turns = states[:, STATE_FIELDS["turn"].start] * self._rules.max_round_turns
         cards = states[:, STATE_FIELDS["hand_sizes"].start] * CARD_SCALE
         wanted = self._cards[np.arange(len(batch)), batch.current_players]

@@ -22,7 +22,8 @@ GENERATIONS = 6
 EXPLOITER = "attacker/"  # Its arrays in a checkpoint.
 
 # An exploiter has the rest of the main player's settings, and those of the recipe `attack`.
-_NOT_INHERITED = "pool", "pool_share", "attack_share", "magnet", "haste", "optimiser", "task"
+_NOT_INHERITED = ["pool", "pool_share", "attack_share", "task"]
+_NOT_INHERITED += "magnet", "haste", "redeal_cost", "optimiser"
 
 
 class League:

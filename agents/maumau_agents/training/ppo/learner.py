@@ -12,41 +12,40 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from maumau_env import Batch
-
 from ..._util.seeds import derive_seed
-from ...players.agent import Floats, Ints
 from ...players.networks.agent_file import AgentFile
 from ...players.networks.encoding import REAL_ACTIONS
 from ..returns import seat_returns
 from ..settings import TrainSettings
 from .env import FREE, OpponentPool, SelfPlayEnv
+from .lookahead import CANDIDATES, MoveTrials
 from .model import ActorCritic, Arrays, Diverged, ema_update, new_actor, restore_torch, save_torch
 from .soap import Soap
 
 MAX_GRAD_NORM = 0.5
 MAGNET_RATE = 0.02  # How far the magnet moves towards the policy in each update.
 PRIORITY_FLOOR = 0.25  # Of the mean priority. It bounds the weight of a rarely drawn step.
-CANDIDATES, LEAST_CHANCE = 3, 0.02  # The moves that a look ahead tries.
-PATIENCE = 2  # The choices that it waits for each seat, on average, until its own seat moves again.
 
 
 class Rollout(NamedTuple):
-    """Each has the shape (steps, games, ...). Seats count from the mover, but for the rewards."""
+    """Each has the shape (steps, games, ...). Seats count from the mover, but for the rewards.
+
+    All but the first two are on the CPU, since every question to a GPU is a wait.
+    """
 
     inputs: Tensor  # For the policy.
     features: Tensor  # For the critic.
+    values: Tensor  # For each seat. These, the movers and the opponents have one step more.
+    movers: Tensor
+    opponents: Tensor
     actions: Tensor  # The one that was drawn, and then the candidates of a look ahead.
     log_probs: Tensor
-    values: Tensor  # For each seat. These and the movers have one step more.
-    movers: Tensor
     rewards: Tensor
     dones: Tensor
     on_policy: Tensor  # False where an exploring start made the move.
-    leads: Tensor  # Of each candidate over their mean, times its chance; NaN if it was not tried.
+    leads: Tensor  # Of those candidates.
 
 
 class Minibatch(NamedTuple):
@@ -58,6 +57,7 @@ class Minibatch(NamedTuple):
     advantages: Tensor
     weights: Tensor  # Importance weights, which undo the priorities.
     features: Tensor
+    opponents: Tensor
     returns: Tensor
 
 
@@ -65,7 +65,10 @@ class PPO:
     def __init__(
         self, settings: TrainSettings, seed: int, opponents: Sequence[Any], agent: AgentFile
     ) -> None:
-        self.settings, self.model = settings, ActorCritic(agent, settings.device)
+        self.settings = settings
+        self.pool = OpponentPool(settings, opponents, agent, derive_seed(seed, "pool"))
+        others = len(self.pool.agents) if settings.self_play else 0
+        self.model = ActorCritic(agent, settings.device, others)
         self.generator = torch.Generator().manual_seed(derive_seed(seed, "choices"))
         self.rng = np.random.default_rng(derive_seed(seed, "minibatches"))
         self.optimiser = (
@@ -74,8 +77,8 @@ class PPO:
             else torch.optim.Adam(self.model.parameters(), eps=1e-6, fused=True)
         )
         self.magnet = new_actor(agent, self.model.device)
-        self.pool = OpponentPool(settings, opponents, agent, derive_seed(seed, "pool"))
         self.env = SelfPlayEnv(settings, self.pool, seed, self.model.actor.history)
+        self.trials = MoveTrials(settings, self.env, self.model) if settings.lookahead else None
         # Fresh pages are slow. So each rollout overwrites the last, and glibc, once it has been
         # given back a block of this size, keeps smaller ones for reuse.
         np.empty(30 * 2**20, np.uint8)
@@ -100,110 +103,55 @@ class PPO:
 
         errors, targets = advantages[rollout.on_policy][:, 0], returns[rollout.on_policy][:, 0]
         metrics = {"explained_variance": (1 - errors.var() / targets.var()).item()}
-        for name in logged[0] if logged else ():
-            metrics[name] = torch.stack([step[name] for step in logged]).mean().item()
+        if logged:
+            means = torch.stack([torch.stack([*step.values()]) for step in logged]).mean(0)
+            metrics |= zip(logged[0], means.tolist(), strict=True)
         return settings.games * settings.horizon, metrics
 
     @torch.no_grad()
     def collect_rollout(self) -> Rollout:
-        batch, horizon, model = self.env.batch, self.settings.horizon, self.model
+        env, batch, horizon, model = self.env, self.env.batch, self.settings.horizon, self.model
         model.eval()  # A custom network may have dropout or a batch norm.
-        features, inputs = self._features, self._inputs
-        actions, log_probs, values, movers, rewards, dones, on_policy, leads = (
-            [] for _ in range(8)
-        )
+        features, inputs, positions, steps = self._features, self._inputs, [], []
         for step in range(horizon + 1):
-            states = batch.states()
+            states, opponents = batch.states(), torch.from_numpy(env.opponents)
             encoded, suit_orders = model.encoding(states, batch.action_masks)
             features[step].copy_(torch.from_numpy(encoded))
-            values.append(model.value(features[step]))
-            movers.append(torch.from_numpy(batch.current_players))
+            values = model.value(features[step], opponents.to(model.device))
+            positions.append((values, torch.from_numpy(batch.current_players), opponents))
             if step == horizon:  # The last position only lends its value.
                 break
             model.actor.encode(inputs[step], states, batch)
-            action, chances = self._sample(inputs[step])
-            moves = REAL_ACTIONS[suit_orders[:, np.newaxis], action.numpy()]
-            scripted = self.env.starts.actions(states, batch)
-            leads.append(self._look_ahead(moves[:, 1:], chances[:, 1:].numpy(), scripted == FREE))
-            reward, done = self.env.step(np.where(scripted == FREE, moves[:, 0], scripted))
-            actions.append(action)
-            log_probs.append(chances.clamp(1e-30).log())
-            rewards.append(torch.from_numpy(reward))
-            dones.append(torch.from_numpy(done))
-            on_policy.append(torch.from_numpy(scripted == FREE))
-        columns = actions, log_probs, values, movers, rewards, dones, on_policy, leads
-        stacked = (torch.stack(column).to(model.device) for column in columns)
-        return Rollout(inputs[:-1], features[:-1], *stacked)
+            actions, chances = self._sample(inputs[step], torch.from_numpy(encoded))
+            moves = REAL_ACTIONS[suit_orders[:, np.newaxis], actions.numpy()]
+            scripted, leads = env.starts.actions(states, batch), chances[:, 1:].numpy()
+            if self.trials:
+                leads = self.trials.leads(moves[:, 1:], leads, scripted == FREE)
+            rewards, dones = env.step(np.where(scripted == FREE, moves[:, 0], scripted))
+            results = map(torch.from_numpy, (rewards, dones, scripted == FREE, leads))
+            steps.append((actions, chances.clamp(1e-30).log(), *results))
+        columns = *zip(*positions, strict=True), *zip(*steps, strict=True)
+        return Rollout(inputs[:-1], features[:-1], *(torch.stack(c).cpu() for c in columns))
 
-    def _sample(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+    def _sample(self, inputs: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         """On the CPU: a GPU's running sum may step at a zero, and so draw an illegal action."""
         probabilities = self.model.actor.logits(inputs).softmax(1).cpu()
         sums = probabilities.cumsum(1)
         uniforms = 1 - torch.rand(len(sums), 1, generator=self.generator)
         actions = torch.searchsorted(sums, uniforms * sums[:, -1:])
-        # The inputs begin with the mask.
-        if sums[:, -1].isnan().any() or not inputs.gather(1, actions.to(inputs.device)).all():
+        if sums[:, -1].isnan().any() or not masks.gather(1, actions).all():
             raise Diverged
-        if self.settings.lookahead:
+        if self.trials:
             actions = torch.hstack([actions, probabilities.topk(CANDIDATES).indices])
         return actions, probabilities.gather(1, actions)
-
-    def _look_ahead(self, moves: Ints, chances: Floats, free: NDArray[np.bool_]) -> Tensor:
-        """The `leads` of one step.
-
-        The true hidden cards are a draw from the mover's belief, so each move is tried with those,
-        and with the same luck: a search with one sample (Sokota et al., 2024), which the network
-        averages over many positions.
-        """
-        tried = (chances >= LEAST_CHANCE) & free[:, np.newaxis]
-        tried &= tried.sum(axis=1, keepdims=True) > 1
-        worths, weights = np.zeros_like(chances), chances * tried
-        if tried.any():
-            worths[tried] = self._play_out(tried.nonzero()[0], moves[tried])
-        mean = (weights * worths).sum(axis=1) / weights.sum(axis=1).clip(LEAST_CHANCE)
-        return torch.from_numpy(np.where(tried, weights * (worths - mean[:, np.newaxis]), np.nan))
-
-    def _play_out(self, rows: Ints, actions: Ints) -> Floats:
-        """What each action is worth to its mover, if the policy's best moves follow.
-
-        The critic judges at a choice of the same seat. It has learned that the mover is the learner
-        and often the stronger, so elsewhere it would favour whatever keeps the move.
-        """
-        loop, gamma, depth = self.env.branch(rows), 1 - self.settings.haste, self.settings.lookahead
-        games, each = loop.batch, np.arange(len(rows))
-        seats, worths = games.current_players, np.zeros(len(rows), np.float32)
-        left, discounts = np.full(len(rows), depth), np.ones(len(rows), np.float32)
-        going, most = left > 0, PATIENCE * depth * games.rules.num_players
-        for step in range(1, most + 1):
-            worths += going * discounts * self.env.step_in(loop, actions, going)[0][each, seats]
-            discounts[going] *= gamma
-            left -= going & (games.current_players == seats)
-            going = loop.waiting & (left > 0)
-            if step == most or not going.any():
-                break
-            actions[going] = self._best_moves(games.select(each[going]))
-        features, _ = self.model.encoding(games.states(), games.action_masks)
-        values = self.model.value(self._on_device(features)).cpu().numpy()
-        worths += loop.waiting * discounts * values[each, seats - games.current_players]
-        return worths
-
-    def _best_moves(self, games: Batch) -> Ints:
-        actor, states = self.model.actor, games.states()
-        features, suit_orders = self.model.encoding(states, games.action_masks)
-        inputs = actor.new_inputs(self._on_device(features)[None])[0]
-        actor.encode(inputs, states, games)
-        return np.asarray(REAL_ACTIONS[suit_orders, actor.logits(inputs).cpu().numpy().argmax(1)])
-
-    def _on_device(self, features: Floats) -> Tensor:
-        return torch.from_numpy(features).to(self.model.device, self.model.precision)
 
     def estimate(self, rollout: Rollout) -> tuple[Tensor, ...]:
         """Each step's return and advantage for every seat, counted from the mover."""
         columns = rollout.rewards, rollout.values, rollout.movers, rollout.dones, rollout.on_policy
-        rewards, values, movers, dones, on_policy = (column.cpu().numpy() for column in columns)
+        rewards, values, movers, dones, on_policy = (column.numpy() for column in columns)
         gamma, gae_lambda = 1 - self.settings.haste, self.settings.gae_lambda
         both = seat_returns(rewards, values, movers, dones, gamma, gae_lambda, on_policy)
-        return tuple(torch.from_numpy(array).to(self.model.device) for array in both)
+        return tuple(map(torch.from_numpy, both))
 
     def minibatches(
         self, rollout: Rollout, advantages: Tensor, returns: Tensor
@@ -228,22 +176,25 @@ class PPO:
             priorities = evenly * (gradients + PRIORITY_FLOOR * gradients[on_policy].mean() + 1e-6)
         weights = priorities[on_policy].mean() / priorities
         actor = rollout.inputs.flatten(0, 1), actions, log_probs, own, weights
-        critic = rollout.features.flatten(0, 1), returns.flatten(0, 1)
+        critic = rollout.features, rollout.opponents[:-1], returns
+        device = self.model.device
+        of_actor = [column.to(device) for column in actor]
+        of_critic = [column.flatten(0, 1).to(device) for column in critic]
         count, size = max(int(share * len(own)), 2), self.settings.minibatch
         actor_rows, critic_rows = self._draw(priorities, count), self._draw(evenly, count)
         for start in range(0, count - 1, size):  # No last one of one row, which a batch norm fails.
             rows = slice(start, start + size)
             yield Minibatch(
-                *(column.index_select(0, actor_rows[rows]) for column in actor),
-                *(column.index_select(0, critic_rows[rows]) for column in critic),
+                *(column.index_select(0, actor_rows[rows]) for column in of_actor),
+                *(column.index_select(0, critic_rows[rows]) for column in of_critic),
             )
 
     def _draw(self, priorities: Tensor, count: int) -> Tensor:
         """Systematic sampling: in proportion, and with no more repeats than that takes."""
-        sums = priorities.cpu().numpy().cumsum(dtype=np.float64)
+        sums = priorities.numpy().cumsum(dtype=np.float64)
         points = (np.arange(count) + self.rng.uniform(0.001, 0.999)) * (sums[-1] / count)
         rows = self.rng.permutation(sums.searchsorted(points))
-        return torch.from_numpy(rows).to(priorities.device)
+        return torch.from_numpy(rows).to(self.model.device)
 
     def _train_minibatch(self, batch: Minibatch, entropy_bonus: float) -> dict[str, Tensor]:
         def mean(column: Tensor) -> Tensor:
@@ -258,9 +209,10 @@ class PPO:
         gains = torch.min(ratio * batch.advantages, clipped * batch.advantages)
         surrogate = mean(gains.sum(1, keepdim=True))
         entropy = -mean((probabilities * log_probs).sum(1, keepdim=True))
+        values = model.value(batch.features, batch.opponents)
         losses = {
             "policy_loss": -surrogate - entropy_bonus * entropy,
-            "value_loss": (model.value(batch.features) - batch.returns).square().mean() / 2,
+            "value_loss": (values - batch.returns).square().mean() / 2,
         }
         if self.settings.magnet:  # Magnetic mirror descent (Sokota et al., 2023) damps circling.
             with torch.no_grad():

@@ -33,6 +33,7 @@ Arrays: TypeAlias = dict[str, NDArray[Any]]
 NEVER = -1e4  # Added to the logit of an illegal action. Minus infinity would make the entropy NaN.
 MAX_EVENTS = 2**29  # Of a custom network's histories in one rollout, at four bytes each.
 TRIAL_GAMES, TRIAL_STEPS = 13, 12
+OPPONENTS = "opponents"
 
 
 class Diverged(ValueError):
@@ -124,9 +125,14 @@ def new_actor(agent: AgentFile, device: torch.device) -> PerceptronActor | Custo
 
 
 class ActorCritic(nn.ModuleDict):
-    """The policy, a critic that also sees the hidden hands, and perhaps a belief about those."""
+    """The policy, a critic that also sees the hidden hands, and perhaps a belief about those.
 
-    def __init__(self, agent: AgentFile, device: str) -> None:
+    The critic values self-play. In a match against one of the `opponents`, further outputs add what
+    that one changes. Without them it would take every mover for the learner, who is mostly the
+    stronger, and so favour whatever keeps the move. No agent file holds them.
+    """
+
+    def __init__(self, agent: AgentFile, device: str, opponents: int = 0) -> None:
         super().__init__()
         self._agent, self.encoding, self.device = agent, agent.encoding, as_device(device)
         self.precision = torch.bfloat16 if has_bfloat16(self.device) else torch.float32
@@ -134,10 +140,20 @@ class ActorCritic(nn.ModuleDict):
         # A checkpoint numbers the parameters in this order, in which a custom policy is last.
         self.update({name: TorchPerceptron(layers) for name, layers in agent.networks.items()})
         self["policy"] = self.actor.module
+        if opponents:
+            zeros = np.zeros_like(np.vstack([agent.networks["critic"][-1][0]] * opponents))
+            self[OPPONENTS] = TorchPerceptron([(zeros, zeros[:, 0])])
         self.to(self.device)
 
-    def value(self, features: Tensor) -> Tensor:
-        return _forward(self["critic"], features, self.precision == torch.bfloat16)
+    def value(self, features: Tensor, opponents: Tensor) -> Tensor:
+        """`opponents` has each row's index of one, or -1."""
+        bfloat16, seats = self.precision == torch.bfloat16, self._agent.rules.num_players
+        if OPPONENTS not in self:
+            return _forward(self["critic"], features, bfloat16)
+        outputs = _forward(self["critic"], features, bfloat16, self[OPPONENTS])
+        outputs = outputs.unflatten(1, (-1, seats))
+        met = opponents[:, None] == torch.arange(outputs.shape[1] - 1, device=self.device)
+        return outputs[:, 0] + (outputs[:, 1:] * met[..., None]).sum(1)
 
     def belief_loss(self, features: Tensor) -> Tensor:
         visible, hands = features.tensor_split([self.encoding.size], 1)
@@ -145,7 +161,8 @@ class ActorCritic(nn.ModuleDict):
         return nn.functional.binary_cross_entropy_with_logits(guess, hands.float())
 
     def agent_file(self) -> AgentFile:
-        others = {name: export_layers(self[name].children()) for name in self if name != "policy"}
+        names = (name for name in self if name not in ("policy", OPPONENTS))
+        others = {name: export_layers(self[name].children()) for name in names}
         return self.actor.export(replace(self._agent, networks=others))
 
 
@@ -213,9 +230,9 @@ def _fresh_layers(sizes: list[int], generator: torch.Generator) -> Layers:
     return layers
 
 
-def _forward(module: nn.Module, inputs: Tensor, bfloat16: bool) -> Tensor:
+def _forward(module: nn.Module, inputs: Tensor, bfloat16: bool, *more: nn.Module) -> Tensor:
     with torch.autocast(inputs.device.type, torch.bfloat16, bfloat16):
-        outputs: Tensor = module(inputs)
+        outputs: Tensor = module(inputs, *more)
     return outputs.float()
 
 
@@ -257,7 +274,9 @@ def save_torch(model: nn.Module, optimiser: torch.optim.Optimizer) -> Arrays:
 
 
 def restore_torch(model: nn.Module, optimiser: torch.optim.Optimizer, arrays: Arrays) -> None:
-    weights, state = {}, dict[int, dict[str, torch.Tensor]]()
+    # A folder of version 2 has no outputs for the opponents, so they stay at zero.
+    weights = {key: own for key, own in model.state_dict().items() if key.startswith(OPPONENTS)}
+    state = dict[int, dict[str, torch.Tensor]]()
     for key, array in arrays.items():
         match key.split("/"):
             case "model", name:

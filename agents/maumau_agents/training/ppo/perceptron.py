@@ -21,13 +21,21 @@ class TorchPerceptron(nn.Sequential):
             modules += [linear, nn.ReLU(inplace=True)]
         super().__init__(*modules[:-1])
 
-    def forward(self, inputs: Tensor) -> Any:
+    def forward(self, inputs: Tensor, head: nn.Module | None = None) -> Any:
+        """A `head` is a further last layer, whose outputs follow its own."""
+        parameters: list[Tensor] = [*self.parameters()]
+        if head is not None:
+            parameters[-2:] = map(torch.cat, zip(parameters[-2:], head.parameters(), strict=True))
         # Our sparse products have one thread, and full width.
         if inputs.device != CPU or torch.is_autocast_enabled("cpu") or torch.get_num_threads() > 2:
-            return super().forward(inputs)  # type: ignore[no-untyped-call]
+            for at in range(0, len(parameters), 2):
+                inputs = nn.functional.linear(
+                    inputs.relu_() if at else inputs, *parameters[at:][:2]
+                )
+            return inputs
         if torch.is_grad_enabled():
-            return _SparsePass.apply(inputs, *self.parameters())  # type: ignore[no-untyped-call]
-        return torch.from_numpy(Perceptron(_layers(*self.parameters()))(inputs.numpy()))
+            return _SparsePass.apply(inputs, *parameters)  # type: ignore[no-untyped-call]
+        return torch.from_numpy(Perceptron(_layers(*parameters))(inputs.numpy()))
 
 
 def _layers(*parameters: Tensor) -> Layers:
