@@ -5,6 +5,8 @@ VENV := .venv
 BIN := $(VENV)/bin
 FLOORS_VENV := .venv-floors
 INTEGRATIONS_VENV := .venv-integrations
+# Python compiles what it imports, which is a small part of these libraries.
+INSTALL := -m pip install --no-compile
 PYTEST := -m pytest --numprocesses 2 --dist worksteal
 FIGURES := ladder champion attacks blocked_rounds hoarding demo replay_gain review_quality own_network example_runs \
 	exact exact_speed exploitability_curves bots lobby jax_examples
@@ -40,7 +42,7 @@ docs: setup  ## Build the manual into site/.
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 bench: setup  ## Measure the speed beside other environments, for docs/performance.md.
-	$(BIN)/python -m pip install --quiet --editable ".[bench]"
+	$(BIN)/python $(INSTALL) --quiet --editable ".[bench]"
 	$(BIN)/python benchmarks/run.py
 	$(BIN)/python tools/update_docs.py
 
@@ -54,24 +56,24 @@ setup: $(VENV)/ready
 define new_venv
 	$(PYTHON) -m venv $(@D)
 	@echo "Installing torch. For its small CPU build, see TORCH_INDEX in the README."
-	$(@D)/bin/python -m pip install $(TORCH_INDEX:%=--index-url %) torch==2.13.0 || \
-		$(@D)/bin/python -m pip install $(TORCH_INDEX:%=--index-url %) torch
+	$(@D)/bin/python $(INSTALL) $(TORCH_INDEX:%=--index-url %) torch==2.13.0 || \
+		$(@D)/bin/python $(INSTALL) $(TORCH_INDEX:%=--index-url %) torch
 endef
 
 $(VENV)/ready: pyproject.toml
 	$(new_venv)
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	$(BIN)/python $(INSTALL) --quiet --editable ".[dev]"
 	touch $@
 
 $(FLOORS_VENV)/ready: pyproject.toml
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python tools/floors.py > $(@D)/floors.txt
-	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/floors.txt --editable ".[test]"
+	$(@D)/bin/python $(INSTALL) --quiet --constraint $(@D)/floors.txt --editable ".[test]"
 	touch $@
 
 # Kept apart from the main one, since RLlib pins an older Gymnasium.
 $(INTEGRATIONS_VENV)/ready: pyproject.toml examples/requirements.txt
 	$(new_venv)
-	$(@D)/bin/python -m pip install --quiet --editable . --requirement examples/requirements.txt \
+	$(@D)/bin/python $(INSTALL) --quiet --editable . --requirement examples/requirements.txt \
 		mctx optax pytest pytest-timeout
 	touch $@

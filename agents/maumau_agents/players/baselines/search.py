@@ -31,8 +31,8 @@ class Tuning(NamedTuple):
     depth: int  # Real choices, by any seat, after the candidate.
     whole_match: bool = False  # Whether the critic also judges the deal that follows a round.
     passes: int = 1  # The effort comes in parts, and a candidate that has no hope left drops out.
-    # Further choices, until the searcher is to move. A critic that has met weaker players overrates
-    # the mover, so it is fair only to positions with the same one.
+    # Further choices, until the searcher is to move. A critic that was trained against a fixed
+    # player overrates the mover, so it is fair only to positions with the same one.
     patience: int = 0
 
 
