@@ -128,7 +128,7 @@ def test_every_shipped_recipe_runs(name):
     for stage in read_recipe(name).get("stages", ()):
         rules = saved(f"run/{stage}")["rules"]
         ruling = rules["free_stocks"], rules["max_redeals"], rules["max_round_turns"]
-        assert ruling == ((3, 10, 400) if name == "champion-v3" else (None, 0, 200))
+        assert ruling == ((3, 10, 400) if name.startswith("champion-v3") else (None, 0, 200))
 
 
 @pytest.mark.slow
