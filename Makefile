@@ -5,11 +5,13 @@ VENV := .venv
 BIN := $(VENV)/bin
 FLOORS_VENV := .venv-floors
 INTEGRATIONS_VENV := .venv-integrations
-# Python compiles what it imports, which is a small part of these libraries.
+# Python compiles what it imports, which is a small part of these libraries. It must keep that, or
+# each of the tests' many processes would compile anew.
 INSTALL := -m pip install --no-compile
+unexport PYTHONDONTWRITEBYTECODE
 PYTEST := -m pytest --numprocesses 2 --dist worksteal
-FIGURES := ladder champion attacks blocked_rounds hoarding demo replay_gain review_quality own_network example_runs \
-	exact exact_speed exploitability_curves bots lobby jax_examples
+FIGURES := ladder champion champion_tables attacks blocked_rounds hoarding demo replay_gain \
+	review_quality own_network example_runs exact exact_speed exploitability_curves bots lobby jax_examples
 
 .PHONY: bench demo docs figures lint setup test test-fast test-floors test-integrations
 
@@ -46,7 +48,7 @@ bench: setup  ## Measure the speed beside other environments, for docs/performan
 	$(BIN)/python benchmarks/run.py
 	$(BIN)/python tools/update_docs.py
 
-figures: demo  ## Measure the manual's other figures, in about three hours.
+figures: demo  ## Measure the manual's other figures, in about four hours.
 	for name in $(FIGURES); do $(BIN)/python benchmarks/$$name.py || exit; done
 	$(BIN)/python tools/update_docs.py
 

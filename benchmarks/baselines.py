@@ -1,7 +1,7 @@
 """Tunes and runs the benchmark's baselines, and writes the data that the package ships.
 
-After any stop, the same command goes on. A task's file is written once all of its runs are whole,
-so several machines can share the work by `--tasks` and `--methods`, and then merge their folders.
+After any stop, the same command goes on. It skips a baseline that is shipped already, unless its
+task or its recipe has changed. So the work can be done in parts, by `--tasks` and `--methods`.
 Then `python tools/update_docs.py` puts the scores into docs/benchmark.md.
 """
 
@@ -14,10 +14,11 @@ from pathlib import Path
 
 from figures import machine
 
-from maumau_agents import RunWriter, TrainSettings, train
+from maumau_agents import RunWriter, TrainSettings, make_agent, train
 from maumau_agents._util.parallel import LocalWorkers, run_jobs
 from maumau_agents._util.seeds import derive_seed
 from maumau_agents.benchmarking import suite
+from maumau_agents.benchmarking.suite import OUTSIDE, RECIPES
 from maumau_agents.players.baselines.registry import full_name
 from maumau_agents.training.run_dir import RunFolder
 from maumau_agents.training.run_log import as_entered, measure, take_test
@@ -25,20 +26,21 @@ from maumau_agents.training.settings import read_recipe
 from maumau_agents.training.tasks import SEEDS, TASKS
 from maumau_env import write_atomically
 
-RECIPES, OUTSIDE = ("ppo", "mmd", "league"), ("nfsp", "mccfr")
 FACTORS = (1, 1), (0.5, 1), (2, 1), (1, 0.4), (1, 2.5)  # On the learning rate, and on the entropy.
 TRIAL_PARTS = 5  # A trial has a fifth of a run's steps.
 TRIAL_SEED, TRIAL_MATCHES = 100, 2000
 REPORT_MATCHES = 400
 
 
-def folder_of(out, task):
-    """A task that has changed begins anew."""
-    return out / f"{task.name}-{derive_seed(0, repr(task)) % 2**32:08x}"
-
-
-def methods_of(task):
-    return (*RECIPES, *(OUTSIDE if task.exact else ()))
+def folder_of(out, task, name):
+    """Of a method or a player. One that has changed begins anew, and so does a changed task."""
+    if name in RECIPES:
+        made_of = read_recipe(name), FACTORS
+    else:
+        made_of = (
+            outside(name)[1:] if name in OUTSIDE else make_agent(name, task.rules).weights_sha256
+        )
+    return out / task.name / f"{name}-{derive_seed(0, repr((task, made_of))) % 2**32:08x}"
 
 
 def candidates(recipe):
@@ -64,7 +66,7 @@ def our_settings(recipe, settings, seed, out):
 
 def trial(out, device, task, recipe, number):
     """A short run's score on the deals for tuning."""
-    settings, folder = candidates(recipe)[number], folder_of(out, task) / recipe / f"trial-{number}"
+    settings, folder = candidates(recipe)[number], folder_of(out, task, recipe) / f"trial-{number}"
 
     def compute():
         short = {"rules": task.rules, "steps": task.steps // TRIAL_PARTS, "reports": 0}
@@ -111,33 +113,38 @@ def whole_run(task, method, settings, seed, folder, device):
 
 
 def seed_run(out, device, task, method, seed):
-    settings, folder = tuned(out, device, task, method)["settings"], folder_of(out, task) / method
+    settings, folder = tuned(out, device, task, method)["settings"], folder_of(out, task, method)
     compute = partial(whole_run, task, method, settings, seed, folder / f"seed-{seed}", device)
     return kept(folder / f"seed-{seed}.json", compute)
 
 
-def ship(out, task):
-    folder, methods = folder_of(out, task), {}
-    for name in methods_of(task):
-        files = [folder / name / f"seed-{seed}.json" for seed in SEEDS]
-        if not all(file.exists() for file in files):
-            return print(f"{task.name} still lacks runs of {name}.")
-        runs = [json.loads(file.read_bytes()) for file in files]
-        machines = "; ".join(sorted({run["machine"] for run in runs}))
-        methods[name] = tuned(out, "cpu", task, name) | {"machine": machines}
-        methods[name]["runs"] = [run["log"] for run in runs]
+def is_shipped(task, method):
+    own = suite.stored(task)["methods"].get(method, {})
+    return own.get("key") == folder_of(Path(), task, method).name
+
+
+def ship(out, task, method):
+    """Put the method's runs beside those of the task that still hold."""
+    runs = [seed_run(out, "cpu", task, method, seed) for seed in SEEDS]
+    new = tuned(out, "cpu", task, method) | {"key": folder_of(out, task, method).name}
+    new["machine"] = "; ".join(sorted({run["machine"] for run in runs}))
+    every = suite.stored(task)["methods"] | {method: new | {"runs": [run["log"] for run in runs]}}
+    names = (name for name in suite.methods_of(task) if name == method or is_shipped(task, name))
+    methods = {name: every[name] for name in names}
     champion = full_name("champion", task.rules)
-    test = kept(folder / f"{champion}.json", lambda: take_test(task, f"builtin:{champion}"))
+    test = kept(
+        folder_of(out, task, champion) / "test.json", lambda: take_test(task, f"builtin:{champion}")
+    )
     del test["results"]
     data = {"methods": methods, "references": {champion: test}}
     rounded = json.loads(json.dumps(data), parse_float=lambda text: float(f"{float(text):.6g}"))
     write_atomically(suite.file_of(task), json.dumps(rounded, separators=(",", ":")) + "\n")
-    return print(f"Saved {suite.file_of(task)}")
+    print(f"Saved {suite.file_of(task)}")
 
 
 def run_again(device, task):
     """Whether a first baseline's first seed, trained anew, falls within the shipped spread."""
-    name, method = next(iter(json.loads(suite.file_of(task).read_bytes())["methods"].items()))
+    name, method = next(iter(suite.stored(task)["methods"].items()))
     shipped = [suite.score(task, log["test"]) for log in method["runs"]]
     with tempfile.TemporaryDirectory() as out:
         log = whole_run(task, name, method["settings"], SEEDS[0], Path(out), device)["log"]
@@ -162,7 +169,8 @@ def main(argv=None):
     flags = parser.parse_args(argv)
     tasks, where = [TASKS[name] for name in flags.tasks], (flags.out, flags.device)
     tasks.sort(key=lambda task: -task.steps)  # So that no worker ends on a long run.
-    pairs = [(task, name) for task in tasks for name in methods_of(task) if name in flags.methods]
+    pairs = [(task, name) for task in tasks for name in suite.methods_of(task)]
+    pairs = [pair for pair in pairs if pair[1] in flags.methods and not is_shipped(*pair)]
     with LocalWorkers(flags.workers) if flags.workers != 1 else nullcontext() as executor:
 
         def each(jobs):
@@ -175,8 +183,8 @@ def main(argv=None):
             partial(trial, *where, *pair, number) for pair in ours for number in range(len(FACTORS))
         )
         each(partial(seed_run, *where, *pair, seed) for pair in pairs for seed in SEEDS)
-    for task in tasks:
-        ship(flags.out, task)
+    for pair in pairs:
+        ship(flags.out, *pair)
     return 0
 
 

@@ -21,7 +21,7 @@ from maumau_env import action_name
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
-AGENTS = "random", "greedy", "champion-v2"
+AGENTS = "random", "greedy", "champion-v3"
 
 
 def episodes(env, name, number):

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from maumau_agents import benchmark
 from maumau_agents.benchmarking import suite
-from maumau_agents.training.settings import RECIPES
 from maumau_agents.training.tasks import TASKS
 from maumau_env import (
     NUM_EVENTS,
@@ -72,9 +71,10 @@ def headline():
     """The newest players against `greedy`, for the README."""
     ladder = {name: cells for name, *cells in FIGURES["ladder"]["rows"]}
     champion, search = (FIGURES[name]["rows"][0][1] for name in ("champion", "search"))
+    larger = (row[1] for row in FIGURES["champion_tables"]["rows"][:2])
     rows = [
         ["`expert-v2`", *ladder["`expert-v2`"]],
-        ["`champion-v3`", champion, *ladder["`champion-v1`"][1:]],  # The same networks.
+        ["`champion-v3`", champion, *larger],
         ["`search-v3`", search, "", ""],
     ]
     method = "With 95% intervals. A cell is 10,000 or 12,000 matches, and 1,000 for `search-v3`."
@@ -90,23 +90,25 @@ def baselines():
     """From the data that the package ships."""
     parts = [f"**{note}**" for note in suite.what_is_missing(*TASKS.values())]
     for task in TASKS.values():
-        if not suite.file_of(task).exists():
+        if not (data := suite.stored(task))["methods"]:
             continue
-        result, data = benchmark(task=task.name), json.loads(suite.file_of(task).read_bytes())
+        result = benchmark(task=task.name)
         parts += [f"### {task.name}", *map(as_markdown, result.report().tables)]
         if not any(lead.clear for lead in result.differences):
             parts.append("**This task does not tell its baselines apart.**")
-        tuned = [(name, m["settings"]) for name, m in data["methods"].items() if name in RECIPES]
-        parts.append(table(["baseline", "as tuned"], [repeated_by(task, *each) for each in tuned]))
+        rows = [
+            (name, repeated_by(task, name, method["settings"]), method["machine"])
+            for name, method in data["methods"].items()
+        ]
+        parts.append(table(["baseline", "as tuned", "trained on"], rows))
     return "\n\n".join(parts)
 
 
 def repeated_by(task, method, settings):
+    if method not in suite.RECIPES:
+        return "untuned"
     flags = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in settings.items())
-    return (
-        method,
-        f"`maumau train --task {task.name} --config {method} {flags} --seeds 5 --out DIR`",
-    )
+    return f"`maumau train --task {task.name} --config {method} {flags} --seeds 5 --out DIR`"
 
 
 def updated(page):

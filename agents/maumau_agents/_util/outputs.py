@@ -19,7 +19,7 @@ _SIGNATURES = {
     # A paper that includes our figure may copy its metadata, but has no header of Matplotlib's.
     "pdf": rb"(?s)%PDF-1.4\n%\xac\xdc \xab\xba\n.*/Creator \(maumau\)",
     "png": rb"(?s)\x89PNG.{,100}Software\x00maumau",
-    "gif": rb"GIF8",
+    "gif": rb"(?s)GIF8.{,1000}!\xfe\x06maumau",  # A comment.
     "record": rb"maumau record \d",
     "onnx": rb"(?s)\x08.\x12\x06maumau",  # The IR's version, and then the producer's name.
 }

@@ -27,7 +27,7 @@ RETRIES = 3
 POLL_SECONDS = 0.5  # On Windows, Ctrl-C does not end a wait that has no timeout.
 CONNECT_SECONDS = 10
 
-_LIBRARY_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 def check_executor(executor: Executor | None) -> None:
@@ -99,7 +99,7 @@ class LocalWorkers(Executor):
             initializer=_prepare_worker,
             initargs=(theirs,),
             # Or each worker would fill every core with threads.
-            env={name: os.environ.get(name, "1") for name in _LIBRARY_THREADS},
+            env={name: os.environ.get(name, "1") for name in ONE_THREAD},
         )
 
     def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:

@@ -2,12 +2,14 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 from ..reporting import Column, Report, Table
 from ..training.run_log import Measured, RunLog, mean_win_rate
 from ..training.tasks import SEEDS, SUITE, TASKS, Task
 
 BASELINES = Path(__file__).with_name("baselines")  # benchmarks/baselines.py writes its files.
+RECIPES, OUTSIDE = ("ppo", "mmd", "league"), ("nfsp", "mccfr")
 
 
 def score(task: Task, report: Measured) -> float | None:
@@ -43,23 +45,34 @@ def file_of(task: Task) -> Path:
     return BASELINES / f"{task.name}.json"
 
 
+def stored(task: Task) -> Any:
+    file = file_of(task)
+    return json.loads(file.read_bytes()) if file.exists() else {"methods": {}, "references": {}}
+
+
 def shipped(task: Task) -> tuple[dict[str, list[RunLog]], dict[str, Measured]]:
     """The runs of each baseline, and the test of each player that stands as a reference."""
-    if not file_of(task).exists():
-        return {}, {}
-    stored = json.loads(file_of(task).read_bytes())
-    methods = stored["methods"].items()
-    runs = {name: [*map(RunLog.from_dict, method["runs"])] for name, method in methods}
-    return runs, stored["references"]
+    data = stored(task)
+    runs = {name: [*map(RunLog.from_dict, its["runs"])] for name, its in data["methods"].items()}
+    return runs, data["references"]
+
+
+def methods_of(task: Task) -> tuple[str, ...]:
+    return (*RECIPES, *(OUTSIDE if task.exact else ()))
+
+
+def lacking(task: Task) -> list[str]:
+    present = stored(task)["methods"]
+    return [name for name in methods_of(task) if name not in present]
 
 
 def is_frozen() -> bool:
-    return all(file_of(task).exists() for task in TASKS.values())
+    return not any(map(lacking, TASKS.values()))
 
 
 def what_is_missing(*tasks: Task) -> list[str]:
-    lacking = ", ".join(task.name for task in tasks if not file_of(task).exists())
-    notes = [f"There are no baselines yet for {lacking}."] if lacking else []
+    gaps = [f"{task.name} lacks {', '.join(names)}" for task in tasks if (names := lacking(task))]
+    notes = [f"Baselines are still to come: {'; '.join(gaps)}."] if gaps else []
     draft = f"The suite {SUITE} is not frozen yet: a task may still change, which voids its runs."
     return notes if is_frozen() else [*notes, draft]
 

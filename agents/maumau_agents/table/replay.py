@@ -76,5 +76,6 @@ def animate(playback: Playback, positions: range, seconds: float) -> bytes:
             durations.append(round(1000 * seconds * (_LINGER if lingers else 1)))
             show(len(frames))
     file = io.BytesIO()
-    frames[0].save(file, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
+    how = {"append_images": frames[1:], "duration": durations, "loop": 0, "comment": "maumau"}
+    frames[0].save(file, "GIF", save_all=True, **how)
     return file.getvalue()

@@ -136,7 +136,7 @@ class TrainSettings:
     )
     haste: float = _batch_ppo(0.0, "1 minus gamma: what a reward loses with each step", 0, 1)
     redeal_cost: float = _batch_ppo(
-        0.0, "what each seat pays for a round that is dealt again; a lost match costs 3", 0, 100
+        0.0, "what each seat pays for a round that is dealt again; a match is worth 6", 0, 100
     )
     openings: float = _batch_ppo(0.0, "the share of rounds that begin with many draws", 0, 1)
     magnet: float = _batch_ppo(0.0, "the pull towards a slowly moving copy of the policy", 0, 10)

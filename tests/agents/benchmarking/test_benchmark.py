@@ -66,12 +66,12 @@ def test_the_suite_never_changes():
 
 
 @pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
-def test_a_task_has_whole_baselines_or_says_that_it_has_none(task):
-    result, has_them = benchmark(task=task.name), suite.file_of(task).exists()
-    assert any("no baselines yet" in caution for caution in result.cautions) != has_them
+def test_a_task_has_whole_baselines_or_says_which_it_lacks(task):
+    result, lacking = benchmark(task=task.name), suite.lacking(task)
+    assert any("still to come" in caution for caution in result.cautions) == bool(lacking)
     assert ("not frozen" in result.citation) != suite.is_frozen()
     baselines = [entry for entry in result.entries if entry.role == "baseline"]
-    assert [len(entry.scores) for entry in baselines] == [5] * has_them * (3 + 2 * task.exact)
+    assert [len(entry.scores) for entry in baselines] == [5] * (3 + 2 * task.exact - len(lacking))
     if task.name in ("duel", "table"):
         assert all(entry.blocked_rounds < 0.001 * entry.rounds for entry in baselines)
     assert sum(file.stat().st_size for file in suite.BASELINES.glob("*")) < 10**6
@@ -281,7 +281,7 @@ def test_the_command_writes_every_file_and_names_stay_text(short, capsys):
         assert main(["benchmark", "@50%_=a", "b", "expert", *flags]) == 0
     printed, latex = capsys.readouterr().out, Path("t.tex").read_text()
     for text in printed, latex:
-        assert "no baselines yet for timed" in text and "expert (outside the budget)" in text
+        assert "timed lacks ppo, mmd, league" in text and "expert (outside the budget)" in text
         assert re.search(r"To cite: maumau [\d.]+, suite maumau-1 \(not frozen\), task timed", text)
     assert r"@50\%\_ & 2 & 100 &" in latex
     stored, old = saved(".", "s.json"), saved(DATA, "benchmark-v1.json")
@@ -294,7 +294,7 @@ def test_the_command_writes_every_file_and_names_stay_text(short, capsys):
     assert figures["worst"]["value"] <= min(rates) < np.mean(rates)
     assert figures["mean"]["value"] == pytest.approx(np.mean(rates))
     assert main(["benchmark", "--list"]) == 0
-    assert "no baselines yet for small, duel, table, timed" in capsys.readouterr().out
+    assert "small lacks ppo, mmd, league, nfsp, mccfr; duel lacks" in capsys.readouterr().out
 
 
 @pytest.mark.slow
@@ -381,10 +381,11 @@ def test_the_script_tunes_runs_and_ships_the_baselines_and_goes_on(short, monkey
     sized = script.our_settings
     assert tuple(outside.METHODS) == script.OUTSIDE
     monkeypatch.setattr(script, "our_settings", lambda *a: replace(sized(*a), **TINY))
-    for name, value in ("RECIPES", ["mmd"]), ("SEEDS", range(2)), ("FACTORS", script.FACTORS[:2]):
+    monkeypatch.setattr(suite, "RECIPES", ["mmd"])
+    for name, value in ("SEEDS", range(2)), ("FACTORS", script.FACTORS[:2]):
         monkeypatch.setattr(script, name, value)
     assert script.main(["--tasks=small", "--methods=mmd"]) == 0
-    assert not suite.file_of(task).exists()
+    assert suite.lacking(task) == ["nfsp", "mccfr"]
     assert script.main(["--tasks=small"]) == script.main(["--tasks=small", "--again"]) == 0
     data = suite.file_of(task).read_bytes()
     tuned = json.loads(data)["methods"]["mmd"]
@@ -394,11 +395,13 @@ def test_the_script_tunes_runs_and_ships_the_baselines_and_goes_on(short, monkey
     assert [entry.name for entry in result.entries][:3] == names
     assert result.entries[3].role == "outside the budget" and len(result.differences) == 3
     assert all(100 < entry.steps <= 200 for entry in result.entries[:3])
-    assert "no baselines" not in result.to_latex() and b"mccfr (baseline)" in result.curves()
+    assert "still to come" not in result.to_latex() and b"mccfr (baseline)" in result.curves()
     page = runpy.run_path(ROOT / "tools" / "update_docs.py")
     assert "| nfsp (baseline) | 2 |" in (text := page["baselines"]())
     assert "--task small --config mmd --learning-rate 0.00" in text
 
     capsys.readouterr()
-    assert script.main(["--tasks=small"]) == 0
+    assert script.main(["--tasks=small", "--out=elsewhere"]) == 0
     assert " vs " not in capsys.readouterr().err and suite.file_of(task).read_bytes() == data
+    monkeypatch.setattr(script, "FACTORS", script.FACTORS[:1])
+    assert [script.is_shipped(task, name) for name in ("mmd", "nfsp")] == [False, True]

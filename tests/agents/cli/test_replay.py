@@ -116,7 +116,8 @@ def test_keys_move_through_the_match(replay, monkeypatch):
 def test_the_gif_has_a_frame_for_each_move(replay):
     record = stored_record()
     path = Record(record.rules, record.seed, record.moves[:5], 1, record.deck).save("five.maumau")
-    assert "6 frames" in replay("--gif", "new/five.gif", "--seconds", "0.5", record=path)
+    for _ in range(2):  # Its own is replaced.
+        assert "6 frames" in replay("--gif", "new/five.gif", "--seconds", "0.5", record=path)
     with Image.open("new/five.gif") as animation:
         assert (animation.n_frames, animation.info["duration"]) == (6, 500)
         animation.seek(5)
@@ -143,12 +144,13 @@ def test_a_mistake_is_one_line(replay, monkeypatch, tmp_path, words, message):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_gif_replaces_neither_its_record_nor_another_kind_of_file(replay):
-    record, notes = Record(None, 0).save("match.gif"), Path("notes.gif")
-    notes.write_text("notes")
+def test_a_gif_replaces_neither_its_record_nor_another_picture(replay):
+    record, photo = Record(None, 0).save("match.gif"), Path("photo.gif")
+    Image.new("P", (2, 2)).save(photo)
+    before = photo.read_bytes()
     assert "is an input" in replay("--gif", "match.gif", record=record, status=2)
-    assert "not written over" in replay("--gif", "notes.gif", record=record, status=2)
-    assert (Record.load(record), notes.read_text()) == (Record(None, 0), "notes")
+    assert "not written over" in replay("--gif", "photo.gif", record=record, status=2)
+    assert (Record.load(record), photo.read_bytes()) == (Record(None, 0), before)
 
 
 def test_a_round_that_is_dealt_again_is_a_round(replay):

@@ -6,6 +6,7 @@ future are merged, and so are equal beliefs, however they came about.
 """
 
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -149,7 +150,7 @@ class BestResponse:
         weight = _sums(number, beliefs.weight[entry] * ways.chance[way])
         link, reached = link[firsts], way[firsts]
         chance = _sums(link, weight)
-        weight = weight / chance[link]
+        weight = weight / chance[link].clip(sys.float_info.min)  # Tiny chances may multiply to 0.
 
         # A link ends with the game, or if the responder has a sure win in its place.
         source, first_way = beliefs.belief[entry[links]], way[links]

@@ -17,7 +17,6 @@ from .search import first_search, second_search, third_search
 
 _TABLES = ("standard", "german", "prsi", "timed")  # The presets that players are made for.
 _HOARDERS = ("champion-v2-2p", "hoarder-v1-2p")  # These networks play to the clock of `timed`.
-_THIRD = ("champion-v3", "champion-v2-german", "champion-v2-prsi", "champion-v1")
 
 
 class Builtin(NamedTuple):
@@ -33,11 +32,11 @@ PLAYERS = {
     "expert-v2": Builtin(ExpertPlayer),
     "champion-v1": Builtin(PolicyPlayer, ("champion-v1",)),
     "champion-v2": Builtin(PolicyPlayer, ("champion-v2", "champion-v1"), _TABLES[1:]),
-    "champion-v3": Builtin(PolicyPlayer, _THIRD, _TABLES[:3]),
+    "champion-v3": Builtin(PolicyPlayer, ("champion-v3",), _TABLES[:3]),
     "hoarder-v1": Builtin(PolicyPlayer, ("hoarder-v1",)),
     "search-v1": Builtin(first_search, ("champion-v1",)),
     "search-v2": Builtin(second_search, ("champion-v2", "champion-v1"), _TABLES[1:]),
-    "search-v3": Builtin(third_search, _THIRD, _TABLES[:3]),
+    "search-v3": Builtin(third_search, ("champion-v3",), _TABLES[:3]),
 }
 BUILTIN_NAMES = tuple(dict.fromkeys(name.partition("-v")[0] for name in PLAYERS))
 

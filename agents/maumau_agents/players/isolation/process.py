@@ -16,6 +16,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import IO, Self
 
+from ..._util.parallel import ONE_THREAD
 from ..._util.signals import was_signalled
 from ..user_code import read_source, refuse_utf16
 
@@ -26,7 +27,6 @@ LINGER_SECONDS = 2  # A worker is not told that a run is over, so it waits this 
 MOST_IDLE = 32  # A class.
 MOST_IDLE_ON_WORKER = 4  # One match's, since a machine has many workers.
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # Waits until we write to it or die, and kills the bot with all that the bot has started.
 _WATCHDOG = """
 import os, signal, sys
@@ -158,7 +158,7 @@ def _start(
         stdout=stdout,
         stderr=stderr,
         cwd=folder,
-        env=_ONE_THREAD | dict(os.environ),
+        env=ONE_THREAD | dict(os.environ),
         process_group=0,
         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )

@@ -69,8 +69,9 @@ class SelfPlayEnv:
         rules, before = self.batch.rules, loop.batch.scores
         outcome = loop.step(actions, active)
         ended, won = outcome.round_ended, outcome.winners >= 0
+        costs = np.float32(self._redeal_cost) * (ended & (outcome.round_winners < 0))[:, np.newaxis]
         if self._reward == "stall":
-            return np.full_like(outcome.rewards, STALL_PAY), ended
+            return np.full_like(outcome.rewards, STALL_PAY) - costs, ended
         rewards = outcome.round_points.astype(np.float32) * (POINTS_FACTOR / POINTS_SCALE)
         after = before + np.maximum(outcome.round_points, 0)
         if self._reward == "win":
@@ -80,8 +81,7 @@ class SelfPlayEnv:
         if self._reward != "points":
             change = win_probability(rules, after[ended]) - win_probability(rules, before[ended])
             rewards[ended] = PROBABILITY_FACTOR * change
-        rewards[ended & (outcome.round_winners < 0)] -= self._redeal_cost
-        return rewards, won if self._reward == "win" else ended
+        return rewards - costs, won if self._reward == "win" else ended
 
     def _reseat(self, rows: Ints) -> Ints:
         self._pool.record(self._loop.seating[rows], self.batch.scores[rows].argmax(axis=1))
