@@ -94,7 +94,7 @@ def baselines():
             continue
         result = benchmark(task=task.name)
         parts += [f"### {task.name}", *map(as_markdown, result.report().tables)]
-        if not any(lead.clear for lead in result.differences):
+        if not suite.lacking(task) and not any(lead.clear for lead in result.differences):
             parts.append("**This task does not tell its baselines apart.**")
         rows = [
             (name, repeated_by(task, name, method["settings"]), method["machine"])
