@@ -1,4 +1,4 @@
-"""What `champion-v3` wins at every table but that of two standard players."""
+"""What `champion-v3` wins under `german` and `prsi`."""
 
 from itertools import product
 
@@ -21,7 +21,7 @@ def row(preset, seats):
 
 
 if __name__ == "__main__":
-    _, *tables = product(("standard", "german", "prsi"), (2, 3, 4))
+    tables = product(("german", "prsi"), (2, 3, 4))
     header = ["rules, players", *(f"`{name}`" for name in OPPONENTS), "blocked rounds"]
     method = (
         f"What `champion-v3` wins against copies of each, in {MATCHES:,} matches, or "

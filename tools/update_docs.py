@@ -71,10 +71,9 @@ def headline():
     """The newest players against `greedy`, for the README."""
     ladder = {name: cells for name, *cells in FIGURES["ladder"]["rows"]}
     champion, search = (FIGURES[name]["rows"][0][1] for name in ("champion", "search"))
-    larger = (row[1] for row in FIGURES["champion_tables"]["rows"][:2])
     rows = [
         ["`expert-v2`", *ladder["`expert-v2`"]],
-        ["`champion-v3`", champion, *larger],
+        ["`champion-v3`", champion, *ladder["`champion-v1`"][1:]],  # The same networks.
         ["`search-v3`", search, "", ""],
     ]
     method = "With 95% intervals. A cell is 10,000 or 12,000 matches, and 1,000 for `search-v3`."

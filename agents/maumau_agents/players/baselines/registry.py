@@ -32,11 +32,11 @@ PLAYERS = {
     "expert-v2": Builtin(ExpertPlayer),
     "champion-v1": Builtin(PolicyPlayer, ("champion-v1",)),
     "champion-v2": Builtin(PolicyPlayer, ("champion-v2", "champion-v1"), _TABLES[1:]),
-    "champion-v3": Builtin(PolicyPlayer, ("champion-v3",), _TABLES[:3]),
+    "champion-v3": Builtin(PolicyPlayer, ("champion-v3", "champion-v1"), _TABLES[:3]),
     "hoarder-v1": Builtin(PolicyPlayer, ("hoarder-v1",)),
     "search-v1": Builtin(first_search, ("champion-v1",)),
     "search-v2": Builtin(second_search, ("champion-v2", "champion-v1"), _TABLES[1:]),
-    "search-v3": Builtin(third_search, ("champion-v3",), _TABLES[:3]),
+    "search-v3": Builtin(third_search, ("champion-v3", "champion-v1"), _TABLES[:3]),
 }
 BUILTIN_NAMES = tuple(dict.fromkeys(name.partition("-v")[0] for name in PLAYERS))
 
