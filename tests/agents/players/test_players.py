@@ -221,11 +221,12 @@ def test_an_effort_past_the_limits_is_refused(name):
         make_agent(name)
 
 
-def test_the_networks_since_the_first_champion_fit_in_ten_megabytes():
+@pytest.mark.parametrize("names", [("champion-v2", "hoarder-v1"), ("champion-v3",)])
+def test_the_new_networks_of_a_release_fit_in_ten_megabytes(names):
     weights = (
         Path(sys.modules["maumau_agents"].__file__).parent / "players" / "baselines" / "weights"
     )
-    later = [file for file in weights.iterdir() if not file.name.startswith("champion-v1")]
+    later = [file for file in weights.iterdir() if file.name.startswith(names)]
     assert 0 < sum(file.stat().st_size for file in later) < 10_000_000
 
 

@@ -151,7 +151,7 @@ class ActorCritic(nn.ModuleDict):
         if OPPONENTS not in self:
             return _forward(self["critic"], features, bfloat16)
         outputs = _forward(self["critic"], features, bfloat16, self[OPPONENTS])
-        outputs = outputs.unflatten(1, (-1, seats))
+        outputs = outputs.reshape(len(outputs), -1, seats)
         met = opponents[:, None] == torch.arange(outputs.shape[1] - 1, device=self.device)
         return outputs[:, 0] + (outputs[:, 1:] * met[..., None]).sum(1)
 
