@@ -10,6 +10,7 @@ import json
 import tempfile
 from contextlib import nullcontext
 from functools import partial
+from operator import call
 from pathlib import Path
 
 from figures import machine
@@ -144,17 +145,15 @@ def ship(out, task, method):
 
 def run_again(device, task):
     """Whether a first baseline's first seed, trained anew, falls within the shipped spread."""
-    name, method = next(iter(suite.stored(task)["methods"].items()))
+    if not (methods := suite.stored(task)["methods"]):
+        raise ValueError(f"{task.name} has no baseline to run again. Choose others with --tasks.")
+    name, method = next(iter(methods.items()))
     shipped = [suite.score(task, log["test"]) for log in method["runs"]]
     with tempfile.TemporaryDirectory() as out:
         log = whole_run(task, name, method["settings"], SEEDS[0], Path(out), device)["log"]
     score, low, high = suite.score(task, log["test"]), min(shipped), max(shipped)
     print(f"{task.name}: {name} scores {score:.4f}, and its shipped runs {low:.4f} to {high:.4f}.")
     return low - 1e-5 <= score <= high + 1e-5  # The shipped ones are rounded.
-
-
-def call(job):
-    return job()
 
 
 def main(argv=None):

@@ -384,6 +384,8 @@ def test_the_script_tunes_runs_and_ships_the_baselines_and_goes_on(short, monkey
     monkeypatch.setattr(suite, "RECIPES", ["mmd"])
     for name, value in ("SEEDS", range(2)), ("FACTORS", script.FACTORS[:2]):
         monkeypatch.setattr(script, name, value)
+    with pytest.raises(ValueError, match="no baseline to run again"):
+        script.main(["--tasks=small", "--again"])
     assert script.main(["--tasks=small", "--methods=mmd"]) == 0
     assert suite.lacking(task) == ["nfsp", "mccfr"]
     assert script.main(["--tasks=small"]) == script.main(["--tasks=small", "--again"]) == 0
