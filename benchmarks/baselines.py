@@ -131,13 +131,21 @@ def ship(out, task, method):
     new["machine"] = "; ".join(sorted({run["machine"] for run in runs}))
     every = suite.stored(task)["methods"] | {method: new | {"runs": [run["log"] for run in runs]}}
     names = (name for name in suite.methods_of(task) if name == method or is_shipped(task, name))
-    methods = {name: every[name] for name in names}
-    champion = full_name("champion", task.rules)
-    test = kept(
-        folder_of(out, task, champion) / "test.json", lambda: take_test(task, f"builtin:{champion}")
-    )
-    del test["results"]
-    data = {"methods": methods, "references": {champion: test}}
+    save(task, methods={name: every[name] for name in names})
+
+
+def ship_reference(task):
+    """The newest champion's test, if the task has baselines and lacks that."""
+    champion, data = full_name("champion", task.rules), suite.stored(task)
+    key = folder_of(Path(), task, champion).name
+    if data["methods"] and data["references"].get(champion, {}).get("key") != key:
+        test = take_test(task, f"builtin:{champion}") | {"key": key}
+        del test["results"]
+        save(task, references={champion: test})
+
+
+def save(task, **parts):
+    data = suite.stored(task) | parts
     rounded = json.loads(json.dumps(data), parse_float=lambda text: float(f"{float(text):.6g}"))
     write_atomically(suite.file_of(task), json.dumps(rounded, separators=(",", ":")) + "\n")
     print(f"Saved {suite.file_of(task)}")
@@ -184,6 +192,8 @@ def main(argv=None):
         each(partial(seed_run, *where, *pair, seed) for pair in pairs for seed in SEEDS)
     for pair in pairs:
         ship(flags.out, *pair)
+    for task in tasks:
+        ship_reference(task)
     return 0
 
 

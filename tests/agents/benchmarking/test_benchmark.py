@@ -405,5 +405,7 @@ def test_the_script_tunes_runs_and_ships_the_baselines_and_goes_on(short, monkey
     capsys.readouterr()
     assert script.main(["--tasks=small", "--out=elsewhere"]) == 0
     assert " vs " not in capsys.readouterr().err and suite.file_of(task).read_bytes() == data
+    script.save(task, references={"champion-v2": {"key": "of other weights"}})
+    assert script.main(["--tasks=small"]) == 0 and suite.file_of(task).read_bytes() == data
     monkeypatch.setattr(script, "FACTORS", script.FACTORS[:1])
     assert [script.is_shipped(task, name) for name in ("mmd", "nfsp")] == [False, True]
