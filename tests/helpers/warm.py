@@ -1,5 +1,6 @@
 """Runs a Python program in a fork of a process that has imported the slow libraries once."""
 
+import gc
 import multiprocessing
 import os
 import runpy
@@ -8,7 +9,10 @@ import sys
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-SLOW = ["torch._dynamo", "torch.utils.tensorboard", "sb3_contrib", "matplotlib.figure", "numba"]
+SLOW = ["torch._dynamo", "torch.utils.tensorboard", "sb3_contrib", "matplotlib.figure", "jinja2"]
+# Numba imports these at the first call of compiled code.
+SLOW += [f"numba.np.{name}" for name in ("arraymath", "npyimpl", "random.legacy", "polynomial")]
+SLOW += ["numba.cpython.unicode", "numba.typed.dictimpl", "numba.typed.typedlist"]
 
 
 def run_python(arguments, folder):
@@ -28,6 +32,7 @@ def run_python(arguments, folder):
 
 
 def _become(arguments, folder, environment, output):
+    gc.freeze()  # A collection would copy every page of the libraries.
     os.chdir(folder)
     os.environ.update(environment)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
