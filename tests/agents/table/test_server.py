@@ -392,6 +392,13 @@ def test_every_level_is_another_player_and_can_play(serve, preset):
     assert (players["Champion"] == "champion-v2") == (preset == "timed")
 
 
+@pytest.mark.parametrize(("players", "levels"), [(2, 6), (3, 5)])
+def test_two_champions_with_one_network_are_one_level(serve, players, levels):
+    page = Page(serve(f"champion-v1 --players {players} --rule target_score=1"))
+    assert len(page.offer["levels"]) == levels
+    assert page.deal().play().match["harder"] == ("Champion", "Grandmaster")[players - 2]
+
+
 def test_a_level_is_never_read_from_the_disk(serve):
     Path("champion").mkdir()
     Path("champion/agent.safetensors").touch()

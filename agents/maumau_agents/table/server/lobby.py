@@ -1,13 +1,13 @@
 """What a page may choose for a new match: levels, presets and house rules."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from maumau_env import PRESETS, RANK_NAMES, RULE_RANGES, Record, Rules, format_rule, parse_rule
 
-from ...players.baselines.registry import full_name
+from ...players.baselines.registry import builtin_network, full_name
 from ..session import Opponents
 from ..store import FOLDER
 
@@ -70,13 +70,19 @@ _LABELS = HOUSE_RULES | {"num_players": "Players"}
 _FIELD = re.compile(rf"(?<!the )\b({'|'.join(_LABELS)})\b(?:=(\S+))?")
 
 
-def levels(rules: Rules) -> dict[str | None, Level]:
-    """By the full name of their player under these rules. Of two with one player, the higher."""
-    return {full_name(level.agent, rules): level for level in LEVELS}
+def _player(name: str, rules: Rules) -> Hashable:
+    """Two champions are one player at a table for which the newer keeps the older's network."""
+    network = builtin_network(name, rules)
+    return id(network) if network else full_name(name, rules)
+
+
+def levels(rules: Rules) -> dict[Hashable, Level]:
+    """By their player under these rules. Of two with one player, the higher."""
+    return {_player(level.agent, rules): level for level in LEVELS}
 
 
 def level_of(name: str, rules: Rules) -> Level:
-    return levels(rules).get(full_name(name, rules)) or Level(name, name, "Named by you.")
+    return levels(rules).get(_player(name, rules)) or Level(name, name, "Named by you.")
 
 
 def titles_of(record: Record) -> tuple[str, ...]:
