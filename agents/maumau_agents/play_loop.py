@@ -57,7 +57,7 @@ def open_driver(
     skip: Skip | None = None,
 ) -> Driver:
     """Make the agent where it belongs, ready for a `PlayLoop`. Close the driver after use."""
-    seconds = isolation.move_seconds or MOVE_SECONDS
+    seconds = max(isolation.move_seconds or MOVE_SECONDS, factory.least_seconds)
     agent: Agent
     if factory.command:
         agent = ProgramPlayer(factory.command, factory.name, rules, seed, seconds)

@@ -21,6 +21,7 @@ from ..players.adapters import as_player
 from ..players.agent import Agent
 from ..players.baselines.registry import shipped_network
 from ..players.baselines.search import third_search
+from ..players.isolation import MOVE_SECONDS
 from ..players.loading.factory import AgentFactory, AgentLike, factory_for, with_routine
 from ..players.networks.agent_file import AgentFile
 from ..players.player import Capabilities
@@ -159,7 +160,8 @@ def look_ahead_attack(
 
     runs_code = bool(network.custom or (model and model.named_code))
     digest = hashlib.sha256(network.to_bytes()).hexdigest()
-    return AgentFactory("look ahead", f"look ahead@{effort}", make, digest, named_code=runs_code)
+    attack = AgentFactory("look ahead", f"look ahead@{effort}", make, digest, named_code=runs_code)
+    return replace(attack, least_seconds=MOVE_SECONDS)
 
 
 def mean_win_rate(report: Measured) -> float:

@@ -128,6 +128,7 @@ class AgentFactory:
     spec: AgentSpec | None = None  # A Python object has none.
     named_code: bool = False  # A user's file, module or ONNX graph, any of which may hang.
     command: Command | None = None  # Of a bot that is a program.
+    least_seconds: float = 0  # For a choice, whatever the limit for users' bots.
 
     @property
     def builtin(self) -> bool:
