@@ -3,6 +3,8 @@
 import json
 import subprocess
 import sys
+from hashlib import sha256
+from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -27,9 +29,11 @@ from maumau_env import (
 from refereed import deal, each_house
 
 NAMES = ["random", "greedy", "expert", "champion", "search@4"]
+DATA = Path(__file__).parents[2] / "data"
+WEIGHTS = files("maumau_agents.players.baselines") / "weights"
 PINNED = {
     key: moves
-    for file in sorted((Path(__file__).parents[2] / "data").glob("players-v*.json"))
+    for file in sorted(DATA.glob("players-v*.json"))
     for key, moves in json.loads(file.read_text()).items()
 }
 OLD_RULING = {"free_stocks": None, "max_redeals": 0, "max_round_turns": 200}
@@ -221,12 +225,14 @@ def test_an_effort_past_the_limits_is_refused(name):
         make_agent(name)
 
 
+def test_a_released_network_never_changes():
+    digests = {file.stem: sha256(file.read_bytes()).hexdigest() for file in WEIGHTS.iterdir()}
+    assert digests == json.loads((DATA / "weights.json").read_text())
+
+
 @pytest.mark.parametrize("names", [("champion-v2", "hoarder-v1"), ("champion-v3",)])
 def test_the_new_networks_of_a_release_fit_in_ten_megabytes(names):
-    weights = (
-        Path(sys.modules["maumau_agents"].__file__).parent / "players" / "baselines" / "weights"
-    )
-    later = [file for file in weights.iterdir() if file.name.startswith(names)]
+    later = [file for file in WEIGHTS.iterdir() if file.name.startswith(names)]
     assert 0 < sum(file.stat().st_size for file in later) < 10_000_000
 
 
