@@ -1,4 +1,4 @@
-"""Whether a review's chances come true, and whether its losses add up to a gap in win rates.
+"""Whether a review's chances come true, and whether its moves add up to a gap in win rates.
 
 Reviewing every choice of many matches would take hours, so a random sample of them is judged, just
 as `review` judges each.
@@ -19,8 +19,8 @@ BANDS = (0.2, 0.4), (0.4, 0.6), (0.6, 0.8)
 
 
 def judged(guide, player):
-    """Of sampled choices: the match, whether it was won, the chance of the move, and its loss
-    scaled up to a whole match."""
+    """Of sampled choices: the match, whether it was won, the chance of the move, and its loss and
+    its skill, scaled up to a whole match."""
     records, matches = [], guide.rules.num_players * MATCHES
     agents = {"player": player}, {"guide": guide.agent}
     evaluate(*agents, guide.rules, matches, DEALS, save_matches=records.extend)
@@ -33,8 +33,8 @@ def judged(guide, player):
         match = moves["match"][row]
         record, move = records[match], row - np.searchsorted(moves["match"], match)
         decision = judge(guide, record.game(move), record.moves[move])
-        loss = decision.loss * len(own) / len(records)
-        rows.append((match, record.winner == 0, decision.chances[decision.action], loss))
+        sums = np.array([decision.loss, decision.skill]) * len(own) / len(records)
+        rows.append((match, record.winner == 0, decision.chances[decision.action], *sums))
     return np.array(rows).T
 
 
@@ -51,25 +51,28 @@ def calibration(table, matches, won, chances):
             ]
 
 
-def gap(guide, own_losses):
-    losses = judged(guide, "builtin:greedy")[-1]
-    margin = Z * np.sqrt(own_losses.var() / len(own_losses) + losses.var() / len(losses))
+def gaps(guide, own_losses):
+    *_, losses, skills = judged(guide, "builtin:greedy")
     (result,) = evaluate("builtin:greedy", guide.agent, guide.rules, GAP_MATCHES, DEALS)
     low, high = result.ci95
-    return [
-        "standard, 2 players: what `greedy` loses in a match, beyond the guide",
-        f"{losses.mean() - own_losses.mean():.1%} ± {margin:.1%}",
-        f"{0.5 - result.win_rate:.1%} ± {(high - low) / 2:.1%}",
-    ]
+    for what, figures in (
+        ("`skill`", skills),
+        ("the guide's `loss` less its own", own_losses - losses),
+    ):
+        yield [
+            f"standard, 2 players, a match of `greedy`: {what}",
+            f"{figures.mean():.1%} ± {Z * figures.std() / len(figures) ** 0.5:.1%}",
+            f"{result.win_rate - 0.5:.1%} ± {(high - low) / 2:.1%}",
+        ]
 
 
 def main():
     standard, prsi = Guide(None), Guide(None, Rules.preset("prsi", num_players=3))
-    *promises, own_losses = judged(standard, standard.agent)
+    *promises, own_losses, _ = judged(standard, standard.agent)
     rows = [
         *calibration("standard, 2 players", *promises),
-        *calibration("`prsi`, 3 players", *judged(prsi, prsi.agent)[:-1]),
-        gap(standard, own_losses),
+        *calibration("`prsi`, 3 players", *judged(prsi, prsi.agent)[:-2]),
+        *gaps(standard, own_losses),
     ]
     method = (
         f"Each player has {CHOICES:,} random choices judged, from {MATCHES:,} matches on seed "

@@ -112,7 +112,7 @@ class Guide:
         isolation: Isolation | None = None,
     ) -> None:
         self.rules, self.seed = rules_for([] if agent is None else [agent], rules), as_seed(seed)
-        self._believer = _suitable_network("champion-v1", self.rules)
+        self._believer = _believer(self.rules)
         agent = _default_guide(self.rules) if agent is None else agent
         self.agent = factory = factory_for(agent).under(self.rules)
         self.name = factory.full_name if factory.builtin else factory.name
@@ -227,14 +227,21 @@ def checked_samples(samples: int | None) -> int | None:
     return None if samples is None else in_range("samples", samples, MIN_SAMPLES, MAX_SAMPLES)
 
 
-def _default_guide(rules: Rules) -> str:
-    """The champion of these rules, or the expert if no champion suits them.
+def _champion(rules: Rules) -> str:
+    """Without an endgame the champion hoards cards, which is bad advice for anyone who does not
+    follow it through, so the first one stands in."""
+    return "champion-v1" if rules.free_stocks is None else "champion"
 
-    Without an endgame the champion hoards cards, which is bad advice for anyone who does not
-    follow it through, so the first one stands in.
-    """
-    champion = "champion-v1" if rules.free_stocks is None else "champion"
+
+def _default_guide(rules: Rules) -> str:
+    champion = _champion(rules)
     return f"builtin:{champion if _suitable_network(champion, rules) else 'expert-v2'}"
+
+
+def _believer(rules: Rules) -> AgentFile | None:
+    """Not every champion's file has a belief network."""
+    files = (_suitable_network(name, rules) for name in (_champion(rules), "champion-v1"))
+    return next((file for file in files if file and "belief" in file.networks), None)
 
 
 def _suitable_network(name: str, rules: Rules) -> AgentFile | None:
