@@ -6,14 +6,15 @@ from types import SimpleNamespace
 
 from figures import ROOT, SEED, machine, store, win_rate
 
-from maumau_agents import exploit
+from maumau_agents import exploit, make_agent
 from maumau_env import write_atomically
 
 MINUTES = 30
 
 
 def attack(victim):
-    file = ROOT / "runs" / "attacks" / f"{victim}.json"
+    newest = make_agent("champion").weights_sha256[:8]  # Every attack may start from it.
+    file = ROOT / "runs" / "attacks" / newest / f"{victim}.json"
     if not file.exists():
         how = {"minutes": MINUTES, "seed": SEED, "resume": True, "progress": True}
         write_atomically(file, exploit(victim, file.with_suffix(""), **how).to_json())

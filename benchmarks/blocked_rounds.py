@@ -1,4 +1,4 @@
-"""How often a round reaches the endgame or is blocked, in every pairing of the built-in players."""
+"""How often a round reaches the endgame or is blocked, in pairings of the built-in players."""
 
 from itertools import combinations_with_replacement, product
 
@@ -47,8 +47,8 @@ if __name__ == "__main__":
     header += ["endgames of `greedy`", "of `champion-v1`", "of `random`"]
     rows = [row(*table) for table in product(("standard", "german", "prsi"), (2, 3, 4))]
     method = (
-        "Each pairing of the built-in players, a player with itself too, plays whole matches until "
-        f"{ROUNDS:,} rounds have ended; with a `search`, at an effort of 4, until {SEARCH_ROUNDS}. "
-        "The endgames are those of a player against itself."
+        f"Each pairing of {len(PLAYERS + SEARCHERS)} built-in players, a player with itself too, "
+        f"plays whole matches until {ROUNDS:,} rounds have ended; a `search` plays "
+        f"{SEARCH_ROUNDS}, with an effort of 4. The endgames are those of a player against itself."
     )
     store("blocked", header, rows, method)
