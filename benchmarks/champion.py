@@ -8,7 +8,7 @@ from maumau_agents import TrainSettings, evaluate, train
 from maumau_env import Rules
 
 CHAMPION = "champion-v3"
-OPPONENTS = "greedy", "champion-v1", "champion-v2", "hoarder-v1"
+OPPONENTS = "greedy", "champion-v1", "champion-v2", "hoarder-v1", "expert-v2"
 MATCHES, STALLER_MATCHES, STALLER_STEPS = 10_000, 1_000, 14_000_000
 SEARCH_MATCHES = 1_000
 
