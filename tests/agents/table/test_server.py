@@ -321,7 +321,7 @@ def test_a_match_of_the_release_goes_on_under_its_own_ruling(serve):
     path.parent.mkdir(parents=True)
     old = Record.load(shutil.copy(RELEASED_MATCH, path))
     page = Page(serve())
-    assert page.rows()[0]["opponents"] == ["Champion", "Master"]
+    assert page.rows()[0]["opponents"] == ["Champion", "Champion"]  # For three, they are one.
     assert page.match["rules"] == Rules.preset("timed", num_players=3).describe().splitlines()
     page.play(3)
     new = Record.load(path)
