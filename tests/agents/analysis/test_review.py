@@ -8,9 +8,10 @@ import pytest
 
 from maumau_agents import DEFER, review
 from maumau_agents.analysis.review import Advice, Guide
+from maumau_agents.analysis.review.guide import _believer
 from maumau_agents.analysis.review.match import chance
 from maumau_agents.play_loop import PlayLoop
-from maumau_agents.players.baselines.registry import full_name
+from maumau_agents.players.baselines.registry import builtin_network, full_name
 from maumau_env import DRAW, MAU, PASS, PRESETS, Batch, Game, Record, Rules, action_name, as_rules
 from reviewed import EXPERT, match_with_a_missed_call, matches_of
 from sample_bots import SHORT, never_calls, write_network
@@ -23,6 +24,19 @@ BLOCKING = Rules(target_score=1, hand_size=2, max_round_turns=3, max_redeals=2)
 @pytest.fixture(scope="module")
 def guide():
     return Guide(EXPERT)
+
+
+@pytest.mark.parametrize(
+    ("preset", "player"),
+    [("standard", "champion-v3"), ("german", "champion-v1"), ("timed", "champion-v1")],
+)
+def test_hidden_cards_follow_the_belief_of_the_newest_fitting_champion(preset, player):
+    assert _believer(PRESETS[preset]) is builtin_network(player, PRESETS[preset])
+
+
+@pytest.mark.parametrize("preset", ["prsi", "small"])
+def test_no_belief_is_taken_from_a_game_with_other_cards_or_powers(preset):
+    assert _believer(PRESETS[preset]) is None
 
 
 def test_each_choice_gets_a_chance_for_every_legal_move():

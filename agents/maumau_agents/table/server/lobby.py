@@ -3,6 +3,7 @@
 import re
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from maumau_env import PRESETS, RANK_NAMES, RULE_RANGES, Record, Rules, format_rule, parse_rule
@@ -70,6 +71,7 @@ _LABELS = HOUSE_RULES | {"num_players": "Players"}
 _FIELD = re.compile(rf"(?<!the )\b({'|'.join(_LABELS)})\b(?:=(\S+))?")
 
 
+@lru_cache(1024)  # The list of saved matches asks for every level at each of its seats.
 def _player(name: str, rules: Rules) -> Hashable:
     """Two champions are one player at a table for which the newer keeps the older's network."""
     network = builtin_network(name, rules)
