@@ -2,9 +2,10 @@
 
 import hashlib
 import random
+import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import numpy as np
 
@@ -21,20 +22,28 @@ def derive_seed(seed: int, *labels: str | int) -> int:
 def fork_rng(seed: int, device: object = "cpu") -> Iterator[None]:
     """Python's, NumPy's and torch's global generators start from `seed`, and end as they were.
 
-    SB3 and users' networks draw from them. Reading a GPU's generator starts its driver, so only
-    the kind of device that is named is touched.
+    SB3 and users' networks draw from them.
     """
-    import torch
-
-    kind = torch.device(str(device)).type
-    gpus = range(0 if kind == "cpu" else torch.get_device_module(kind).device_count())
-    with _FORKING, torch.random.fork_rng(gpus, device_type=kind):
+    with _FORKING, _fork_torch(seed, device) if sys.modules.get("torch") else nullcontext():
         plain, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
         try:
             random.seed(seed)
             np.random.seed(seed % 2**32)  # noqa: NPY002
-            (torch if gpus else torch.default_generator).manual_seed(seed)
             yield
         finally:
             random.setstate(plain)
             np.random.set_state(numpy)  # noqa: NPY002
+
+
+@contextmanager
+def _fork_torch(seed: int, device: object) -> Iterator[None]:
+    """Reading a GPU's generator starts its driver, so one that is not named must be in use."""
+    import torch
+
+    kind = torch.device(str(device)).type
+    if kind == "cpu" and torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
+        kind = "cuda"
+    gpus = range(0 if kind == "cpu" else torch.get_device_module(kind).device_count())
+    with torch.random.fork_rng(gpus, device_type=kind):
+        (torch if gpus else torch.default_generator).manual_seed(seed)
+        yield

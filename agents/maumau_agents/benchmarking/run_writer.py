@@ -11,6 +11,7 @@ from typing import Any
 from maumau_env import as_seed, in_range
 
 from .._util.outputs import check_folder
+from .._util.seeds import fork_rng
 from ..players.loading.factory import AgentLike
 from ..training.run_dir import RunFolder
 from ..training.run_log import Measured, RunLog, announce, as_entered, measure, take_test
@@ -21,7 +22,8 @@ class RunWriter:
     """Lets any algorithm leave a run of a task, which `benchmark` and `compare` read like ours.
 
     It measures the agent that it is given, with calls and catches by rule, and stores the figures.
-    Keeping the agent is up to you.
+    Keeping the agent is up to you. The global random generators are put back after a measurement,
+    so an agent that seeds them or draws from them does not change the training.
 
     Args:
         out: The run's folder. The runs of one method stand side by side in a folder.
@@ -91,7 +93,8 @@ class RunWriter:
         """
         task, log = self._task, self._at(steps)
         agent, seed = as_entered(agent), task.seed("tuning")
-        report, _ = measure(agent, task.rules, task.opponents, matches, seed, task.exact)
+        with fork_rng(seed):
+            report, _ = measure(agent, task.rules, task.opponents, matches, seed, task.exact)
         earlier = [other for other in log.reports if other["steps"] < log.steps]
         log.reports = [*earlier, {"steps": log.steps, "seconds": log.seconds} | report]
         return self._store(log, f"{log.steps / 1e6:5.1f}M", report)
@@ -107,7 +110,8 @@ class RunWriter:
             The test, which has the keys of a report and the `mean` win rate.
         """
         log = self._at(steps)
-        log.finished, log.test = True, take_test(self._task, agent)
+        with fork_rng(self._task.seed("test")):
+            log.finished, log.test = True, take_test(self._task, agent)
         return self._store(log, "Test", log.test)
 
     def _at(self, steps: int) -> RunLog:

@@ -34,3 +34,6 @@ def test_only_a_named_gpu_is_started(monkeypatch):
         draws()
     with pytest.raises(RuntimeError, match="driver"), fork_rng(1, torch.device("cuda:0")):
         draws()
+    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
+    with pytest.raises(RuntimeError, match="driver"), fork_rng(1, "cpu"):  # One in use is read.
+        draws()
