@@ -36,12 +36,13 @@ REPORT_MATCHES = 400
 def folder_of(out, task, name):
     """Of a method or a player. One that has changed begins anew, and so does a changed task."""
     if name in RECIPES:
-        made_of = read_recipe(name), FACTORS
+        made_of = read_recipe(name), FACTORS, name == "league" and read_recipe("attack")
+    elif name in OUTSIDE:
+        made_of = outside(name)[1:]
     else:
-        made_of = (
-            outside(name)[1:] if name in OUTSIDE else make_agent(name, task.rules).weights_sha256
-        )
-    return out / task.name / f"{name}-{derive_seed(0, repr((task, made_of))) % 2**32:08x}"
+        made_of = make_agent(name, task.rules).weights_sha256
+    key = derive_seed(0, repr((task.to_dict(), task.rules.changes(), made_of)))
+    return out / task.name / f"{name}-{key % 2**32:08x}"
 
 
 def candidates(recipe):
@@ -61,7 +62,8 @@ def kept(file, compute):
 
 
 def our_settings(recipe, settings, seed, out):
-    fixed = {"resume": True, "threads": 1, "report_matches": REPORT_MATCHES}
+    """A stopped run begins anew, since a resumed one meets other deals and cannot be repeated."""
+    fixed = {"overwrite": True, "threads": 1, "report_matches": REPORT_MATCHES}
     return TrainSettings.load(recipe, out=out, seed=seed, **fixed, **settings)
 
 

@@ -151,7 +151,7 @@ def look_ahead_attack(
     """`search-v3` with these networks, in whose sampled games `model` plays the other seats.
 
     That takes hundreds of its moves for each real one, in games that have no past. Without a
-    model, the network's own policy stands in. `whole_match` says that the critic learned so.
+    model, the network's own policy stands in. `whole_match` lets the critic judge a new deal.
     """
 
     def make(rules: Rules, seed: int) -> Agent:
@@ -160,8 +160,8 @@ def look_ahead_attack(
 
     runs_code = bool(network.custom or (model and model.named_code))
     digest = hashlib.sha256(network.to_bytes()).hexdigest()
-    attack = AgentFactory("look ahead", f"look ahead@{effort}", make, digest, named_code=runs_code)
-    return replace(attack, least_seconds=MOVE_SECONDS)
+    names = "look ahead", f"look ahead@{effort}"
+    return AgentFactory(*names, make, digest, named_code=runs_code, least_seconds=MOVE_SECONDS)
 
 
 def mean_win_rate(report: Measured) -> float:

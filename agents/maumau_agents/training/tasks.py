@@ -41,7 +41,7 @@ TASKS = {
     task.name: task
     for task in (
         Task("small", PRESETS["small"], 20_000_000, ("greedy",), exact=True),
-        Task("duel", Rules(), 20_000_000, (*_LADDER, "hoarder-v1"), attack="champion-v1"),
+        Task("duel", Rules(), 20_000_000, (*_LADDER, "hoarder-v1"), attack="champion-v3"),
         Task("table", Rules(num_players=4), 20_000_000, _LADDER, attack="champion-v1"),
         Task("timed", PRESETS["timed"], 40_000_000, ("greedy", "champion-v1", *_HOARDERS)),
     )

@@ -3,6 +3,7 @@
 import csv
 import importlib
 import json
+import random
 import re
 import runpy
 import shutil
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from scipy import stats
 
 from maumau_agents import RunWriter, benchmark, compare, evaluate, with_routine
@@ -19,6 +21,7 @@ from maumau_agents.benchmarking import suite
 from maumau_agents.cli import main
 from maumau_agents.training import run as training
 from maumau_agents.training.run_log import RunLog
+from maumau_agents.training.settings import TrainSettings
 from maumau_agents.training.tasks import SEEDS, SUITE, TASKS
 from maumau_env import MAU, MAU_MAU, Batch, Rules
 from sample_bots import Fixed
@@ -63,6 +66,8 @@ def test_the_suite_never_changes():
         assert Rules.from_dict(stored.pop("rules")) == task.rules
         assert stored == task.to_dict() | {deals: task.seed(deals) for deals in ("tuning", "test")}
         assert all(re.fullmatch(r"greedy|\w+-v\d", name) for name in task.opponents)
+        row = f"| `{task.name}` | {task.seed('tuning')} | {task.seed('test')} |"
+        assert row in (ROOT / "docs" / "formats.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
@@ -75,6 +80,38 @@ def test_a_task_has_whole_baselines_or_says_which_it_lacks(task):
     if task.name in ("duel", "table"):
         assert all(entry.blocked_rounds < 0.001 * entry.rounds for entry in baselines)
     assert sum(file.stat().st_size for file in suite.BASELINES.glob("*")) < 10**6
+
+
+@pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
+def test_the_shipped_runs_are_those_of_todays_recipes_and_defaults(task, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    script = importlib.import_module("baselines")
+    for name, method in suite.stored(task)["methods"].items():
+        if name in suite.RECIPES:
+            assert script.is_shipped(task, name)
+            today = TrainSettings.load(name, out="run", task=task.name, **method["settings"])
+            for run in method["runs"]:
+                assert run["method"].items() <= today.with_defaults().to_dict().items()
+
+
+def test_measuring_leaves_the_global_generators_to_the_training(short):
+    class Seeding:
+        def seed(self, seed):
+            random.seed(seed), np.random.seed(seed % 2**32), torch.manual_seed(seed)  # noqa: NPY002
+
+        def act(self, observations, action_masks):
+            return (torch.rand(action_masks.shape).numpy() * action_masks).argmax(axis=1)
+
+    def draws():
+        return random.random(), np.random.random(), torch.rand(1).item()  # noqa: NPY002
+
+    with fork_rng(1):
+        untouched = draws()
+    with fork_rng(1):
+        run = RunWriter("run", "timed", 1)
+        run.report(10, Seeding(), matches=4)
+        run.finish(20, Seeding())
+        assert draws() == untouched
 
 
 @pytest.mark.slow
