@@ -197,7 +197,9 @@ def test_the_attack_asks_an_agent_with_probabilities_in_its_sampled_games(short)
     assert "attack" not in RunWriter("a", "duel", 0).finish(1, Counted())
     in_real_matches = sum(asked)
     assert "attack" in RunWriter("b", "duel", 0).finish(1, Open())
-    assert sum(asked) > 3 * in_real_matches
+    task, in_the_attack = TASKS["duel"], sum(asked) - 2 * in_real_matches
+    in_one_match = in_real_matches / (task.matches * len(task.opponents))
+    assert in_the_attack > 10 * task.attack_matches * in_one_match
 
 
 def test_a_writer_loses_nothing_and_stops_at_the_budget(short):
@@ -417,7 +419,7 @@ def test_the_script_tunes_runs_and_ships_the_baselines_and_goes_on(short, monkey
     monkeypatch.setitem(TASKS, "small", task := replace(TASKS["small"], rules=rules, steps=200))
     sized = script.our_settings
     assert tuple(outside.METHODS) == script.OUTSIDE
-    monkeypatch.setattr(script, "our_settings", lambda *a: replace(sized(*a), **TINY))
+    monkeypatch.setattr(script, "our_settings", lambda r, given, *a: sized(r, given | TINY, *a))
     monkeypatch.setattr(suite, "RECIPES", ["mmd"])
     for name, value in ("SEEDS", range(2)), ("FACTORS", script.FACTORS[:2]):
         monkeypatch.setattr(script, name, value)
