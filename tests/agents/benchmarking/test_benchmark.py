@@ -182,7 +182,9 @@ def test_a_written_run_is_measured_with_calls_by_rule_on_the_deals_of_its_purpos
 
 
 @pytest.mark.slow
-def test_the_attack_asks_an_agent_with_probabilities_in_its_sampled_games(short):
+def test_the_attack_asks_an_agent_with_probabilities_in_its_sampled_games(short, monkeypatch):
+    # How often it asks depends on the networks that look ahead.
+    monkeypatch.setitem(TASKS, "duel", replace(TASKS["duel"], attack="champion-v1"))
     asked = []
 
     class Counted(Fixed):
@@ -197,9 +199,7 @@ def test_the_attack_asks_an_agent_with_probabilities_in_its_sampled_games(short)
     assert "attack" not in RunWriter("a", "duel", 0).finish(1, Counted())
     in_real_matches = sum(asked)
     assert "attack" in RunWriter("b", "duel", 0).finish(1, Open())
-    task, in_the_attack = TASKS["duel"], sum(asked) - 2 * in_real_matches
-    in_one_match = in_real_matches / (task.matches * len(task.opponents))
-    assert in_the_attack > 10 * task.attack_matches * in_one_match
+    assert sum(asked) > 3 * in_real_matches
 
 
 def test_a_writer_loses_nothing_and_stops_at_the_budget(short):
