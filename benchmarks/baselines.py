@@ -19,7 +19,6 @@ from maumau_agents import RunWriter, TrainSettings, make_agent, train
 from maumau_agents._util.parallel import LocalWorkers, run_jobs
 from maumau_agents._util.seeds import derive_seed
 from maumau_agents.benchmarking import suite
-from maumau_agents.benchmarking.suite import OUTSIDE, RECIPES
 from maumau_agents.players.baselines.registry import full_name
 from maumau_agents.training.run_dir import RunFolder
 from maumau_agents.training.run_log import as_entered, measure, take_test
@@ -27,10 +26,15 @@ from maumau_agents.training.settings import read_recipe
 from maumau_agents.training.tasks import SEEDS, TASKS
 from maumau_env import write_atomically
 
+RECIPES, OUTSIDE = ("ppo", "mmd", "league"), ("nfsp", "mccfr")
 FACTORS = (1, 1), (0.5, 1), (2, 1), (1, 0.4), (1, 2.5)  # On the learning rate, and on the entropy.
 TRIAL_PARTS = 5  # A trial has a fifth of a run's steps.
 TRIAL_SEED, TRIAL_MATCHES = 100, 2000
 REPORT_MATCHES = 400
+
+
+def methods_of(task):
+    return *RECIPES, *(OUTSIDE if task.exact else ())
 
 
 def folder_of(out, task, name):
@@ -132,7 +136,7 @@ def ship(out, task, method):
     new = tuned(out, "cpu", task, method) | {"key": folder_of(out, task, method).name}
     new["machine"] = "; ".join(sorted({run["machine"] for run in runs}))
     every = suite.stored(task)["methods"] | {method: new | {"runs": [run["log"] for run in runs]}}
-    names = (name for name in suite.methods_of(task) if name == method or is_shipped(task, name))
+    names = (name for name in methods_of(task) if name == method or is_shipped(task, name))
     save(task, methods={name: every[name] for name in names})
 
 
@@ -178,7 +182,7 @@ def main(argv=None):
     flags = parser.parse_args(argv)
     tasks, where = [TASKS[name] for name in flags.tasks], (flags.out, flags.device)
     tasks.sort(key=lambda task: -task.steps)  # So that no worker ends on a long run.
-    pairs = [(task, name) for task in tasks for name in suite.methods_of(task)]
+    pairs = [(task, name) for task in tasks for name in methods_of(task)]
     pairs = [pair for pair in pairs if pair[1] in flags.methods and not is_shipped(*pair)]
     with LocalWorkers(flags.workers) if flags.workers != 1 else nullcontext() as executor:
 

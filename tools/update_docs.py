@@ -87,27 +87,25 @@ def as_markdown(shown):
 
 def baselines():
     """From the data that the package ships."""
-    parts = [f"**{note}**" for note in suite.what_is_missing(*TASKS.values())]
+    parts = []
     for task in TASKS.values():
-        if not (data := suite.stored(task))["methods"]:
-            continue
         result = benchmark(task=task.name)
         parts += [f"### {task.name}", *map(as_markdown, result.report().tables)]
-        if not suite.lacking(task) and not any(lead.clear for lead in result.differences):
+        if not any(lead.clear for lead in result.differences):
             parts.append("**This task does not tell its baselines apart.**")
         rows = [
-            (name, repeated_by(task, name, method["settings"]), method["machine"])
-            for name, method in data["methods"].items()
+            (name, repeated_by(task, name, method), method["machine"])
+            for name, method in suite.stored(task)["methods"].items()
         ]
         parts.append(table(["baseline", "as tuned", "trained on"], rows))
     return "\n\n".join(parts)
 
 
-def repeated_by(task, method, settings):
-    if method not in suite.RECIPES:
+def repeated_by(task, name, method):
+    if not method["trials"]:
         return "untuned"
-    flags = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in settings.items())
-    return f"`maumau train --task {task.name} --config {method} {flags} --seeds 5 --out DIR`"
+    flags = " ".join(f"--{key.replace('_', '-')} {to}" for key, to in method["settings"].items())
+    return f"`maumau train --task {task.name} --config {name} {flags} --seeds 5 --out DIR`"
 
 
 def updated(page):

@@ -22,7 +22,7 @@ from ..training.run_log import Measured, RunLog, take_test
 from ..training.settings import reading
 from ..training.tasks import SEEDS, SUITE, TASKS, Task, task_named
 from .groups import ONE_RUN, Groups, Member, flaw_of, mean_curve, named, path_of, runs_in
-from .suite import checked_test, exploitability_in, is_frozen, score, shipped, what_is_missing
+from .suite import checked_test, exploitability_in, score, shipped
 
 JSON_VERSION = 1
 
@@ -75,7 +75,7 @@ class Benchmark(Reportable):
 
     Examples:
         >>> benchmark(task="duel").citation
-        'maumau ..., suite maumau-1..., task duel'
+        'maumau ..., suite maumau-1, task duel'
     """
 
     task: Task
@@ -87,8 +87,7 @@ class Benchmark(Reportable):
     @property
     def citation(self) -> str:
         """What a paper says of where its figures come from."""
-        draft = "" if is_frozen() else " (not frozen)"
-        return f"maumau {__version__}, suite {SUITE}{draft}, task {self.task.name}"
+        return f"maumau {__version__}, suite {SUITE}, task {self.task.name}"
 
     def report(self) -> Report:
         task, rows = self.task, [row_of(entry) | entry.figures for entry in self.entries]
@@ -142,7 +141,6 @@ class Benchmark(Reportable):
             "version": JSON_VERSION,
             "task": self.task.to_dict(),
             "rules": self.task.rules.to_dict(),
-            "frozen": is_frozen(),
             "citation": self.citation,
             "cautions": self.cautions,
             "entries": entries,
@@ -313,4 +311,4 @@ def _cautions(task: Task, groups: Mapping[str, Sequence[RunLog]]) -> list[str]:
             cautions.append(f"{name} has no interval: {flaw}")
         elif (seeds := sorted(log.seed for log in logs)) != list(SEEDS):
             cautions.append(f"{name} has the seeds {seeds}, and the task asks for {list(SEEDS)}.")
-    return [*cautions, *what_is_missing(task)]
+    return cautions

@@ -9,7 +9,6 @@ from ..training.run_log import Measured, RunLog, mean_win_rate
 from ..training.tasks import SEEDS, SUITE, TASKS, Task
 
 BASELINES = Path(__file__).with_name("baselines")  # benchmarks/baselines.py writes its files.
-RECIPES, OUTSIDE = ("ppo", "mmd", "league"), ("nfsp", "mccfr")
 
 
 def score(task: Task, report: Measured) -> float | None:
@@ -57,26 +56,6 @@ def shipped(task: Task) -> tuple[dict[str, list[RunLog]], dict[str, Measured]]:
     return runs, data["references"]
 
 
-def methods_of(task: Task) -> tuple[str, ...]:
-    return (*RECIPES, *(OUTSIDE if task.exact else ()))
-
-
-def lacking(task: Task) -> list[str]:
-    present = stored(task)["methods"]
-    return [name for name in methods_of(task) if name not in present]
-
-
-def is_frozen() -> bool:
-    return not any(map(lacking, TASKS.values()))
-
-
-def what_is_missing(*tasks: Task) -> list[str]:
-    gaps = [f"{task.name} lacks {', '.join(names)}" for task in tasks if (names := lacking(task))]
-    notes = [f"Baselines are still to come: {'; '.join(gaps)}."] if gaps else []
-    draft = f"The suite {SUITE} is not frozen yet: a task may still change, which voids its runs."
-    return notes if is_frozen() else [*notes, draft]
-
-
 def list_tasks() -> Report:
     rows = [vars(task) | {"seats": task.rules.num_players} for task in TASKS.values()]
     columns = [
@@ -88,4 +67,4 @@ def list_tasks() -> Report:
         Column("attack", lambda networks: "yes" if networks else "no"),
     ]
     table = Table("Tasks", columns, rows, f"Each is trained by self-play, with {len(SEEDS)} seeds.")
-    return Report("Tasks", f"The suite {SUITE}", [table], what_is_missing(*TASKS.values()))
+    return Report("Tasks", f"The suite {SUITE}", [table])

@@ -19,6 +19,7 @@ from maumau_agents import RunWriter, benchmark, compare, evaluate, with_routine
 from maumau_agents._util.seeds import fork_rng
 from maumau_agents.benchmarking import suite
 from maumau_agents.cli import main
+from maumau_agents.players.baselines.registry import full_name
 from maumau_agents.training import run as training
 from maumau_agents.training.run_log import RunLog
 from maumau_agents.training.settings import TrainSettings
@@ -71,12 +72,13 @@ def test_the_suite_never_changes():
 
 
 @pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
-def test_a_task_has_whole_baselines_or_says_which_it_lacks(task):
-    result, lacking = benchmark(task=task.name), suite.lacking(task)
-    assert any("still to come" in caution for caution in result.cautions) == bool(lacking)
-    assert ("not frozen" in result.citation) != suite.is_frozen()
-    baselines = [entry for entry in result.entries if entry.role == "baseline"]
-    assert [len(entry.scores) for entry in baselines] == [5] * (3 + 2 * task.exact - len(lacking))
+def test_a_task_has_all_its_baselines_and_a_reference(task):
+    result = benchmark(task=task.name)
+    *baselines, reference = result.entries
+    names = ["ppo", "mmd", "league"] + ["nfsp", "mccfr"] * task.exact
+    assert [entry.name for entry in baselines] == [f"{name} (baseline)" for name in names]
+    assert {len(entry.scores) for entry in baselines} == {5} and not result.cautions
+    assert reference.name == f"{full_name('champion', task.rules)} (outside the budget)"
     if task.name in ("duel", "table"):
         assert all(entry.blocked_rounds < 0.001 * entry.rounds for entry in baselines)
     assert sum(file.stat().st_size for file in suite.BASELINES.glob("*")) < 10**6
@@ -87,7 +89,7 @@ def test_the_shipped_runs_are_those_of_todays_recipes_and_defaults(task, monkeyp
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     script = importlib.import_module("baselines")
     for name, method in suite.stored(task)["methods"].items():
-        if name in suite.RECIPES:
+        if name in script.RECIPES:
             assert script.is_shipped(task, name)
             today = TrainSettings.load(name, out="run", task=task.name, **method["settings"])
             for run in method["runs"]:
@@ -320,8 +322,8 @@ def test_the_command_writes_every_file_and_names_stay_text(short, capsys):
         assert main(["benchmark", "@50%_=a", "b", "expert", *flags]) == 0
     printed, latex = capsys.readouterr().out, Path("t.tex").read_text()
     for text in printed, latex:
-        assert "timed lacks ppo" in text and "expert (outside the budget)" in text
-        assert re.search(r"To cite: maumau [\d.]+, suite maumau-1 \(not frozen\), task timed", text)
+        assert "b has the seeds [0, 1]" in text and "expert (outside the budget)" in text
+        assert re.search(r"To cite: maumau [\d.]+, suite maumau-1, task timed", text)
     assert r"@50\%\_ & 2 & 100 &" in latex
     stored, old = saved(".", "s.json"), saved(DATA, "benchmark-v1.json")
     assert old.keys() <= stored.keys()
@@ -420,13 +422,13 @@ def test_the_script_tunes_runs_and_ships_the_baselines_and_goes_on(short, monkey
     sized = script.our_settings
     assert tuple(outside.METHODS) == script.OUTSIDE
     monkeypatch.setattr(script, "our_settings", lambda r, given, *a: sized(r, given | TINY, *a))
-    monkeypatch.setattr(suite, "RECIPES", ["mmd"])
+    monkeypatch.setattr(script, "RECIPES", ["mmd"])
     for name, value in ("SEEDS", range(2)), ("FACTORS", script.FACTORS[:2]):
         monkeypatch.setattr(script, name, value)
     with pytest.raises(ValueError, match="no baseline to run again"):
         script.main(["--tasks=small", "--again"])
     assert script.main(["--tasks=small", "--methods=mmd"]) == 0
-    assert suite.lacking(task) == ["nfsp", "mccfr"]
+    assert list(suite.stored(task)["methods"]) == ["mmd"]
     assert script.main(["--tasks=small"]) == script.main(["--tasks=small", "--again"]) == 0
     data = suite.file_of(task).read_bytes()
     tuned = json.loads(data)["methods"]["mmd"]
@@ -436,7 +438,7 @@ def test_the_script_tunes_runs_and_ships_the_baselines_and_goes_on(short, monkey
     assert [entry.name for entry in result.entries][:3] == names
     assert result.entries[3].role == "outside the budget" and len(result.differences) == 3
     assert all(100 < entry.steps <= 200 for entry in result.entries[:3])
-    assert "still to come" not in result.to_latex() and b"mccfr (baseline)" in result.curves()
+    assert b"mccfr (baseline)" in result.curves()
     page = runpy.run_path(ROOT / "tools" / "update_docs.py")
     assert "| nfsp (baseline) | 2 |" in (text := page["baselines"]())
     assert "--task small --config mmd --learning-rate 0.00" in text
