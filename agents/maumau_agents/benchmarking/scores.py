@@ -174,7 +174,8 @@ class Benchmark(Reportable):
             for name, logs in self._logs.items()
             if (curve := mean_curve(name, map(reports, logs), partial(score, self.task)))
         ]
-        return curve_plot(curves, "exploitability" if exact else "mean win rate", kind, not exact)
+        axis = "exploitability" if exact else "mean win rate, tuning deals"
+        return curve_plot(curves, f"{self.task.name}: {axis}", kind, not exact)
 
 
 def _with_interval(show: Callable[[float], str]) -> Callable[[Figure], str]:
