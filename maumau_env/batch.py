@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._engine import kernels
-from ._engine.intrinsics import CACHE_LINE
 from ._engine.search.determinize import determinize
 from ._engine.state import NONE, RECORD, Events, Ints, Seeds, States, blank_states
 from ._engine.step import BatchBuffers, accept_actions, choose_randomly, follow_seeds, write_outputs
@@ -37,7 +36,10 @@ from .rules import Rules, RulesLike, as_rules
 
 MAX_GAMES = 2**24
 MAX_THREADS = 256
-_BYTES_PER_GAME = RECORD.itemsize + 4 * OBSERVATION_SIZE + NUM_ACTIONS + 100  # and a step's arrays
+_ROW_BYTES = 4 * OBSERVATION_SIZE
+_BYTES_PER_GAME = RECORD.itemsize + _ROW_BYTES + NUM_ACTIONS + 100  # and a step's arrays
+# Streaming from an address whose low bits lie just past the target's takes a third longer.
+_SCRATCH_OFFSET = 640
 
 
 class Batch:
@@ -113,7 +115,7 @@ class Batch:
             rng=np.array([states["seed"][0], 0], np.uint64),
             actions=np.empty(size, np.int8),
             observations=_aligned_rows(size, OBSERVATION_SIZE),
-            scratch=_aligned_rows(chunks, OBSERVATION_SIZE),
+            scratch=_aligned_rows(chunks, OBSERVATION_SIZE, _SCRATCH_OFFSET),
             masks=np.empty((size, NUM_ACTIONS), np.int8),
             rewards=np.zeros((size, rules.num_players), np.float32),
             winners=np.full(size, NONE, np.int8),
@@ -206,7 +208,10 @@ class Batch:
 
     def __setstate__(self, state: tuple[Rules, Reward, BatchBuffers]) -> None:
         rules, reward, buffers = state
-        buffers = buffers._replace(observations=_aligned_rows(*buffers.observations.shape))
+        buffers = buffers._replace(
+            observations=_aligned_rows(*buffers.observations.shape),
+            scratch=_aligned_rows(len(buffers.scratch), OBSERVATION_SIZE, _SCRATCH_OFFSET),
+        )
         self._set_up(rules, reward, BatchBuffers(*writable(buffers)))
 
     def __copy__(self) -> Self:
@@ -422,8 +427,11 @@ def _slot_seeds(seed: int, size: int) -> Seeds:
     return seeds
 
 
-def _aligned_rows(rows: int, width: int) -> NDArray[np.float32]:
-    """Rows that begin a cache line: streaming stores need that, and all wide ones gain by it."""
-    buffer = np.empty(rows * width + CACHE_LINE // 4, np.float32)
-    start = -buffer.ctypes.data % CACHE_LINE // 4
+def _aligned_rows(rows: int, width: int, offset: int = 0) -> NDArray[np.float32]:
+    """Rows that begin a cache line: streaming stores need that, and all wide ones gain by it.
+
+    The first lies `offset` bytes past a multiple of an observation's size.
+    """
+    buffer = np.empty(rows * width + OBSERVATION_SIZE, np.float32)
+    start = (offset - buffer.ctypes.data) % _ROW_BYTES // 4
     return buffer[start : start + rows * width].reshape(rows, width)

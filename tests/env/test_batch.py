@@ -300,6 +300,15 @@ def test_a_copy_in_mid_game_is_independent_and_goes_on_identically(clone):
     assert np.array_equal(twin.seeds, batch.seeds)
 
 
+@each_clone
+def test_rows_are_streamed_from_addresses_that_do_not_slow_them_down(clone):
+    for size in range(1, 20):
+        batch = Batch(num_games=size, seed=0)
+        for buffers in batch._buffers, clone(batch)._buffers:
+            target, source = buffers.observations.ctypes.data, buffers.scratch.ctypes.data
+            assert target % 64 == 0 and (source - target) % 1024 >= 512
+
+
 def test_only_observations_and_masks_are_overwritten():
     def arrays(results):
         names = ["current_players", "winners", "round_winners", "seeds", "scores", "finished"]
