@@ -305,7 +305,7 @@ class Batch:
     def _written(self, rows: Ints, seats: Ints, width: int) -> NDArray[np.float32]:
         out = _aligned_rows(len(rows), width)
         with self._reading:
-            kernels.observe(self._states, rows, seats, out)
+            kernels.observe(self._states, rows, seats, out, self._buffers.scratch[0])
         return out
 
     def game(self, index: int) -> Game:

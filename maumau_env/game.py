@@ -195,7 +195,7 @@ class Game:
         """That seat's observation followed by the hidden cards, for critics."""
         state = np.empty(STATE_SIZE, np.float32)
         rows, seats = np.zeros(1, np.int64), np.array([self._seat(seat)], np.int64)
-        kernels.observe(self._states, rows, seats, state[np.newaxis])
+        kernels.observe(self._states, rows, seats, state[np.newaxis], state)
         return state
 
     def recall(self, seat: int, length: int) -> Events:

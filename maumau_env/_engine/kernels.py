@@ -8,11 +8,18 @@ from .history import emit_events
 from .intrinsics import prefetch
 from .legal import allows
 from .moves import apply, begin_match, pay, prepare_match
-from .observe import prefetch_observation, write_hidden, write_mask, write_observation
+from .observe import (
+    prefetch_observation,
+    stream_observation,
+    write_hidden,
+    write_mask,
+    write_observation,
+)
 from .rng import SLOT, derive
 from .state import NONE, Events, Floats, Ints, Mask, Seeds, State, States
 
 ROUND_ENDED = -2
+FRESH_ROWS = 3000  # A new array of more observations is in no cache, and would only flush it.
 
 
 # One game: the only row of `states`
@@ -99,11 +106,15 @@ def emit_rows(states: States, rows: Ints, recalls: Events) -> None:
 
 
 @compiled
-def observe(states: States, rows: Ints, seats: Ints, out: Floats) -> None:
+def observe(states: States, rows: Ints, seats: Ints, out: Floats, scratch: Floats) -> None:
     """Observations, or full states if `out` is wide enough for them."""
+    streams = len(rows) > FRESH_ROWS and out.shape[1] == OBSERVATION_SIZE
     for index, row in enumerate(rows):
         fetch_ahead(states, rows, index)
-        prefetch_observation(out[min(index + 1, len(rows) - 1)])
-        write_observation(states[row], seats[index], out[index])
-        if out.shape[1] > OBSERVATION_SIZE:
+        if not streams:
+            prefetch_observation(out[min(index + 1, len(rows) - 1)])
+        write_observation(states[row], seats[index], scratch if streams else out[index])
+        if streams:
+            stream_observation(scratch, out[index])
+        elif out.shape[1] > OBSERVATION_SIZE:
             write_hidden(states[row], seats[index], out[index])

@@ -17,7 +17,7 @@ from ..observation import (
     STATE_SIZE,
 )
 from .bitsets import ActionSet, CardSet, count, has, only, rank, suit
-from .intrinsics import CACHE_LINE, prefetch, write_flags
+from .intrinsics import CACHE_LINE, prefetch, stream_line, write_flags
 from .state import DRAWN, OVER, Floats, Mask, State
 
 # Where each field starts. Numba reads a named tuple as constants.
@@ -43,6 +43,12 @@ def counted_from(state: State, observer: int, seat: int) -> int:
 def prefetch_observation(out: Floats) -> None:
     for index in range(0, OBSERVATION_SIZE, CACHE_LINE // 4):
         prefetch(out, index)
+
+
+@inlined
+def stream_observation(scratch: Floats, out: Floats) -> None:
+    for index in range(0, OBSERVATION_SIZE, CACHE_LINE // 4):
+        stream_line(out, index, scratch)
 
 
 @inlined

@@ -7,13 +7,11 @@ from numpy.typing import NDArray
 
 from .._util.jit import Direct, compiled, inlined
 from ..cards import PASS
-from ..observation import OBSERVATION_SIZE
 from .bitsets import count, nth
 from .history import copy_events, emit_events
-from .intrinsics import CACHE_LINE, stream_line
 from .legal import allows
 from .moves import apply, begin_match, pay, prepare_match
-from .observe import prefetch_observation, write_mask, write_observation
+from .observe import prefetch_observation, stream_observation, write_mask, write_observation
 from .rng import NEXT_MATCH, RANDOM_ACTION, below, derive
 from .state import NONE, OVER, Events, Floats, Ints, Mask, States
 
@@ -31,7 +29,7 @@ class BatchBuffers(NamedTuple):
     rng: NDArray[np.uint64]  # For random actions: a seed, and how often it has been used.
     actions: NDArray[np.int8]  # Narrow, since what passes between threads costs time.
     observations: Floats
-    scratch: Floats  # For each chunk: one observation, for a batch of more than `CACHED_ROWS`.
+    scratch: Floats  # For each chunk: one observation, on its way past the cache.
     masks: Mask
     rewards: Floats
     winners: NDArray[np.int8]
@@ -129,5 +127,4 @@ def step(buffers: BatchBuffers, chunk: int) -> None:
         write_mover(buffers, row, observation if cached else scratch)
         write_legal(buffers, row)
         if not cached:
-            for index in range(0, OBSERVATION_SIZE, CACHE_LINE // 4):
-                stream_line(observation, index, scratch)
+            stream_observation(scratch, observation)
