@@ -16,6 +16,7 @@ from ..observation import (
     STATE_FIELDS,
     STATE_SIZE,
 )
+from ..rules import MAX_PLAYERS
 from .bitsets import ActionSet, CardSet, count, has, only, rank, suit
 from .intrinsics import CACHE_LINE, prefetch, stream_line, write_flags
 from .state import DRAWN, OVER, Floats, Mask, State
@@ -37,6 +38,13 @@ def counted_from(state: State, observer: int, seat: int) -> int:
     """How many places to the observer's left a seat is."""
     place = seat - observer + state.num_players * (seat < observer)
     return place & 3  # Shows the compiler that no index made of it counts from the end.
+
+
+@inlined
+def seat_at(state: State, observer: int, place: int) -> int:
+    """The seat that many places to the observer's left."""
+    seat = observer + place
+    return (seat - state.num_players * (seat >= state.num_players)) & 3
 
 
 @inlined
@@ -116,8 +124,9 @@ def write_observation(state: State, observer: int, out: Floats) -> None:
     for index in range(AT.declined_suits, OBSERVATION_SIZE):
         out[index] = 0
     write_table(state, observer, out)
-    for seat in range(state.num_players):
-        write_seat(state, seat, counted_from(state, observer, seat), out)
+    for place in range(MAX_PLAYERS):  # Unrolled, so that a seat's fields lie at fixed indices.
+        if place < state.num_players:
+            write_seat(state, seat_at(state, observer, place), place, out)
     # The only secrets in an observation:
     write_cards(state.hands[observer], out, AT.hand)
     drew = (state.phase == DRAWN) & (state.mover == observer)
