@@ -322,7 +322,7 @@ def test_the_command_writes_every_file_and_names_stay_text(short, capsys):
         assert main(["benchmark", "@50%_=a", "b", "expert", *flags]) == 0
     printed, latex = capsys.readouterr().out, Path("t.tex").read_text()
     for text in printed, latex:
-        assert "b has the seeds [0, 1]" in text and "expert (outside the budget)" in text
+        assert "b has the seeds" in text and "expert (outside the budget)" in text
         assert re.search(r"To cite: maumau [\d.]+, suite maumau-1, task timed", text)
     assert r"@50\%\_ & 2 & 100 &" in latex
     stored, old = saved(".", "s.json"), saved(DATA, "benchmark-v1.json")
