@@ -335,7 +335,7 @@ def test_the_command_writes_every_file_and_names_stay_text(short, capsys):
     assert figures["worst"]["value"] <= min(rates) < np.mean(rates)
     assert figures["mean"]["value"] == pytest.approx(np.mean(rates))
     assert main(["benchmark", "--list"]) == 0
-    assert "small lacks ppo, mmd, league, nfsp, mccfr; duel lacks" in capsys.readouterr().out
+    assert re.findall(rf"^(\w+) +\d +{BUDGET} ", capsys.readouterr().out, re.M) == list(TASKS)
 
 
 @pytest.mark.slow
