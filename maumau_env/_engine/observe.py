@@ -139,10 +139,9 @@ def write_hidden(state: State, observer: int, out: Floats) -> None:
     """The part of the full state that follows the observation."""
     for index in range(OBSERVATION_SIZE, STATE_SIZE):
         out[index] = 0
-    for seat in range(state.num_players):
-        place = counted_from(state, observer, seat)
-        if place:
-            write_cards(state.hands[seat], out, AT.other_hands + NUM_CARDS * (place - 1))
+    for place in range(1, state.num_players):
+        hand = state.hands[seat_at(state, observer, place)]
+        write_cards(hand, out, AT.other_hands + NUM_CARDS * (place - 1))
     for depth in range(state.stock_size):
         out[AT.stock + state.stock[state.stock_size - 1 - depth]] = 1 - depth / CARD_SCALE
     if state.phase == DRAWN:

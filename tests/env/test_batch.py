@@ -423,6 +423,7 @@ def test_a_batch_too_large_for_the_cache_shows_the_same(threads):
     batch = pickle.loads(pickle.dumps(Batch(num_games=30_001, seed=0, threads=threads)))
     for _ in range(5):
         batch.step(batch.random_actions())
+        assert np.array_equal(batch.observations, batch.observe(batch.current_players))
         parts = [batch.observe(None, rows) for rows in np.array_split(range(len(batch)), 30)]
         for streamed in batch.observations, batch.observe(None), batch.states()[:, :256]:
             assert np.array_equal(streamed, np.vstack(parts))
